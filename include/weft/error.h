@@ -1,0 +1,55 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace weft {
+
+/// Base of everything Weft throws. The message names the operation, the value and the way out.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A shape, axis or argument that the operation cannot take.
+class ValueError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An element type that the operation or the device cannot take.
+class TypeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// An index outside its axis. One that only the device can see is raised when the result is read.
+class IndexError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The device has too little memory. The inputs are whole and the device stays usable.
+class MemoryError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A device that is unknown, cannot be opened, refuses a kernel or was lost.
+class DeviceError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A file or download that is missing, damaged or of a kind that Weft does not read.
+class IoError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A callback asked for the work to stop.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace weft

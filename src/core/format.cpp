@@ -1,0 +1,22 @@
+#include "core/format.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace weft {
+
+std::string vformat(fmt::string_view pattern, fmt::format_args arguments) {
+  return fmt::vformat(pattern, arguments);
+}
+
+std::string format_bytes(uint64_t bytes) {
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  if (bytes < 1024) return weft::format("{} B", bytes);
+  double amount = static_cast<double>(bytes) / 1024;
+  size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return weft::format("{:.1f} {}", amount, units[unit]);
+}
+
+}  // namespace weft
