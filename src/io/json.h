@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace weft::io {
+
+/// A read-only JSON value. Copies are cheap and keep the document, and so its string views, alive.
+/// Every fault is an IoError that names the file and the key.
+class Json {
+ public:
+  /// Also reads what Python writes beyond the standard: NaN, Infinity and huge integers.
+  /// `source` names the text in errors.
+  static Json parse(std::string_view text, std::string source);
+  static Json from_file(const std::filesystem::path& path);
+
+  bool is_null() const;
+  bool is_bool() const;
+  bool is_number() const;
+  bool is_string() const;
+  bool is_array() const;
+  bool is_object() const;
+
+  /// `T` is bool, int, int64_t, float, double, std::string or std::string_view.
+  /// Integers are checked for range, and may be written as 4096.0.
+  template <class T>
+  T as() const;
+
+  /// An object's member, which must be there.
+  Json operator[](std::string_view key) const;
+
+  /// An object's member; nothing when it is absent or null.
+  std::optional<Json> find(std::string_view key) const;
+
+  template <class T>
+  T get(std::string_view key) const {
+    return (*this)[key].as<T>();
+  }
+
+  /// `fallback` when the member is absent or null.
+  template <class T>
+  T get(std::string_view key, T fallback) const {
+    const auto member = find(key);
+    return member ? member->as<T>() : fallback;
+  }
+
+  /// An array's elements.
+  std::vector<Json> items() const;
+
+  /// An object's members, in the file's order.
+  std::vector<std::pair<std::string_view, Json>> members() const;
+
+  /// Throws "FILE: KEY `problem`.", as in `reject("must be positive")`.
+  [[noreturn]] void reject(std::string_view problem) const;
+
+ private:
+  struct Document;
+  struct Access;
+  Json() = default;
+
+  std::shared_ptr<const Document> document_;
+  std::array<uintptr_t, 2> element_{};  // the parser's handle, kept opaque
+};
+
+}  // namespace weft::io
