@@ -1,0 +1,22 @@
+#pragma once
+
+namespace weft::plan {
+
+/// The off switches of the optimisations. `WEFT_DISABLE` takes a comma list of these names.
+struct Options {
+  bool fusion = true;   ///< Off: every operation but a view is a dispatch of its own.
+  bool merging = true;  ///< Matvecs that share an input become one dispatch.
+  bool reuse = true;    ///< Temporaries share buffers, and updates happen in place.
+  bool overlap = true;  ///< Off: a barrier before every dispatch.
+  bool plan_cache = true;
+  bool tiles = true;  ///< The device's matrix instructions.
+  bool subgroups = true;
+
+  /// Checks each plan for conflicts without a barrier and for values overwritten while they are
+  /// needed. `WEFT_VALIDATE=1` turns it on.
+  bool check = false;
+
+  static Options from_environment();
+};
+
+}  // namespace weft::plan
