@@ -1,0 +1,33 @@
+#pragma once
+
+// The process-wide threads that the CPU's work is spread over.
+
+#include <cstddef>
+
+namespace weft::backend::cpu {
+
+/// `WEFT_THREADS`, or else the usable cores. It counts the calling thread, and never changes.
+size_t thread_count();
+
+namespace detail {
+using TaskFunction = void (*)(const void* context, size_t task, size_t worker);
+void run_tasks(size_t tasks, TaskFunction function, const void* context);
+}  // namespace detail
+
+/// Calls `body(task, worker)` for each task below `tasks`, and waits. Threads claim tasks in rising
+/// order as they fall idle. `worker` is below thread_count(), and no two tasks of one call hold the
+/// same one at once, so it can index scratch memory that belongs to the call.
+///
+/// The first exception cancels the tasks not yet begun and is thrown here. A call that finds the
+/// pool busy, nested or from another thread, runs all its tasks itself as worker 0.
+template <class Body>
+void parallel_for(size_t tasks, const Body& body) {
+  detail::run_tasks(
+      tasks,
+      [](const void* context, size_t task, size_t worker) {
+        (*static_cast<const Body*>(context))(task, worker);
+      },
+      &body);
+}
+
+}  // namespace weft::backend::cpu
