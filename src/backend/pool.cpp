@@ -1,0 +1,141 @@
+#include "backend/pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <charconv>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include "core/format.h"
+#include "core/os.h"
+
+namespace weft::backend {
+namespace {
+
+constexpr uint64_t mebibyte = uint64_t{1} << 20;
+
+/// Idle memory is of no use to other programs, so there is an outright bound on it.
+uint64_t most_pooled(uint64_t capacity) { return std::min(capacity / 4, 2048 * mebibyte); }
+
+/// How far the pool may grow past its peak use before a new block displaces idle ones.
+uint64_t slack(uint64_t peak_used) { return 32 * mebibyte + peak_used / 16; }
+
+std::optional<uint64_t> parse_bytes(std::string_view text) {
+  int shift = 0;
+  const auto last = static_cast<char>(std::toupper(static_cast<unsigned char>(text.back())));
+  if (const size_t unit = std::string_view("KMG").find(last); unit != std::string_view::npos) {
+    shift = 10 * static_cast<int>(unit + 1);
+    text.remove_suffix(1);
+  }
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  if (count > std::numeric_limits<uint64_t>::max() >> shift) return std::nullopt;
+  return count << shift;
+}
+
+}  // namespace
+
+uint64_t memory_capacity(uint64_t total) {
+  const auto text = os::environment("WEFT_MEMORY_LIMIT");
+  if (!text) return total;
+  const auto limit = parse_bytes(*text);
+  if (!limit) {
+    fail<ValueError>(
+        "WEFT_MEMORY_LIMIT is '{}'. Give a whole number of bytes, or of K, M or G, such as 512M.",
+        *text);
+  }
+  return std::min(total, *limit);
+}
+
+uint64_t size_class(uint64_t bytes) {
+  const uint64_t step = std::max<uint64_t>(256, std::bit_floor(bytes) / 32);
+  return std::max(step, (bytes + step - 1) / step * step);
+}
+
+Pool::Pool(std::string owner, uint64_t capacity, Source source)
+    : owner_(std::move(owner)), capacity_(capacity), source_(std::move(source)) {}
+
+Pool::Lease Pool::acquire(uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  std::unique_ptr<Block> block;
+  if (bytes <= capacity_) {
+    const uint64_t size = size_class(bytes);
+    block = reuse(size);
+    if (!block) block = grow(size);
+  }
+  if (!block) {
+    fail<MemoryError>(
+        "{} is out of memory: {} asked, {} free of {}. Try --dtype f16, a smaller model or "
+        "another device.",
+        owner_, format_bytes(bytes), format_bytes(free_bytes()), format_bytes(capacity_));
+  }
+  used_ += block->bytes();
+  peak_used_ = std::max(peak_used_, used_);
+  peak_ = std::max(peak_, used_ + pooled_);
+  return {block.release(), Release{this}};
+}
+
+void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
+  evict_down_to(0);
+}
+
+MemoryUsage Pool::usage() const {
+  const std::scoped_lock lock(mutex_);
+  return {
+      .used = used_, .pooled = pooled_, .peak = peak_, .free = free_bytes(), .total = capacity_};
+}
+
+void Pool::release(std::unique_ptr<Block> block) {
+  const std::scoped_lock lock(mutex_);
+  const uint64_t size = block->bytes();
+  used_ -= size;
+  if (size > most_pooled(capacity_)) {
+    block.reset();
+    return;
+  }
+  evict_down_to(most_pooled(capacity_) - size);
+  pooled_ += size;
+  idle_[size].push_back({std::move(block), ++releases_});
+}
+
+std::unique_ptr<Block> Pool::reuse(uint64_t size) {
+  const auto found = idle_.find(size);
+  if (found == idle_.end() || found->second.empty()) return nullptr;
+  auto block = std::move(found->second.back().block);
+  found->second.pop_back();
+  pooled_ -= size;
+  return block;
+}
+
+std::unique_ptr<Block> Pool::grow(uint64_t size) {
+  const uint64_t needed = used_ + size;
+  if (needed > capacity_) return nullptr;
+  const uint64_t peak_used = std::max(peak_used_, needed);
+  evict_down_to(std::min(capacity_, peak_used + slack(peak_used)) - needed);
+  if (auto block = source_.allocate(size)) return block;
+  evict_down_to(0);
+  return source_.allocate(size);
+}
+
+void Pool::evict_down_to(uint64_t pooled) {
+  while (pooled_ > pooled) {
+    std::deque<Idle>* oldest = nullptr;
+    for (auto& [size, blocks] : idle_) {
+      if (blocks.empty()) continue;
+      if (oldest == nullptr || blocks.front().since < oldest->front().since) oldest = &blocks;
+    }
+    if (oldest == nullptr) return;
+    pooled_ -= oldest->front().block->bytes();
+    oldest->pop_front();
+  }
+}
+
+uint64_t Pool::free_bytes() const {
+  return std::min(capacity_ - used_, source_.available() + pooled_);
+}
+
+}  // namespace weft::backend
