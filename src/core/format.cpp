@@ -20,3 +20,8 @@ std::string format_bytes(uint64_t bytes) {
 }
 
 }  // namespace weft
+
+// The formatters in format.h call this, and fmt's light header only declares it.
+template fmt::appender
+fmt::detail::native_formatter<fmt::string_view, char, fmt::detail::type::string_type>::format(
+    const fmt::string_view&, fmt::context&) const;
