@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(weft VERSION 0.1.0 LANGUAGES CXX)
+
+option(WEFT_VULKAN "Build the Vulkan back end" ON)
+option(WEFT_BUILD_CLI "Build the weft command" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_FETCH_DEPENDENCIES "Get missing libraries from conda-forge" ON)
+set(WEFT_PREFIX ${PROJECT_SOURCE_DIR}/.deps/env CACHE PATH "Where fetched libraries go")
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined")
+
+include(cmake/Dependencies.cmake)
+include(cmake/Settings.cmake)
+include(cmake/Libraries.cmake)
+
+if(WEFT_BUILD_CLI)
+  weft_glob(sources cli bench)
+  if(sources)
+  add_executable(weft_cli ${sources})
+  set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
+  target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(weft_cli PRIVATE weft_models CLI11::CLI11 indicators::indicators)
+  endif()
+endif()
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

@@ -1,0 +1,34 @@
+# Installs the library, its headers, its CMake package and the command. Fetched libraries are copied
+# to lib/weft, so the result can be moved and does not need WEFT_PREFIX.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(private_libraries ${CMAKE_INSTALL_LIBDIR}/weft)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+
+set_target_properties(weft_shared PROPERTIES INSTALL_RPATH ${origin}/weft)
+install(TARGETS weft_shared EXPORT weft RUNTIME_DEPENDENCY_SET fetched
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/weft TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+# The C++ runtime stays the system's, because the GPU driver shares it.
+file(REAL_PATH ${WEFT_PREFIX} real_prefix)
+string(REGEX REPLACE "[][+.*()^$?|]" "\\\\\\0" prefix_patterns "${WEFT_PREFIX};${real_prefix}")
+install(RUNTIME_DEPENDENCY_SET fetched
+  PRE_EXCLUDE_REGEXES "^lib(stdc\\+\\+|gcc_s)\\." "^(api|ext)-ms-"
+  POST_INCLUDE_REGEXES ${prefix_patterns}
+  POST_EXCLUDE_REGEXES ".*"
+  LIBRARY DESTINATION ${private_libraries})
+
+if(TARGET weft_cli)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH ${origin}/${bin_to_lib}/weft)
+  install(TARGETS weft_cli)
+endif()
+
+install(EXPORT weft NAMESPACE weft:: FILE weft-config.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/weft-config-version.cmake DESTINATION ${package_folder})

@@ -1,0 +1,43 @@
+# How Weft's own files are compiled. Nothing here reaches a project that uses Weft.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug or RelWithDebInfo" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The hot loops are vectorised by hand, so -O3 only lengthens the build.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+add_library(weft_settings INTERFACE)
+target_include_directories(weft_settings INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(weft_settings INTERFACE
+  WEFT_VERSION="${PROJECT_VERSION}" $<$<BOOL:${WEFT_VULKAN}>:WEFT_VULKAN=1>)
+if(MSVC)
+  target_compile_options(weft_settings INTERFACE /W4 /permissive- /utf-8 /fp:precise)
+else()
+  # A multiply and an add fuse only where the code asks, so results do not depend on the compiler.
+  target_compile_options(weft_settings INTERFACE
+    -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+    $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+endif()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # A fetched library may need the prefix's C++ runtime, which the linker does not see.
+  target_link_options(weft_settings INTERFACE LINKER:--allow-shlib-undefined)
+endif()
+
+if(WEFT_SANITIZE)
+  target_compile_options(weft_settings INTERFACE
+    -fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(weft_settings INTERFACE -fsanitize=${WEFT_SANITIZE})
+endif()
+
+find_program(WEFT_CCACHE ccache)
+if(WEFT_CCACHE AND EXISTS "${WEFT_CCACHE}" AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${WEFT_CCACHE})
+endif()
