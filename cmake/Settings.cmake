@@ -24,6 +24,10 @@ else()
   target_compile_options(weft_settings INTERFACE
     -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
     $<$<PLATFORM_ID:Linux>:-fno-semantic-interposition>)
+  # A parent project that names no build type still gets fast kernels.
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    target_compile_options(weft_settings INTERFACE -O2)
+  endif()
 endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
