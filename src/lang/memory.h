@@ -36,6 +36,7 @@ class Span {
   Span(int16_t memory, DType dtype, bool shared)
       : memory_(memory), dtype_(dtype), shared_(shared) {}
   Value access(Op op, Type type, Value unit, uint32_t bytes, Value value, Source source) const;
+  Instruction tile_access(Op op, const Arg& index, uint32_t stride) const;
   Value load_narrow(Value unit, uint32_t bytes, Source source) const;
   void store_narrow(Value unit, uint32_t bytes, Value bits, Source source) const;
 

@@ -1,0 +1,35 @@
+#include "graph/node.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace weft::graph {
+
+Node::Node(std::shared_ptr<plan::Engine> owner, Primitive what, const Shape& sizes, DType type,
+           std::vector<NodePtr> arguments)
+    : shape(sizes),
+      dtype(type),
+      engine(std::move(owner)),
+      primitive(std::move(what)),
+      inputs(std::move(arguments)) {
+  uint32_t longest = 0;
+  for (const NodePtr& input : inputs) longest = std::max(longest, input->depth.load() + 1);
+  depth.store(longest, std::memory_order_relaxed);
+}
+
+Node::~Node() {
+  // The outermost destructor on this thread frees the inputs of all the nodes that die with it.
+  thread_local std::vector<NodePtr>* orphans = nullptr;
+  if (orphans != nullptr) {
+    std::ranges::move(inputs, std::back_inserter(*orphans));
+    return;
+  }
+  orphans = &inputs;
+  while (!inputs.empty()) {
+    const NodePtr last = std::move(inputs.back());
+    inputs.pop_back();
+  }
+  orphans = nullptr;
+}
+
+}  // namespace weft::graph

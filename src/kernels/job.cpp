@@ -1,0 +1,70 @@
+#include "kernels/job.h"
+
+#include <utility>
+
+#include "core/key.h"
+
+namespace weft::kernels {
+namespace {
+
+void add_access(Key& key, const Access& access) {
+  key.add(access.buffer, access.offset, access.strides, access.index, access.index_stride,
+          access.index_bound, access.index_wraps);
+}
+
+}  // namespace
+
+int64_t extent(const Job& job, AxisSet axes) {
+  int64_t product = 1;
+  for (size_t axis = 0; axis < job.domain.size(); ++axis) {
+    if (axes >> axis & 1) product *= job.domain[axis];
+  }
+  return product;
+}
+
+AxisSet all_axes(const Job& job) { return (AxisSet{1} << job.domain.size()) - 1; }
+
+AxisSet strided_axes(const Shape& strides) {
+  AxisSet axes = 0;
+  for (size_t axis = 0; axis < strides.size(); ++axis) {
+    if (strides[axis] != 0) axes |= AxisSet{1} << axis;
+  }
+  return axes;
+}
+
+MatmulAxes matmul_axes(const Job& job) {
+  AxisSet left = 0;
+  AxisSet right = 0;
+  for (const Term& term : job.terms) {
+    if (term.kind != Term::Kind::dot) continue;
+    left |= job.terms[term.args[0]].varies;
+    right |= job.terms[term.args[1]].varies;
+  }
+  const AxisSet outer = all_axes(job) & ~job.inner;
+  MatmulAxes axes{.batch = outer & left & right,
+                  .rows = outer & left & ~right,
+                  .columns = outer & right & ~left,
+                  .spread = outer & ~left & ~right};
+  // A tiled matmul has no spread axes. Those that neither operand varies along cost the least as
+  // rows.
+  if (job.kind == Job::Kind::matmul) axes.rows |= std::exchange(axes.spread, 0);
+  return axes;
+}
+
+std::string identity(const Job& job) {
+  Key key;
+  key.add(job.kind, job.domain, job.inner, job.attention.scale, job.attention.causal,
+          job.attention.queries_are_newest, job.attention.window, job.keep, job.descending,
+          job.fault_buffer, job.terms.size());
+  for (const Term& term : job.terms) {
+    key.add(term.kind, term.dtype, term.op, term.reduction, term.args, term.scalar, term.varies);
+    add_access(key, term.access);
+  }
+  for (const Store& store : job.stores) {
+    key.add(store.value, store.mask);
+    add_access(key, store.access);
+  }
+  return key.take();
+}
+
+}  // namespace weft::kernels

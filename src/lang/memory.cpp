@@ -1,0 +1,161 @@
+#include "lang/memory.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "lang/recorder.h"
+
+namespace weft::lang {
+namespace {
+
+constexpr uint32_t widest_access = 16;
+
+/// The byte position of element `index`, in units of `unit_bytes`, of which it is a multiple.
+/// A constant term stays outside the shift, where a driver can fold it into the instruction.
+Value to_units(const Arg& index, DType dtype, uint32_t unit_bytes) {
+  const Value elements = constant(Type::u32, index);
+  const int shift = std::countr_zero(unit_bytes / itemsize(dtype));
+  if (shift == 0 || known_bits(elements)) return elements >> shift;
+  const Recorder& recorder = Recorder::current();
+  const Instruction sum = recorder[elements.id];
+  const auto term = sum.op == Op::add ? known_bits(recorder.value(sum.args[1])) : std::nullopt;
+  if (!term || *term % (1U << shift) != 0) return elements >> shift;
+  // Either part may be negative on its own.
+  const Value rest = bitcast(recorder.value(sum.args[0]), Type::i32) >> shift;
+  return bitcast(rest, Type::u32) + (static_cast<int32_t>(*term) >> shift);
+}
+
+Type access_type(uint32_t bytes) {
+  if (bytes <= 4) return Type::u32;
+  return bytes == 8 ? Type::words2 : Type::words4;
+}
+
+Value join_words(std::span<const Value> words) {
+  if (words.size() == 1) return words[0];
+  const size_t half = words.size() / 2;
+  const Value low = join_words(words.first(half));
+  return join(half == 1 ? Type::words2 : Type::words4, low, join_words(words.last(half)));
+}
+
+}  // namespace
+
+Span Span::buffer(int binding, DType dtype) {
+  return {declare({.binding = binding}), dtype, false};
+}
+
+Span Span::shared(DType dtype, uint32_t elements) {
+  const uint32_t units = (elements * itemsize(dtype) + widest_access - 1) / widest_access;
+  return {declare({.shared_bytes = units * widest_access}), dtype, true};
+}
+
+Value Span::access(Op op, Type type, Value unit, uint32_t bytes, Value value, Source source) const {
+  return emit({op, type, memory_, {unit.id, value.id, no_id}, bytes}, source);
+}
+
+Value Span::load_narrow(Value unit, uint32_t bytes, Source source) const {
+  if (!shared_ && features().narrow_storage) {
+    return access(Op::load, Type::u32, unit, bytes, {}, source);
+  }
+  const uint32_t per_word = 4 / bytes;
+  return access(Op::load, Type::u32, unit / per_word, 4, {}, source) >>
+         (unit % per_word * (8 * bytes));
+}
+
+void Span::store_narrow(Value unit, uint32_t bytes, Value bits, Source source) const {
+  if (!shared_ && features().narrow_storage) {
+    access(Op::store, Type::none, unit, bytes, bits, source);
+    return;
+  }
+  // Other threads may own the rest of the word.
+  const uint32_t per_word = 4 / bytes;
+  const Value shift = unit % per_word * (8 * bytes);
+  const Span words = as(u32);
+  words.atomic(Atomic::bit_and, {unit / per_word, source}, ~(((1U << (8 * bytes)) - 1) << shift));
+  words.atomic(Atomic::bit_or, {unit / per_word, source}, bits << shift);
+}
+
+Value Span::load(const Arg& index) const { return load(index, 1)[0]; }
+
+void Span::store(const Arg& index, const Arg& value) const {
+  const Value element = constant(compute_type(dtype_), value);
+  store(index, std::span(&element, 1));
+}
+
+std::vector<Value> Span::load(const Arg& index, uint32_t count) const {
+  const uint32_t total = count * itemsize(dtype_);
+  const uint32_t bytes = std::min(total, widest_access);
+  const Value unit = to_units(index, dtype_, bytes);
+  std::vector<Value> words;
+  if (bytes < 4) words.push_back(load_narrow(unit, bytes, index.source));
+  for (uint32_t part = 0; bytes >= 4 && part < total / bytes; ++part) {
+    const Value loaded = access(Op::load, access_type(bytes), unit + part, bytes, {}, index.source);
+    for (uint32_t i = 0; i < bytes / 4; ++i) {
+      words.push_back(bytes == 4 ? loaded : word(loaded, static_cast<int>(i)));
+    }
+  }
+  std::vector<Value> elements = unpack(words, dtype_);
+  elements.resize(count);
+  return elements;
+}
+
+void Span::store(const Arg& index, std::span<const Value> values) const {
+  const auto total = static_cast<uint32_t>(values.size() * itemsize(dtype_));
+  const uint32_t bytes = std::min(total, widest_access);
+  const Value unit = to_units(index, dtype_, bytes);
+  const std::vector<Value> words = pack(values, dtype_);
+  if (bytes < 4) store_narrow(unit, bytes, words[0], index.source);
+  for (uint32_t part = 0; bytes >= 4 && part < total / bytes; ++part) {
+    const Value joined = join_words(std::span(words).subspan(part * bytes / 4, bytes / 4));
+    access(Op::store, Type::none, unit + part, bytes, joined, index.source);
+  }
+}
+
+Value Span::atomic(Atomic operation, const Arg& index, const Arg& value,
+                   const Arg& expected) const {
+  Recorder::current().require(dtype_ == u32, index.source, "atomics work on u32. Use as(u32).");
+  const Id third = operation == Atomic::compare_exchange ? constant(Type::u32, expected).id : no_id;
+  return emit({Op::atomic,
+               Type::u32,
+               memory_,
+               {constant(Type::u32, index).id, constant(Type::u32, value).id, third},
+               static_cast<uint64_t>(operation)},
+              index.source);
+}
+
+Instruction Span::tile_access(Op op, const Arg& index, uint32_t stride) const {
+  Recorder& recorder = Recorder::current();
+  recorder.require(recorder.kernel().tile.m > 0, index.source, "call use_tiles first.");
+  recorder.require(shared_ && stride * itemsize(dtype_) % widest_access == 0, index.source,
+                   "tiles live in shared memory, in rows of a multiple of 16 bytes.");
+  return {op,
+          Type::none,
+          memory_,
+          {to_units(index, dtype_, widest_access).id,
+           constant(Type::u32, stride * itemsize(dtype_) / widest_access).id, no_id}};
+}
+
+Value Span::load_tile(Type type, const Arg& index, uint32_t stride, bool by_columns) const {
+  Instruction instruction = tile_access(Op::tile_load, index, stride);
+  instruction.type = type;
+  instruction.literal = by_columns;
+  return emit(instruction, index.source);
+}
+
+void Span::store_tile(const Arg& index, uint32_t stride, Value tile) const {
+  Instruction instruction = tile_access(Op::tile_store, index, stride);
+  instruction.args[2] = constant(Type::tile_sum, {tile, index.source}).id;
+  emit(instruction, index.source);
+}
+
+Value tile_zero(Source source) { return emit({Op::tile_zero, Type::tile_sum}, source); }
+
+Value tile_mul_add(const Arg& a, const Arg& b, const Arg& sum) {
+  return emit({Op::tile_mul_add,
+               Type::tile_sum,
+               -1,
+               {constant(Type::tile_a, a).id, constant(Type::tile_b, b).id,
+                constant(Type::tile_sum, sum).id}},
+              a.source);
+}
+
+}  // namespace weft::lang
