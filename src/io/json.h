@@ -69,4 +69,19 @@ class Json {
   std::array<uintptr_t, 2> element_{};  // the parser's handle, kept opaque
 };
 
+template <>
+bool Json::as() const;
+template <>
+int Json::as() const;
+template <>
+int64_t Json::as() const;
+template <>
+float Json::as() const;
+template <>
+double Json::as() const;
+template <>
+std::string Json::as() const;
+template <>
+std::string_view Json::as() const;
+
 }  // namespace weft::io

@@ -1,0 +1,95 @@
+#include "weft/hub.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "io/ascii.h"
+#include "io/files.h"
+#include "io/hub_remote.h"
+#include "io/safetensors.h"
+
+namespace weft::hub {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_name_part(std::string_view part) {
+  constexpr size_t longest = 96;
+  return !part.empty() && part.size() <= longest &&
+         std::ranges::all_of(part, io::is_name_character) && io::trim(part, ".-") == part &&
+         part.find("--") == std::string_view::npos && part.find("..") == std::string_view::npos;
+}
+
+/// "name" or "owner/name", by the hub's rules.
+bool is_repository_name(std::string_view model) {
+  const size_t slash = model.find('/');
+  if (slash == std::string_view::npos) return is_name_part(model);
+  return is_name_part(model.substr(0, slash)) && is_name_part(model.substr(slash + 1));
+}
+
+std::string_view advice_for_missing(std::string_view name) {
+  if (name == "config.json") return " Weft reads models as transformers saves them.";
+  if (name == "tokenizer.json") {
+    return " transformers writes one: "
+           "AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER).";
+  }
+  return "";
+}
+
+}  // namespace
+
+Repository::Repository(std::string_view model, Options options) {
+  if (io::is_folder(model)) {
+    folder_ = model;
+  } else if (io::is_file(model)) {
+    fail<IoError>(
+        "\"{}\" is a file. Name the folder that holds a model's config.json and safetensors.",
+        model);
+  } else if (is_repository_name(model)) {
+    remote_ = std::make_shared<Remote>(model, std::move(options));
+  } else {
+    fail<IoError>(
+        "Model \"{}\" was not found: there is no such folder, and it is not a Hugging Face name "
+        "like \"openai-community/gpt2\".",
+        model);
+  }
+}
+
+std::optional<fs::path> Repository::find(std::string_view name) {
+  if (!io::stays_inside(name)) fail<IoError>("\"{}\" names no file inside a model's folder.", name);
+  if (remote_) return remote_->find(name);
+  if (!io::is_file(folder_ / name)) return std::nullopt;
+  return folder_ / name;
+}
+
+fs::path Repository::file(std::string_view name) {
+  if (const auto path = find(name)) return *path;
+  if (remote_) remote_->fail_missing(name, advice_for_missing(name));
+  fail<IoError>("{} has no {}.{}", folder_.string(), name, advice_for_missing(name));
+}
+
+fs::path Repository::weights() {
+  if (!remote_) return folder_;
+  if (!find(io::weights_name)) {
+    const auto index = find(io::weights_index_name);
+    if (!index) {
+      remote_->fail_missing(
+          weft::format("{} or {}", io::weights_name, io::weights_index_name),
+          " Weft reads only safetensors, not pytorch_model.bin or GGUF: use the model's "
+          "safetensors release, or convert it with transformers' save_pretrained.");
+    }
+    for (const std::string& shard : io::shard_names(*index)) file(shard);
+  }
+  return remote_->folder();
+}
+
+fs::path download(std::string_view model, Options options) {
+  Repository repository(model, std::move(options));
+  repository.file("config.json");
+  repository.file("tokenizer.json");
+  repository.find("generation_config.json");
+  repository.find("tokenizer_config.json");
+  return repository.weights();
+}
+
+}  // namespace weft::hub

@@ -1,0 +1,35 @@
+#include "text/spec.h"
+
+#include "core/format.h"
+#include "text/utf8.h"
+
+namespace weft::text {
+
+void reject_unsupported(const io::Json& value, std::string_view supported) {
+  value.reject(weft::format("is {}, which Weft does not support. It supports {}",
+                            value.as<std::string_view>(), supported));
+}
+
+int32_t read_id(const io::Json& value) {
+  const int id = value.as<int>();
+  if (id < 0) value.reject("is a negative token id");
+  return id;
+}
+
+std::string read_character(const io::Json& value) {
+  auto text = value.as<std::string>();
+  if (text.empty() || first_character(text) != text) value.reject("must be one character");
+  return text;
+}
+
+Metaspace Metaspace::from_json(const io::Json& json) {
+  const std::string marker = read_character(json["replacement"]);
+  if (!json.get("add_prefix_space", true)) return {marker, Prepend::never};  // the older spelling
+  const auto scheme = json.get<std::string_view>("prepend_scheme", "always");
+  if (scheme == "always") return {marker, Prepend::always};
+  if (scheme == "first") return {marker, Prepend::first};
+  if (scheme == "never") return {marker, Prepend::never};
+  reject_unsupported(json["prepend_scheme"], "always, first and never");
+}
+
+}  // namespace weft::text

@@ -1,0 +1,30 @@
+#pragma once
+
+// What the parts of tokenizer.json have in common.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "io/json.h"
+
+namespace weft::text {
+
+/// Refuses a string setting, such as a step's "type", by name.
+[[noreturn]] void reject_unsupported(const io::Json& value, std::string_view supported);
+
+int32_t read_id(const io::Json& value);
+
+/// A string of exactly one character.
+std::string read_character(const io::Json& value);
+
+/// The settings of the Metaspace pre-tokenizer and decoder, which write spaces as a marker.
+struct Metaspace {
+  enum class Prepend : uint8_t { always, first, never };
+  static Metaspace from_json(const io::Json& json);
+
+  std::string marker;
+  Prepend prepend;
+};
+
+}  // namespace weft::text

@@ -1,0 +1,104 @@
+#include "text/utf8.h"
+
+#include <utf8proc.h>
+
+#include <array>
+#include <bit>
+
+namespace weft::text {
+namespace {
+
+using Kind = Utf8Unit::Kind;
+
+bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80; }
+
+size_t announced_length(char lead) {
+  const auto byte = static_cast<uint8_t>(lead);
+  return byte < 0x80 ? 1 : static_cast<size_t>(std::countl_one(byte));
+}
+
+/// The second byte rules out overlong forms, surrogates and values past U+10FFFF.
+bool may_follow(uint8_t lead, uint8_t second) {
+  switch (lead) {
+    case 0xe0: return second >= 0xa0;
+    case 0xed: return second < 0xa0;
+    case 0xf0: return second >= 0x90;
+    case 0xf4: return second < 0x90;
+    default: return true;
+  }
+}
+
+}  // namespace
+
+Utf8Unit first_unit(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  if (lead >= 0x80 && (lead < 0xc2 || lead > 0xf4)) return {Kind::invalid, text.substr(0, 1)};
+  const size_t length = announced_length(text[0]);
+  for (size_t i = 1; i < length; ++i) {
+    if (i == text.size()) return {Kind::unfinished, text};
+    if (!is_continuation(text[i]) || !may_follow(lead, static_cast<uint8_t>(text[1]))) {
+      return {Kind::invalid, text.substr(0, i)};
+    }
+  }
+  return {Kind::character, text.substr(0, length)};
+}
+
+size_t valid_length(std::string_view text) {
+  size_t length = 0;
+  while (length < text.size()) {
+    const Utf8Unit unit = first_unit(text.substr(length));
+    if (unit.kind != Kind::character) break;
+    length += unit.bytes.size();
+  }
+  return length;
+}
+
+std::string take_finished(std::string& bytes) {
+  size_t length = 0;
+  while (length < bytes.size()) {
+    const Utf8Unit unit = first_unit(std::string_view(bytes).substr(length));
+    if (unit.kind == Kind::unfinished) break;
+    length += unit.bytes.size();
+  }
+  std::string finished = bytes.substr(0, length);
+  bytes.erase(0, length);
+  return finished;
+}
+
+std::string repair(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const Utf8Unit unit = first_unit(bytes);
+    text += unit.kind == Kind::character ? unit.bytes : replacement_character;
+    bytes.remove_prefix(unit.bytes.size());
+  }
+  return text;
+}
+
+std::string_view first_character(std::string_view text) {
+  return text.empty() ? text : text.substr(0, announced_length(text[0]));
+}
+
+std::string_view last_character(std::string_view text) {
+  if (text.empty()) return text;
+  size_t start = text.size() - 1;
+  while (is_continuation(text[start])) --start;
+  return text.substr(start);
+}
+
+char32_t pop_code_point(std::string_view& text) {
+  const std::string_view character = first_character(text);
+  text.remove_prefix(character.size());
+  utf8proc_int32_t code_point = 0;
+  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()),
+                   std::ssize(character), &code_point);
+  return static_cast<char32_t>(code_point);
+}
+
+void append_code_point(std::string& text, char32_t code_point) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(size));
+}
+
+}  // namespace weft::text

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weft::text {
+
+inline constexpr std::string_view replacement_character = "\xef\xbf\xbd";
+
+/// The bytes at the front of a text that form one character, or fail to.
+struct Utf8Unit {
+  enum class Kind : uint8_t { character, invalid, unfinished };
+  Kind kind;
+  std::string_view bytes;
+};
+
+/// `text` is not empty. An invalid unit is what Unicode replaces with one U+FFFD.
+Utf8Unit first_unit(std::string_view text);
+
+/// The length of the longest prefix that is UTF-8.
+size_t valid_length(std::string_view text);
+
+/// Removes and returns the front of `bytes`, leaving only a character that more bytes can finish.
+std::string take_finished(std::string& bytes);
+
+/// `bytes` with U+FFFD for each unit that is no character.
+std::string repair(std::string_view bytes);
+
+// The rest take valid UTF-8.
+
+/// Empty when `text` is.
+std::string_view first_character(std::string_view text);
+std::string_view last_character(std::string_view text);
+
+/// Removes the first character from `text`, which is not empty.
+char32_t pop_code_point(std::string_view& text);
+
+void append_code_point(std::string& text, char32_t code_point);
+
+}  // namespace weft::text
