@@ -11,13 +11,62 @@
 
 namespace weft::kernels {
 
+/// The arguments share one type, but for the condition of `where` and the place of `random_bits`.
 enum class ScalarOp : uint8_t {
   cast,
   where,
+
+  // Of any type.
   add,
   multiply,
   maximum,
   minimum,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+
+  // Of integers and floats.
+  subtract,
+  negative,
+  abs,
+  sign,
+  floor_divide,
+  remainder,
+  pow,
+
+  // Of integers; the first four of bool too.
+  bitwise_and,
+  bitwise_or,
+  bitwise_xor,
+  bitwise_invert,
+  shift_left,
+  shift_right,
+
+  // Of floats.
+  divide,
+  reciprocal,
+  sqrt,
+  rsqrt,
+  exp,
+  expm1,
+  log,
+  log1p,
+  sin,
+  cos,
+  tanh,
+  sigmoid,
+  erf,
+  floor,
+  ceil,
+  trunc,
+  round,
+  isnan,
+  isinf,
+  isfinite,
+
+  random_bits,   ///< The u32 at place `c` of the stream whose key has the u32 words `a` and `b`.
+  random_below,  ///< An integer below `a` from the random bits `b` and `c`, all read as unsigned.
 };
 
 std::string_view to_string(ScalarOp op);

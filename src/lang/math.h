@@ -1,0 +1,31 @@
+#pragma once
+
+// Functions of f32 and f64 with C's results at the edges, within the bounds of docs/numbers.md.
+// They assume only what every GPU gives: fma may round twice, and division may be 2.5 ulp off.
+
+#include "lang/trace.h"
+
+namespace weft::lang {
+
+Value exp(Value x);
+Value expm1(Value x);
+Value log(Value x);
+Value log1p(Value x);
+Value pow(Value x, Value y);
+Value tanh(Value x);
+Value sigmoid(Value x);
+Value erf(Value x);
+Value sin(Value x);
+Value cos(Value x);
+
+/// `a / b`, also for the divisors past 2^126 that a GPU's own division leaves undefined.
+Value divide(Value a, Value b);
+
+struct Division {
+  Value quotient;
+  Value remainder;
+};
+/// NumPy's `divmod`, of integers too: the quotient rounds down, and the remainder is exact.
+Division floor_divide(Value a, Value b);
+
+}  // namespace weft::lang

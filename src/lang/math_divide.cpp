@@ -1,0 +1,65 @@
+// Division and remainders.
+
+#include "lang/bits.h"
+#include "lang/math.h"
+
+namespace weft::lang {
+namespace {
+
+Division floor_divide_integers(Value a, Value b) {
+  const Value quotient = select(b == 0, 0, a / b);
+  if (a.type == Type::u32) return {quotient, select(b == 0, 0, a % b)};
+
+  // Some drivers get the remainder of negative numbers wrong, so it comes from the quotient.
+  const Value truncated = select(b == -1, -a, quotient);
+  const Value rest = select(b == 0, 0, a - truncated * b);
+  const Value rounded_up = (rest != 0) & ((rest ^ b) < 0);
+  return {select(rounded_up, truncated - 1, truncated), select(rounded_up, rest + b, rest)};
+}
+
+/// Long division of finite magnitudes with a >= b > 0, one exact step for each bit of the quotient.
+Division long_division(Value a, Value b) {
+  const Normalized dividend = normalize(a);
+  const Normalized divisor = normalize(b);
+  const Variable quotient(constant(a.type, 0));
+  const Variable rest(dividend.fraction * 0.5);
+  loop(0, bitcast(dividend.exponent - divisor.exponent + 1, Type::u32), 1, [&](Value) {
+    const Value doubled = rest.get() * 2;
+    const Value fits = doubled >= divisor.fraction;
+    quotient.set(fma(quotient.get(), 2, convert(fits, a.type)));
+    rest.set(select(fits, doubled - divisor.fraction, doubled));
+  });
+  return {quotient.get(), scale(rest.get(), divisor.exponent)};
+}
+
+Division floor_divide_floats(Value a, Value b) {
+  const Type type = a.type;
+  const Value defined = is_finite(a) & !is_nan(b) & (b != 0);
+  const Value divides = defined & (abs(a) >= abs(b));
+  const Division division = long_division(select(divides, a, 1), select(divides, b, 1));
+  const Value whole = select(divides, division.quotient, 0);
+  const Value rest = select(divides, division.remainder, abs(a));
+
+  const Value negative = sign_bit(a) ^ sign_bit(b);
+  const Value rounded_up = negative & (rest != 0);
+  const Value quotient = select(negative, -select(rounded_up, whole + 1, whole), whole);
+  const Value remainder = copy_sign(select(rounded_up, abs(b) - rest, rest), b);
+  return {select(defined, quotient,
+                 select(b == 0, a * copy_sign(infinity(type), b), not_a_number(type))),
+          select(defined, remainder, not_a_number(type))};
+}
+
+}  // namespace
+
+Value divide(Value a, Value b) {
+  // GPUs multiply by the reciprocal, which would be subnormal.
+  const Value huge = abs(b) > (a.type == Type::f64 ? 0x1p1022 : 0x1p126);
+  const Value shrink = select(huge, constant(a.type, 0.25), 1);
+  return (a * shrink) / (b * shrink);
+}
+
+Division floor_divide(Value a, Value b) {
+  return is_float(a.type) ? floor_divide_floats(a, b) : floor_divide_integers(a, b);
+}
+
+}  // namespace weft::lang
