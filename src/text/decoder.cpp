@@ -21,7 +21,7 @@ std::string take_bytes(std::string& held, Flush flush) {
 Step join_with_spaces() {
   return [first = true](Tokens& tokens, Flush) mutable {
     for (std::string& token : tokens) {
-      if (!std::exchange(first, false)) token.insert(0, " ");
+      if (!std::exchange(first, false)) token.insert(token.begin(), ' ');
     }
   };
 }

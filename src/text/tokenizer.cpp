@@ -1,5 +1,6 @@
 #include "weft/tokenizer.h"
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "core/format.h"
@@ -43,7 +44,8 @@ struct Tokenizer::Pipeline {
     const bool special = json.get("special", false);
     if (special) special_ids.insert(token.id);
     if (json.get("normalized", !special)) {
-      normalized_tokens.add(normalize(content), token);
+      normalized_spellings[token.id] = normalize(content);
+      normalized_tokens.add(normalized_spellings[token.id], token);
     } else {
       raw_tokens.add(content, token);
     }
@@ -73,6 +75,8 @@ struct Tokenizer::Pipeline {
   }
 
   std::optional<std::string_view> token_of(int32_t id) const {
+    const auto spelling = normalized_spellings.find(id);
+    if (spelling != normalized_spellings.end()) return spelling->second;
     const auto token = added.token_of(id);
     return token ? token : model->vocabulary().token_of(id);
   }
@@ -95,6 +99,7 @@ struct Tokenizer::Pipeline {
   text::Vocabulary added;
   text::AddedTokenFinder raw_tokens;
   text::AddedTokenFinder normalized_tokens;
+  std::unordered_map<int32_t, std::string> normalized_spellings;
   std::unordered_set<int32_t> special_ids;
   int32_t size;
 };
