@@ -20,7 +20,8 @@ struct Options {
   /// A branch, tag or commit. A local folder has none.
   std::string revision = "main";
 
-  /// Called as a file downloads, last with `done == total`, and never for a cached file.
+  /// Called often as a file downloads, also while it stalls, and last with `done == total`.
+  /// A cached file causes no call.
   /// Returning false throws `Cancelled`; a later download resumes where this one stopped.
   std::function<bool(const Progress&)> on_progress = {};
 };

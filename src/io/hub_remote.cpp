@@ -113,7 +113,7 @@ std::optional<fs::path> Repository::Remote::fetch(std::string_view file) {
     if (!commit.empty()) cache_.mark_absent(commit_, file);
     return std::nullopt;
   }
-  if (!cached(file)) store(file, url_of(file), answer);
+  if (!cached(file)) store(file, answer);
   return cached(file);
 }
 
@@ -147,8 +147,8 @@ void Repository::Remote::fall_back_on_cache(const Response& response) {
                                       settings_.endpoint, response.describe()));
 }
 
-void Repository::Remote::store(std::string_view file, const std::string& url,
-                               const Response& answer) {
+void Repository::Remote::store(std::string_view file, const Response& answer) {
+  const std::string url = url_of(file);
   const std::string etag = etag_of(answer, url);
   const uint64_t size = size_of(answer, url);
   const fs::path blob = cache_.blob(etag);

@@ -32,7 +32,7 @@ class Repository::Remote {
   std::optional<std::filesystem::path> fetch(std::string_view file);
   io::http::Response ask_about(std::string_view file);
   void fall_back_on_cache(const io::http::Response& response);
-  void store(std::string_view file, const std::string& url, const io::http::Response& answer);
+  void store(std::string_view file, const io::http::Response& answer);
   void report(const Progress& progress) const;
   std::string url_of(std::string_view file) const;
   std::string explain(const io::http::Response& response) const;

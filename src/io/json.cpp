@@ -135,8 +135,8 @@ Json Json::parse(std::string_view text, std::string source) {
   simdjson::error_code error = parse_tree(text);
   if (error != simdjson::SUCCESS) error = parse_tree(without_python_extensions(text));
   if (error != simdjson::SUCCESS) {
-    fail<IoError>("{} is not valid JSON; it may be truncated ({}).", document->source,
-                  simdjson::error_message(error));
+    fail<IoError>("{} is not valid JSON: it is truncated or has a syntax error ({}).",
+                  document->source, simdjson::error_message(error));
   }
   return Access::wrap(document, document->tree.root());
 }

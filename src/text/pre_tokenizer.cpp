@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/format.h"
@@ -120,12 +121,18 @@ PreTokenizer words_and_punctuation() {
 }
 
 PreTokenizer sequence(const io::Json& json) {
-  constexpr size_t most_steps = 256;  // each step nests a call
-  const std::vector<io::Json> items = json.items();
-  if (items.size() > most_steps) json.reject(weft::format("has over {} steps", most_steps));
-  PreTokenizer steps = keep_whole;
-  for (const io::Json& item : items) steps = chain(steps, read_pre_tokenizer(item));
-  return steps;
+  std::vector<PreTokenizer> steps;
+  for (const io::Json& item : json.items()) steps.push_back(read_pre_tokenizer(item));
+  return [steps](Word whole, const WordSink& emit) {
+    std::vector<std::pair<std::string, bool>> words;
+    const WordSink keep = [&](Word word) { words.emplace_back(word.text, word.starts_input); };
+    keep(whole);
+    for (const PreTokenizer& step : steps) {
+      for (const auto& [text, starts_input] : std::exchange(words, {}))
+        step({text, starts_input}, keep);
+    }
+    for (const auto& [text, starts_input] : words) emit({text, starts_input});
+  };
 }
 
 }  // namespace
