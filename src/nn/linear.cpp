@@ -1,0 +1,36 @@
+#include "core/format.h"
+#include "ops/nodes.h"
+#include "weft/nn.h"
+
+namespace weft::nn {
+
+Array linear(const Array& x, const Array& weight, const Array& bias) {
+  if (x.ndim() == 0 || weight.ndim() != 2 || x.shape(-1) != weight.shape(1)) {
+    fail<ValueError>(
+        "linear: an input of shape {} does not match a weight of shape {}. They must be (..., in) "
+        "and (out, in).",
+        x.shape(), weight.shape());
+  }
+  const Shape shape = ops::resized(x.shape(), x.shape().size() - 1, weight.shape(0));
+  const Array rows = x.ndim() == 1 ? expand_dims(x, 0) : x;
+  Array product = ops::reshaped("linear", ops::matmul_transposed("linear", rows, weight), shape);
+  if (!bias.defined()) return product;
+  if (!ops::broadcasts_to(bias.shape(), shape)) {
+    fail<ValueError>(
+        "linear: a bias of shape {} does not match a weight of shape {}. It must be ({},).",
+        bias.shape(), weight.shape(), shape.back());
+  }
+  return product + bias;
+}
+
+Array embedding(const Array& indices, const Array& weight) {
+  if (weight.ndim() != 2) {
+    fail<ValueError>(
+        "embedding: the weight has shape {}. It must be (entries, size), and come after the "
+        "indices.",
+        weight.shape());
+  }
+  return ops::take("embedding", weight, indices, 0, false);
+}
+
+}  // namespace weft::nn

@@ -1,0 +1,16 @@
+#pragma once
+
+// Composites compute in f32 or f64 and round once, at the end, however they are fused.
+
+#include "ops/arguments.h"
+
+namespace weft::nn {
+
+inline Array widen(const Array& x) { return astype(x, ops::working_type(x.dtype())); }
+
+/// `result` in the type that a float function of `x` gives.
+inline Array narrow_like(const Array& x, const Array& result) {
+  return astype(result, ops::float_type(x.dtype()));
+}
+
+}  // namespace weft::nn
