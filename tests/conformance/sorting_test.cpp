@@ -1,0 +1,91 @@
+// Sorting, top-k and running sums, on both sides of what one group of threads holds.
+
+#include "conformance/suite.h"
+
+namespace weft::testing {
+namespace {
+
+struct Lanes {
+  Shape shape;
+  int axis = -1;
+  DType dtype = f32;
+  View view = View::dense;
+  Speed needs = Speed::simulated;
+
+  std::string name() const { return format("{} {} along {}", dtype, shape, axis); }
+};
+
+std::vector<Lanes> all_lanes() {
+  std::vector<Lanes> lanes{
+      {{1}},
+      {{300, 2}},
+      {{33, 5, 3}, 0, f32, View::flipped},
+      {{3, 1024}, 1, f16},
+      {{2, 1025}, 1, f32, View::stepped},
+      {{4096}, 0, i32},
+      {{2, 4099}},
+      {{5001, 2}, 0, i64},
+      {{1, 50257}, 1, f32, View::dense, Speed::software},
+      {{1100003}, 0, i32, View::dense, Speed::native},
+  };
+  for (const DType dtype : all_types) lanes.push_back({{5, 77}, 1, dtype});
+  return lanes;
+}
+
+/// Many ties, and for floats the values that a careless comparison puts in the wrong place.
+Input keys(Trial& t, const Lanes& row) {
+  Tensor values = t.draw(row.shape, row.dtype, {-100, 100, true});
+  if (is_floating(row.dtype)) {
+    const std::array specials{nan, -nan, inf, -inf, 0.0, -0.0, 0.5, -0.25};
+    for (const double special : specials) {
+      values.elements[t.pick(row.shape.elements())].value = special;
+    }
+  }
+  return t.upload(values, row.view);
+}
+
+void check_top_k(Trial& t, const Input& x, int64_t k, int axis, bool largest) {
+  const TopK got = top_k(x.array, k, axis, largest);
+  const Tensor indices = slice(argsort(x.host, axis, largest), axis, 0, k);
+  t.expect(got.indices, indices, format("indices of the top {}", k));
+  t.expect(got.values, take_along_axis(x.host, indices, axis), format("the top {}", k));
+}
+
+TEST_CASE("sorting") {
+  Table table(Widths::all);
+  int count = 0;
+  for (const Lanes& row : all_lanes()) {
+    const bool descending = count++ % 2 == 1;
+    table.add("sort " + row.name(), row.needs, [=](Trial& t) {
+      const Input x = keys(t, row);
+      t.expect_same([&](auto y) { return argsort(y, row.axis, descending); }, x);
+      t.expect_same([&](auto y) { return sort(y, row.axis, descending); }, x);
+    });
+    if (row.shape == Shape{5, 77} && row.dtype != bf16) continue;
+    table.add("top_k " + row.name(), row.needs, [=](Trial& t) {
+      const Input x = keys(t, row);
+      check_top_k(t, x, std::min<int64_t>(x.host.length(row.axis), 40), row.axis, !descending);
+    });
+  }
+  for (const int64_t k : {0, 1, 1500, 5003}) {
+    table.add(format("top_k, {} of 5003", k),
+              [=](Trial& t) { check_top_k(t, t.input({5003}), k, 0, true); });
+  }
+  table.run();
+}
+
+TEST_CASE("running sums") {
+  Table table(Widths::all);
+  for (const Lanes& row : all_lanes()) {
+    table.add("cumulative_sum " + row.name(), row.needs, [=](Trial& t) {
+      // Long sums get whole numbers, so that they are exact.
+      const Range range{1, 3, row.shape.elements() > 4000};
+      t.expect_same([&](auto x) { return cumulative_sum(x, row.axis); },
+                    t.input(row.shape, row.dtype, range, row.view));
+    });
+  }
+  table.run();
+}
+
+}  // namespace
+}  // namespace weft::testing
