@@ -30,6 +30,9 @@ struct HostMemory {
 };
 HostMemory host_memory();
 
+/// Hints that `memory` is read in long runs, which huge pages speed up where the system has them.
+void prefer_huge_pages(std::span<std::byte> memory);
+
 std::string processor_name();
 
 bool stderr_is_terminal();

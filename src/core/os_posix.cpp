@@ -72,6 +72,15 @@ MappedFile::MappedFile(const fs::path& path) {
               [address, size = size_](const std::byte*) { ::munmap(address, size); });
 }
 
+void prefer_huge_pages([[maybe_unused]] std::span<std::byte> memory) {
+#ifdef MADV_HUGEPAGE
+  const auto page = static_cast<size_t>(::sysconf(_SC_PAGESIZE));
+  void* start = memory.data();
+  size_t size = memory.size();
+  if (std::align(page, page, start, size) != nullptr) ::madvise(start, size, MADV_HUGEPAGE);
+#endif
+}
+
 void MappedFile::release(std::span<const std::byte> part) const {
   // Only pages wholly inside both `part` and the file: on other memory this advice erases data.
   const auto page = static_cast<uintptr_t>(::sysconf(_SC_PAGESIZE));

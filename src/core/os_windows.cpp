@@ -75,6 +75,9 @@ MappedFile::MappedFile(const fs::path& path) {
   data_.reset(static_cast<const std::byte*>(address), ::UnmapViewOfFile);
 }
 
+// Windows gives large pages only to privileged processes.
+void prefer_huge_pages(std::span<std::byte> /*memory*/) {}
+
 void MappedFile::release(std::span<const std::byte> part) const {
   // Unlocking pages that are not locked takes them out of the working set.
   if (!part.empty()) ::VirtualUnlock(const_cast<std::byte*>(part.data()), part.size());
