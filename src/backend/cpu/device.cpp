@@ -1,0 +1,253 @@
+#include "backend/cpu/device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "backend/cpu/interpreter.h"
+#include "backend/cpu/thread_pool.h"
+#include "backend/pool.h"
+#include "core/format.h"
+#include "core/os.h"
+
+namespace weft::backend::cpu {
+namespace {
+
+constexpr std::align_val_t block_alignment{64};
+// Kernels may load a whole vector at the last element.
+constexpr uint64_t slack_bytes = 64;
+// A huge page, and about what repays handing work to another thread.
+constexpr uint64_t chunk_bytes = 2 << 20;
+
+template <class Body>
+void for_each_chunk(uint64_t bytes, const Body& body) {
+  parallel_for(round_up(bytes, chunk_bytes) / chunk_bytes, [&](size_t chunk, size_t /*worker*/) {
+    const uint64_t offset = chunk * chunk_bytes;
+    body(offset, std::min(chunk_bytes, bytes - offset));
+  });
+}
+
+void copy(std::byte* to, const std::byte* from, uint64_t bytes) {
+  for_each_chunk(bytes, [&](uint64_t offset, uint64_t count) {
+    std::memcpy(to + offset, from + offset, count);
+  });
+}
+
+class HostBlock final : public Block {
+ public:
+  /// Null if memory is short.
+  static std::unique_ptr<Block> allocate(uint64_t bytes) {
+    auto block = std::make_unique<HostBlock>(bytes);
+    if (block->data_ == nullptr) return nullptr;
+    if (bytes >= chunk_bytes) block->claim_pages();
+    return block;
+  }
+
+  explicit HostBlock(uint64_t bytes)
+      : Block(bytes),
+        data_(static_cast<std::byte*>(
+            ::operator new(bytes + slack_bytes, block_alignment, std::nothrow))) {}
+  ~HostBlock() override { ::operator delete(data_, block_alignment); }
+
+  std::byte* data() const { return data_; }
+
+ private:
+  /// The system promises more memory than it has, and counts a page only once it is touched. Doing
+  /// so now lets the next request fail cleanly, instead of the process being killed later.
+  void claim_pages() const {
+    constexpr uint64_t smallest_page = 4096;
+    os::prefer_huge_pages({data_, bytes()});
+    for_each_chunk(bytes(), [&](uint64_t offset, uint64_t count) {
+      for (uint64_t i = 0; i < count; i += smallest_page) data_[offset + i] = std::byte{0};
+    });
+  }
+
+  std::byte* data_;
+};
+
+class HostBuffer final : public Buffer {
+ public:
+  HostBuffer(uint64_t bytes, std::shared_ptr<Pool> pool)
+      : Buffer(bytes), pool_(std::move(pool)), block_(pool_->acquire(bytes)) {}
+
+  std::byte* data() const { return static_cast<HostBlock&>(*block_).data(); }
+  std::span<std::byte> padded() const { return {data(), round_up(bytes(), 16)}; }
+
+ private:
+  std::shared_ptr<Pool> pool_;
+  Pool::Lease block_;
+};
+
+HostBuffer& on_host(Buffer& buffer) { return static_cast<HostBuffer&>(buffer); }
+
+std::byte* address_of(Buffer& buffer, uint64_t offset, uint64_t bytes) {
+  if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
+    fail<ValueError>("cpu: {} bytes at offset {} do not fit a buffer of {}.", bytes, offset,
+                     buffer.bytes());
+  }
+  return on_host(buffer).data() + offset;
+}
+
+/// A copy, because later work may overwrite the buffer before the reader looks.
+class HostReadback final : public Readback {
+ public:
+  HostReadback(const std::byte* source, uint64_t bytes, std::shared_ptr<Pool> pool)
+      : copy_(bytes, std::move(pool)) {
+    copy(copy_.data(), source, bytes);
+  }
+
+  bool ready() override { return true; }
+  std::span<const std::byte> wait() override { return {copy_.data(), copy_.bytes()}; }
+
+ private:
+  HostBuffer copy_;
+};
+
+/// Asking the system takes far longer than a small allocation, so it is asked only now and then.
+class HostAllocator {
+ public:
+  std::unique_ptr<Block> operator()(uint64_t bytes) {
+    unchecked_bytes_ += bytes;
+    if (unchecked_bytes_ >= check_interval) {
+      if (bytes > available()) return nullptr;
+      unchecked_bytes_ = 0;
+    }
+    return HostBlock::allocate(bytes);
+  }
+
+  static uint64_t available() {
+    const uint64_t bytes = os::host_memory().available;
+    return bytes - std::min(bytes, reserve);
+  }
+
+ private:
+  static constexpr uint64_t check_interval = 16 << 20;
+  // Covers what is handed out between two checks, and leaves the process room to report a failure.
+  static constexpr uint64_t reserve = 4 * check_interval;
+  uint64_t unchecked_bytes_ = 0;
+};
+
+/// Work runs in the call that submits it, so there is never anything to wait for.
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(DeviceInfo info, Capabilities capabilities, bool checked)
+      : info_(std::move(info)),
+        capabilities_(std::move(capabilities)),
+        checked_(checked),
+        pool_(std::make_shared<Pool>(info_.id, memory_capacity(info_.memory_bytes),
+                                     Pool::Source{HostAllocator(), HostAllocator::available})) {}
+
+  const DeviceInfo& info() const override { return info_; }
+  const Capabilities& capabilities() const override { return capabilities_; }
+  MemoryUsage memory() const override { return pool_->usage(); }
+
+  std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
+    auto buffer = std::make_shared<HostBuffer>(bytes, pool_);
+    if (checked_) std::memset(buffer->data(), poison, buffer->padded().size());
+    return buffer;
+  }
+
+  void write(Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) override {
+    copy(address_of(buffer, offset, bytes.size()), bytes.data(), bytes.size());
+  }
+
+  std::shared_ptr<Readback> read(Buffer& buffer, uint64_t offset, uint64_t bytes) override {
+    return std::make_shared<HostReadback>(address_of(buffer, offset, bytes), bytes, pool_);
+  }
+
+  std::vector<std::shared_ptr<Program>> compile(
+      std::span<const lang::Kernel* const> kernels) override {
+    std::vector<std::shared_ptr<Program>> programs(kernels.size());
+    parallel_for(kernels.size(), [&](size_t i, size_t /*worker*/) {
+      programs[i] =
+          std::make_shared<InterpretedKernel>(*kernels[i], capabilities_.features, checked_);
+    });
+    return programs;
+  }
+
+  Ticket submit(std::span<const Dispatch> dispatches) override {
+    for (const Dispatch& dispatch : dispatches) run(dispatch);
+    return ++last_ticket_;
+  }
+
+  bool wait(Ticket /*ticket*/, std::chrono::nanoseconds /*timeout*/) override { return true; }
+  void synchronize() override {}
+
+  std::vector<double> submit_timed(std::span<const Dispatch> dispatches) override {
+    using Clock = std::chrono::steady_clock;
+    std::vector<double> seconds;
+    for (const Dispatch& dispatch : dispatches) {
+      const auto start = Clock::now();
+      run(dispatch);
+      seconds.push_back(std::chrono::duration<double>(Clock::now() - start).count());
+    }
+    return seconds;
+  }
+
+ private:
+  void run(const Dispatch& dispatch) const {
+    if (const auto* host = dynamic_cast<const HostProgram*>(dispatch.program)) {
+      if (!capabilities_.host_kernels) fail<DeviceError>("{} runs no host programs.", info_.id);
+      std::vector<std::byte*> addresses;
+      addresses.reserve(dispatch.buffers.size());
+      for (Buffer* buffer : dispatch.buffers) addresses.push_back(on_host(*buffer).data());
+      host->function()(addresses, dispatch.params);
+      return;
+    }
+    std::vector<std::span<std::byte>> buffers;
+    buffers.reserve(dispatch.buffers.size());
+    for (Buffer* buffer : dispatch.buffers) buffers.push_back(on_host(*buffer).padded());
+    static_cast<const InterpretedKernel&>(*dispatch.program)
+        .run(dispatch.groups, buffers, dispatch.params);
+  }
+
+  DeviceInfo info_;
+  Capabilities capabilities_;
+  bool checked_;
+  std::shared_ptr<Pool> pool_;
+  std::atomic<Ticket> last_ticket_ = 0;
+};
+
+}  // namespace
+
+DeviceInfo describe() {
+  return {.id = "cpu",
+          .name = os::processor_name(),
+          .kind = DeviceKind::cpu,
+          .driver = format("{}, {} threads", simd_target_name(), thread_count()),
+          .memory_bytes = os::host_memory().total};
+}
+
+std::shared_ptr<Device> open() {
+  const DeviceInfo info = describe();
+  const lang::Features features{.max_threads = 1024,
+                                .max_shared_bytes = 65536,
+                                .max_groups = INT32_MAX,
+                                .max_buffers = 64,
+                                .subgroup_size = 32,
+                                .narrow_storage = true,
+                                .half_packing = true,
+                                .int64 = true,
+                                .float64 = true};
+  const Capabilities capabilities{.features = features,
+                                  .host_kernels = true,
+                                  .max_buffer_bytes = info.memory_bytes,
+                                  .compute_units = static_cast<uint32_t>(thread_count())};
+  return std::make_shared<CpuDevice>(info, capabilities, false);
+}
+
+std::shared_ptr<Device> open_simulated_gpu(const lang::Features& features, uint32_t compute_units) {
+  DeviceInfo info = describe();
+  info.id = "simulated";
+  info.name = "Simulated GPU";
+  info.kind = DeviceKind::software_gpu;
+  const Capabilities capabilities{
+      .features = features,
+      .max_buffer_bytes = std::min<uint64_t>(info.memory_bytes, UINT32_MAX),
+      .compute_units = compute_units};
+  return std::make_shared<CpuDevice>(info, capabilities, true);
+}
+
+}  // namespace weft::backend::cpu

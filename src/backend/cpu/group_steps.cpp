@@ -1,0 +1,173 @@
+// The steps that see more than their own lane: the dispatch, memory, the group and the subgroup.
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "backend/cpu/workgroup.h"
+#include "core/format.h"
+
+namespace weft::backend::cpu {
+namespace {
+
+using lang::Atomic;
+using lang::Op;
+using lang::Type;
+
+void fill(const Step& step, const Machine& machine, uint32_t value) {
+  const auto out = machine.view<uint32_t>(step.out);
+  for (size_t lane = 0, lanes = machine.lanes; lane < lanes; ++lane) out.set(lane, value);
+}
+
+void param(const Step& step, Machine& machine) {
+  fill(step, machine, Workgroup::of(machine).params[step.literal]);
+}
+
+void group_index(const Step& step, Machine& machine) {
+  fill(step, machine, Workgroup::of(machine).index[step.literal]);
+}
+
+void local_index(const Step& step, Machine& machine) {
+  const auto out = machine.view<uint32_t>(step.out);
+  for (uint32_t lane = 0; lane < machine.lanes; ++lane) out.set(lane, lane);
+}
+
+/// Calls `visit(lane, address)` for the access of each active thread.
+template <class Visit>
+void for_each_access(const Step& step, Machine& machine, uint32_t bytes, bool writes, Visit visit) {
+  const Workgroup& group = Workgroup::of(machine);
+  const BoundMemory memory = group.memories[group.instruction(step).memory];
+  const auto active = group.view<uint32_t>(step.mask);
+  const auto index = group.view<uint32_t>(step.in[0]);
+  for (size_t lane = 0, threads = group.kernel->threads; lane < threads; ++lane) {
+    if (active[lane] == 0) continue;
+    visit(lane, group.reach(step, memory, uint64_t{index[lane]} * bytes, bytes, lane, writes));
+  }
+}
+
+template <class Stored, class Lane>
+struct Transfer {
+  static void load(const Step& step, Machine& machine) {
+    const auto out = machine.view<Lane>(step.out);
+    for_each_access(step, machine, sizeof(Stored), false,
+                    [out](size_t lane, const std::byte* address) {
+                      Stored value;
+                      std::memcpy(&value, address, sizeof value);
+                      out.set(lane, value);
+                    });
+  }
+
+  static void store(const Step& step, Machine& machine) {
+    const auto values = machine.view<Lane>(step.in[1]);
+    for_each_access(step, machine, sizeof(Stored), true, [values](size_t lane, std::byte* address) {
+      const auto value = static_cast<Stored>(values[lane]);
+      std::memcpy(address, &value, sizeof value);
+    });
+  }
+
+  static StepFunction find(Op op) { return op == Op::load ? load : store; }
+};
+
+StepFunction find_transfer(Op op, uint64_t bytes) {
+  switch (bytes) {
+    case 1: return Transfer<uint8_t, uint32_t>::find(op);
+    case 2: return Transfer<uint16_t, uint32_t>::find(op);
+    case 4: return Transfer<uint32_t, uint32_t>::find(op);
+    case 8: return Transfer<uint64_t, uint64_t>::find(op);
+    case 16: return Transfer<Words4, Words4>::find(op);
+    default: return nullptr;
+  }
+}
+
+uint32_t updated(Atomic operation, uint32_t old, uint32_t value, uint32_t expected) {
+  switch (operation) {
+    case Atomic::add: return old + value;
+    case Atomic::bit_and: return old & value;
+    case Atomic::bit_or: return old | value;
+    case Atomic::max: return std::max(old, value);
+    case Atomic::compare_exchange: return old == expected ? value : old;
+    case Atomic::exchange: break;
+  }
+  return value;
+}
+
+void atomic(const Step& step, Machine& machine) {
+  const auto operation = static_cast<Atomic>(step.literal);
+  const auto out = machine.view<uint32_t>(step.out);
+  const auto values = machine.view<uint32_t>(step.in[1]);
+  const auto expected = machine.view<uint32_t>(step.in[2]);
+  for_each_access(step, machine, 4, false, [&](size_t lane, std::byte* address) {
+    const std::atomic_ref<uint32_t> word(*reinterpret_cast<uint32_t*>(address));
+    uint32_t old = word.load();
+    while (
+        !word.compare_exchange_weak(old, updated(operation, old, values[lane], expected[lane]))) {
+    }
+    out.set(lane, old);
+  });
+}
+
+// In lockstep the threads have met already, so a barrier is left with the checking.
+void barrier(const Step& step, Machine& machine) {
+  const Workgroup& group = Workgroup::of(machine);
+  const auto active = group.view<uint32_t>(step.mask);
+  for (size_t lane = 0; lane < group.kernel->threads; ++lane) {
+    if (active[lane] != 0) continue;
+    group.fail_at(step.id,
+                  format("divergent barrier: thread {} does not reach it, and all must", lane));
+  }
+  group.order_shared_memory();
+}
+
+/// Adds as a tree, as GPUs do.
+template <class T>
+T tree_sum(LaneView<T> values, size_t first, size_t count) {
+  if (count == 1) return values[first];
+  return tree_sum(values, first, count / 2) + tree_sum(values, first + count / 2, count / 2);
+}
+
+template <class T>
+void subgroup_add(const Step& step, Machine& machine) {
+  const Workgroup& group = Workgroup::of(machine);
+  const size_t width = group.kernel->subgroup_size;
+  const auto out = group.view<T>(step.out);
+  for (size_t first = 0; first < group.lanes; first += width) {
+    if (!group.subgroup_active(step, first)) continue;
+    const T sum = tree_sum(group.view<T>(step.in[0]), first, width);
+    for (size_t lane = first; lane < first + width; ++lane) out.set(lane, sum);
+  }
+}
+
+void subgroup_shuffle_xor(const Step& step, Machine& machine) {
+  const Workgroup& group = Workgroup::of(machine);
+  const size_t width = group.kernel->subgroup_size;
+  const auto partner = static_cast<uint32_t>(step.literal);
+  if (partner >= width) {
+    group.fail_at(step.id, format("a shuffle by {} leaves the subgroup of {}", partner, width));
+  }
+  const auto out = group.view<uint32_t>(step.out);
+  const auto in = group.view<uint32_t>(step.in[0]);
+  for (size_t first = 0; first < group.lanes; first += width) {
+    if (!group.subgroup_active(step, first)) continue;
+    for (size_t lane = first; lane < first + width; ++lane) out.set(lane, in[lane ^ partner]);
+  }
+}
+
+}  // namespace
+
+StepFunction find_group_step(const Signature& signature) {
+  switch (signature.op) {
+    case Op::param: return param;
+    case Op::local_index: return local_index;
+    case Op::group_index: return group_index;
+    case Op::load:
+    case Op::store: return find_transfer(signature.op, signature.literal);
+    case Op::atomic: return atomic;
+    case Op::barrier: return barrier;
+    case Op::subgroup_add:
+      return signature.result == Type::f32 ? subgroup_add<float> : subgroup_add<uint32_t>;
+    case Op::subgroup_shuffle_xor: return subgroup_shuffle_xor;
+    default: return find_tile_step(signature);
+  }
+}
+
+}  // namespace weft::backend::cpu
