@@ -1,0 +1,124 @@
+#include "kernels/cpu/axes.h"
+
+#include <cstdlib>
+#include <utility>
+
+namespace weft::kernels::cpu {
+namespace {
+
+/// Below this, starting a strip costs more than striding through memory does.
+constexpr int64_t short_strip = 16;
+
+/// The elements that the needed loads read with gaps between them, when `along` is walked.
+int64_t strided_elements(const Job& job, const std::vector<bool>& needed, const Axes& along) {
+  int64_t elements = 0;
+  for (size_t number = 0; number < job.terms.size(); ++number) {
+    const Term& term = job.terms[number];
+    if (!needed[number] || term.kind != Term::Kind::load) continue;
+    if (std::abs(Walk(term.access, along).step()) > 1) elements += extent(job, term.varies);
+  }
+  return elements;
+}
+
+}  // namespace
+
+Axes::Axes(const Job& job, AxisSet set) {
+  for (size_t axis = 0; axis < job.domain.size(); ++axis) {
+    if ((set >> axis & 1) != 0) add(static_cast<int64_t>(axis), job.domain[axis]);
+  }
+}
+
+Axes::Axes(const Job& job, const Shape& order) {
+  for (const int64_t axis : order) add(axis, job.domain[axis]);
+}
+
+void Axes::add(int64_t axis, int64_t size) {
+  if (size == 1) return;
+  order_.push_back(axis);
+  sizes_.push_back(size);
+  set_ |= AxisSet{1} << axis;
+  extent_ *= size;
+}
+
+void Axes::place(int64_t number, Point& point) const {
+  if (order_.empty()) return;
+  for (size_t i = order_.size() - 1; i > 0; --i) {
+    point[order_[i]] = number % sizes_[i];
+    number /= sizes_[i];
+  }
+  point[order_[0]] = number;
+}
+
+Walk::Walk(const Access& access, const Axes& along)
+    : offset_(access.offset), other_strides_(access.strides) {
+  for (size_t i = 0; i < along.order().size(); ++i) {
+    const int64_t size = along.sizes()[i];
+    const int64_t stride = std::exchange(other_strides_[along.order()[i]], 0);
+    if (!strides_.empty() && strides_.back() == stride * size) {
+      sizes_.back() *= size;
+      strides_.back() = stride;
+    } else {
+      sizes_.push_back(size);
+      strides_.push_back(stride);
+    }
+  }
+  if (strides_.empty()) {
+    sizes_.push_back(1);
+    strides_.push_back(1);
+  }
+}
+
+int64_t Walk::origin(const Point& point) const {
+  int64_t element = offset_;
+  for (size_t axis = 0; axis < other_strides_.size(); ++axis) {
+    element += point[axis] * other_strides_[axis];
+  }
+  return element;
+}
+
+int64_t Walk::locate(int64_t number, Point& digits) const {
+  int64_t element = 0;
+  for (size_t i = sizes_.size(); i-- > 0;) {
+    digits[i] = number % sizes_[i];
+    number /= sizes_[i];
+    element += digits[i] * strides_[i];
+  }
+  return element;
+}
+
+int64_t Walk::next_run(Point& digits) const {
+  int64_t distance = 0;
+  size_t i = sizes_.size() - 1;
+  do {
+    distance -= std::exchange(digits[i], 0) * strides_[i];
+    --i;
+  } while (i > 0 && digits[i] + 1 == sizes_[i]);
+  ++digits[i];
+  return distance + strides_[i];
+}
+
+std::vector<bool> needed_terms(const Job& job, std::span<const int> roots) {
+  std::vector<bool> needed(job.terms.size());
+  const auto need = [&](int term) {
+    if (term >= 0) needed[term] = true;
+  };
+  for (const int root : roots) need(root);
+  for (size_t number = job.terms.size(); number-- > 0;) {
+    if (!needed[number]) continue;
+    const Term& term = job.terms[number];
+    if (term.kind == Term::Kind::load) need(term.access.index);
+    if (term.kind == Term::Kind::apply) std::ranges::for_each(term.args, need);
+  }
+  return needed;
+}
+
+bool walks_faster(const Job& job, std::span<const int> roots, const Axes& candidate,
+                  const Axes& usual) {
+  if (std::min(candidate.extent(), usual.extent()) < short_strip) {
+    return candidate.extent() > usual.extent();
+  }
+  const std::vector<bool> needed = needed_terms(job, roots);
+  return strided_elements(job, needed, candidate) < strided_elements(job, needed, usual);
+}
+
+}  // namespace weft::kernels::cpu

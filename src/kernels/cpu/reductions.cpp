@@ -1,0 +1,110 @@
+#include "kernels/cpu/reductions.h"
+
+#include <algorithm>
+
+#include "kernels/cpu/simd.h"
+
+namespace weft::kernels::cpu {
+namespace {
+
+/// For each term, the passes that must be over before it is known.
+std::vector<size_t> passes_needed(const Job& job) {
+  std::vector<size_t> passes;
+  for (const Term& term : job.terms) {
+    size_t before = 0;
+    for (const int input : {term.args[0], term.args[1], term.args[2], term.access.index}) {
+      if (input >= 0) before = std::max(before, passes[input]);
+    }
+    passes.push_back(before + (term.kind == Term::Kind::reduce ? 1 : 0));
+  }
+  return passes;
+}
+
+}  // namespace
+
+std::vector<int> reduced_terms(const Job& job) {
+  std::vector<int> terms;
+  for (const Term& term : job.terms) {
+    if (term.kind == Term::Kind::reduce) terms.push_back(term.args[0]);
+  }
+  return terms;
+}
+
+Reductions::Reductions(const Job& job, const std::optional<Axes>& across)
+    : inner_(job, job.inner), across_(across.has_value()) {
+  const std::vector<size_t> passes = passes_needed(job);
+  for (size_t pass = 1; pass <= std::ranges::max(passes); ++pass) {
+    std::vector<Reduction> reductions;
+    std::vector<int> arguments;
+    for (int id = 0; id < std::ssize(job.terms); ++id) {
+      const Term& term = job.terms[id];
+      if (term.kind != Term::Kind::reduce || passes[id] != pass) continue;
+      arguments.push_back(term.args[0]);
+      reductions.push_back(
+          {id, term.args[0], term.dtype,
+           make_reducer(term.reduction, job.terms[term.args[0]].dtype, term.dtype)});
+    }
+    passes_.push_back({std::move(reductions), Evaluator(job, arguments, across.value_or(inner_))});
+  }
+}
+
+void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, Range inner,
+                      Totals* totals) const {
+  const auto for_each_reduction = [&](const auto& body) {
+    for (size_t i = 0; i < pass.reductions.size(); ++i) {
+      body(*pass.reductions[i].reducer, totals[i], frame.strip(pass.reductions[i].argument));
+    }
+  };
+  for_each_reduction(
+      [&](const Reducer& reducer, Totals& own, const void*) { reducer.start(own, rows.count); });
+
+  if (!across_) {
+    return inner.for_each_piece(strip_length, [&](Range strip) {
+      pass.evaluator.run(frame, point, strip);
+      for_each_reduction([&](const Reducer& reducer, Totals& own, const void* values) {
+        reducer.fold_strip(own, values, strip);
+      });
+    });
+  }
+  for (int64_t position = inner.first; position < inner.end(); ++position) {
+    inner_.place(position, point);
+    pass.evaluator.run(frame, point, rows);
+    for_each_reduction([&](const Reducer& reducer, Totals& own, const void* values) {
+      reducer.fold_each(own, values, rows.count, position);
+    });
+  }
+}
+
+void Reductions::publish(const Reduction& reduction, const Totals& totals, int64_t rows,
+                         Frame& frame) const {
+  void* lanes = frame.claim(reduction.term);
+  reduction.reducer->finish(totals, rows, lanes);
+  if (!across_) strip_routines().fill(lanes, lane_size(reduction.dtype), strip_length, lanes);
+}
+
+void Reductions::run(Frame& frame, const Point& point, Range rows, int64_t parts) const {
+  const int64_t part_size = divide_up(inner_.extent(), parts);
+  parts = divide_up(inner_.extent(), part_size);
+  for (const Pass& pass : passes_) {
+    const int64_t count = std::ssize(pass.reductions);
+    Scratch scratch;
+    Totals* totals = scratch.take<Totals>(parts * count);
+    if (parts == 1) {
+      fold(pass, frame, point, rows, inner_.all(), totals);
+    } else {
+      backend::cpu::parallel_for(parts, [&](int64_t part, size_t /*worker*/) {
+        Scratch own_scratch;
+        Frame own = frame.fork(own_scratch);
+        fold(pass, own, point, rows, inner_.all().piece(part, part_size), totals + part * count);
+      });
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t part = 1; part < parts; ++part) {
+        pass.reductions[i].reducer->merge(totals[i], totals[part * count + i], rows.count);
+      }
+      publish(pass.reductions[i], totals[i], rows.count, frame);
+    }
+  }
+}
+
+}  // namespace weft::kernels::cpu

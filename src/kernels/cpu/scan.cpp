@@ -1,0 +1,34 @@
+#include <array>
+
+#include "kernels/cpu/rows.h"
+
+namespace weft::kernels::cpu {
+namespace {
+
+constexpr int64_t element_work = 4;
+
+template <class T>
+void scan_row(const Rows& rows, const Accessor& output, Frame& frame, int64_t row) {
+  SumOf<T> total = 0;
+  rows.read(frame, row, [&](const void* lanes, Range strip) {
+    std::array<T, strip_length> sums;
+    for (int64_t i = 0; i < strip.count; ++i) {
+      total += static_cast<const T*>(lanes)[i];
+      sums[i] = static_cast<T>(total);
+    }
+    output.store(frame, Point{}, {row * rows.length() + strip.first, strip.count}, sums.data());
+  });
+}
+
+}  // namespace
+
+Kernel scan_kernel(const Job& job) {
+  const DType dtype = job.terms.front().dtype;
+  const auto scan = with_lane_type(dtype, []<class T>(T) { return &scan_row<T>; });
+  return [rows = Rows(job), output = dense_output(job, dtype), scan](const Call& call) {
+    rows.for_each(call, element_work,
+                  [&](Frame& frame, int64_t row) { scan(rows, output, frame, row); });
+  };
+}
+
+}  // namespace weft::kernels::cpu
