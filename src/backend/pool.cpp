@@ -16,6 +16,8 @@ namespace {
 
 constexpr uint64_t mebibyte = uint64_t{1} << 20;
 
+uint64_t class_step(uint64_t bytes) { return std::max<uint64_t>(256, std::bit_floor(bytes) / 32); }
+
 /// Idle memory is of no use to other programs, so there is an outright bound on it.
 uint64_t most_pooled(uint64_t capacity) { return std::min(capacity / 4, 2048 * mebibyte); }
 
@@ -51,9 +53,11 @@ uint64_t memory_capacity(uint64_t total) {
 }
 
 uint64_t size_class(uint64_t bytes) {
-  const uint64_t step = std::max<uint64_t>(256, std::bit_floor(bytes) / 32);
+  const uint64_t step = class_step(bytes);
   return std::max(step, (bytes + step - 1) / step * step);
 }
+
+uint64_t size_class_below(uint64_t bytes) { return bytes - bytes % class_step(bytes); }
 
 Pool::Pool(std::string owner, uint64_t capacity, Source source)
     : owner_(std::move(owner)), capacity_(capacity), source_(std::move(source)) {}

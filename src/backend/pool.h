@@ -30,6 +30,8 @@ uint64_t memory_capacity(uint64_t total);
 
 /// `bytes` rounded up to a multiple of 256, and by at most 1/32 beyond that.
 uint64_t size_class(uint64_t bytes);
+/// The largest size class that is at most `bytes`.
+uint64_t size_class_below(uint64_t bytes);
 
 /// Keeps released blocks for reuse. Thread-safe. What it holds, used and pooled together, stays
 /// near the most that was ever in use at once, however the sizes change.

@@ -7,10 +7,10 @@ namespace weft::lang::spirv {
 using enum spv::Op;
 using spv::Capability;
 
-ArgumentLayout::ArgumentLayout(const Kernel& kernel, const Target& target) {
+ArgumentLayout layout_arguments(const Kernel& kernel, const Target& target) {
   const uint32_t words = 2 * kernel.buffer_count + kernel.param_count;
-  pushed = words <= target.push_words ? words : target.push_words - 2;
-  spilled = words - pushed;
+  const uint32_t pushed = words <= target.push_words ? words : target.push_words - 2;
+  return {.pushed = pushed, .spilled = words - pushed};
 }
 
 std::vector<uint32_t> emit(const Kernel& kernel, const Target& target) {

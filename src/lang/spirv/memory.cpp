@@ -28,7 +28,7 @@ spv::Op atomic_instruction(Atomic operation) {
 
 // All are loaded on entry, where they dominate every use. Drivers drop the ones that have none.
 void Emitter::load_dispatch_words() {
-  const ArgumentLayout layout(kernel_, target_);
+  const ArgumentLayout layout = layout_arguments(kernel_, target_);
   const uint32_t count = layout.push_constant_words();
   if (count == 0) return;
 

@@ -27,12 +27,13 @@ struct Target {
 /// params. The first `pushed` are push constants. The other `spilled` lie in a buffer, aligned and
 /// padded to 16 bytes, whose address is pushed after them.
 struct ArgumentLayout {
-  ArgumentLayout(const Kernel& kernel, const Target& target);
   uint32_t push_constant_words() const { return pushed + (spilled > 0 ? 2 : 0); }
 
   uint32_t pushed = 0;
   uint32_t spilled = 0;
 };
+
+ArgumentLayout layout_arguments(const Kernel& kernel, const Target& target);
 
 /// If `kernel.subgroup_size` is set, the pipeline must have full subgroups of that size.
 std::vector<uint32_t> emit(const Kernel& kernel, const Target& target);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "backend/vulkan/context.h"
+#include "backend/vulkan/disk_cache.h"
+
+namespace weft::backend::vulkan {
+
+struct Pipeline {
+  std::string name;
+  uint32_t buffer_count = 0;
+  uint32_t param_count = 0;
+  lang::spirv::ArgumentLayout arguments;
+  Owned<VkPipeline> handle;
+};
+
+/// Turns kernels into pipelines, through the cache on disk. Thread-safe.
+class Compiler {
+ public:
+  explicit Compiler(const Context& context);
+
+  /// The layout of every pipeline: push constants and nothing else.
+  VkPipelineLayout layout() const { return *layout_; }
+
+  std::vector<Pipeline> compile(std::span<const lang::Kernel* const> kernels) const;
+
+ private:
+  Pipeline compile(const lang::Kernel& kernel) const;
+  Owned<VkPipeline> create_pipeline(const lang::Kernel& kernel, std::span<const uint32_t> code,
+                                    VkPipelineCache cache) const;
+  void save(uint64_t key, VkPipelineCache cache) const;
+
+  const Context& context_;
+  Owned<VkPipelineLayout> layout_;
+  std::optional<DiskCache> disk_;
+};
+
+}  // namespace weft::backend::vulkan

@@ -1,0 +1,116 @@
+#include "backend/vulkan/dispatcher.h"
+
+#include <algorithm>
+
+#include "backend/vulkan/resources.h"
+#include "core/format.h"
+
+namespace weft::backend::vulkan {
+namespace {
+
+/// Display drivers reset a GPU that spends two seconds on one submission. This is about half a
+/// second of a weak one.
+constexpr uint64_t submission_budget = 50'000'000'000;
+/// What any dispatch costs, so that a submission has at most 4096 of them.
+constexpr uint64_t least_cost = submission_budget / 4096;
+
+const VulkanProgram& program_of(const Dispatch& dispatch) {
+  return static_cast<const VulkanProgram&>(*dispatch.program);
+}
+
+void append_address(std::vector<uint32_t>& words, VkDeviceAddress address) {
+  words.push_back(static_cast<uint32_t>(address));
+  words.push_back(static_cast<uint32_t>(address >> 32));
+}
+
+}  // namespace
+
+void Dispatcher::check_arguments(std::span<const Dispatch> dispatches) const {
+  const uint32_t max_groups = context_.adapter().capabilities.features.max_groups;
+  for (const Dispatch& dispatch : dispatches) {
+    const Pipeline& pipeline = program_of(dispatch).pipeline();
+    if (dispatch.buffers.size() < pipeline.buffer_count ||
+        dispatch.params.size() < pipeline.param_count) {
+      fail<ValueError>("{} takes {} buffers and {} parameters, but was given {} and {}.",
+                       pipeline.name, pipeline.buffer_count, pipeline.param_count,
+                       dispatch.buffers.size(), dispatch.params.size());
+    }
+    if (const uint32_t groups = std::ranges::max(dispatch.groups); groups > max_groups) {
+      fail<ValueError>("{}: {} groups on one axis, and {} runs at most {}. Use a second axis.",
+                       pipeline.name, groups, context_.id(), max_groups);
+    }
+  }
+}
+
+void Dispatcher::bind(const Dispatch& dispatch) {
+  const Pipeline& pipeline = program_of(dispatch).pipeline();
+  const auto buffers = dispatch.buffers.first(pipeline.buffer_count);
+  const auto params = dispatch.params.first(pipeline.param_count);
+  words_.clear();
+  for (Buffer* buffer : buffers) append_address(words_, VulkanBuffer::of(*buffer).address);
+  words_.insert(words_.end(), params.begin(), params.end());
+  if (pipeline.arguments.spilled > 0) {
+    const VkDeviceAddress rest =
+        queue_.place_arguments(std::span(words_).last(pipeline.arguments.spilled));
+    words_.resize(pipeline.arguments.pushed);
+    append_address(words_, rest);
+  }
+
+  const Api& api = context_.api();
+  VkCommandBuffer commands = queue_.commands();
+  api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline.handle);
+  if (!words_.empty()) {
+    api.vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                           static_cast<uint32_t>(4 * words_.size()), words_.data());
+  }
+  program_of(dispatch).note_use(queue_.next_ticket());
+  for (Buffer* buffer : buffers) VulkanBuffer::of(*buffer).last_use = queue_.next_ticket();
+}
+
+void Dispatcher::launch(const Dispatch& dispatch) {
+  const auto [x, y, z] = dispatch.groups;
+  context_.api().vkCmdDispatch(queue_.commands(), x, y, z);
+}
+
+void Dispatcher::spend(uint64_t cost) {
+  spent_ += std::clamp(cost, least_cost, submission_budget);
+  if (spent_ < submission_budget) return;
+  spent_ = 0;
+  queue_.flush();
+}
+
+Ticket Dispatcher::submit(std::span<const Dispatch> dispatches) {
+  check_arguments(dispatches);
+  spent_ = 0;
+  for (const Dispatch& dispatch : dispatches) {
+    if (queue_.is_open()) {
+      if (&dispatch == dispatches.data()) {
+        queue_.full_barrier();
+      } else if (dispatch.barrier) {
+        queue_.barrier_between_dispatches();
+      }
+    }
+    bind(dispatch);
+    launch(dispatch);
+    spend(dispatch.cost);
+  }
+  return queue_.flush();
+}
+
+std::vector<double> Dispatcher::submit_timed(std::span<const Dispatch> dispatches) {
+  check_arguments(dispatches);
+  if (dispatches.empty()) return {};
+  stopwatch_.reset(static_cast<uint32_t>(dispatches.size()));
+  for (const Dispatch& dispatch : dispatches) {
+    bind(dispatch);
+    queue_.full_barrier();
+    stopwatch_.click();
+    launch(dispatch);
+    stopwatch_.click();
+    spend(dispatch.cost);
+  }
+  timeline_.wait(queue_.flush());
+  return stopwatch_.seconds();
+}
+
+}  // namespace weft::backend::vulkan

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "backend/vulkan/queue.h"
+#include "backend/vulkan/stopwatch.h"
+
+namespace weft::backend::vulkan {
+
+/// Records and submits dispatches. Guarded by whatever guards the queue.
+class Dispatcher {
+ public:
+  Dispatcher(const Context& context, Timeline& timeline, Queue& queue, VkPipelineLayout layout)
+      : context_(context),
+        timeline_(timeline),
+        queue_(queue),
+        layout_(layout),
+        stopwatch_(context, timeline, queue) {}
+
+  Ticket submit(std::span<const Dispatch> dispatches);
+  std::vector<double> submit_timed(std::span<const Dispatch> dispatches);
+
+ private:
+  void check_arguments(std::span<const Dispatch> dispatches) const;
+  void bind(const Dispatch& dispatch);
+  void launch(const Dispatch& dispatch);
+  /// Counts the dispatch into the open submission, and submits that if it is long enough.
+  void spend(uint64_t cost);
+
+  const Context& context_;
+  Timeline& timeline_;
+  Queue& queue_;
+  VkPipelineLayout layout_;
+  Stopwatch stopwatch_;
+  std::vector<uint32_t> words_;
+  uint64_t spent_ = 0;
+};
+
+}  // namespace weft::backend::vulkan

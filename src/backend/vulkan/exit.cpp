@@ -1,0 +1,45 @@
+#include "backend/vulkan/exit.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <vector>
+
+namespace weft::backend::vulkan {
+namespace {
+
+struct Hooks {
+  std::atomic<bool> exiting = false;
+  std::mutex mutex;
+  std::vector<const std::function<void()>*> live;
+};
+
+Hooks& hooks() {
+  static auto* const never_destroyed = new Hooks();
+  return *never_destroyed;
+}
+
+void run_hooks() {
+  if (hooks().exiting.exchange(true)) return;
+  const std::scoped_lock lock(hooks().mutex);
+  for (const auto* finish : hooks().live) (*finish)();
+}
+
+}  // namespace
+
+bool process_is_exiting() { return hooks().exiting; }
+
+ExitHook::ExitHook(std::function<void()> finish) : finish_(std::move(finish)) {
+  const std::scoped_lock lock(hooks().mutex);
+  hooks().live.push_back(&finish_);
+  move_ahead_of_driver();
+}
+
+ExitHook::~ExitHook() {
+  const std::scoped_lock lock(hooks().mutex);
+  std::erase(hooks().live, &finish_);
+}
+
+void ExitHook::move_ahead_of_driver() { std::atexit(run_hooks); }
+
+}  // namespace weft::backend::vulkan

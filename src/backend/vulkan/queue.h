@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <span>
+
+#include "backend/vulkan/allocator.h"
+#include "backend/vulkan/timeline.h"
+
+namespace weft::backend::vulkan {
+
+/// Gathers commands into submissions. Each begins with a barrier, so it sees all earlier work.
+/// Apart from `submitted`, one thread at a time may use it.
+class Queue {
+ public:
+  Queue(const Context& context, Allocator& allocator, Timeline& timeline);
+
+  /// The command buffer of the open submission. Opening one waits if too many are in flight.
+  VkCommandBuffer commands();
+  bool is_open() const { return is_open_; }
+  /// What the open submission, or else the next, will signal.
+  Ticket next_ticket() const { return submitted_ + 1; }
+  Ticket submitted() const { return submitted_; }
+
+  /// Orders all later transfers and dispatches after all earlier ones.
+  void full_barrier();
+  void barrier_between_dispatches();
+  /// Lets the host see what the device has written, once this submission is done.
+  void barrier_before_host();
+
+  /// Copies `words` to where the open submission's kernels can read them. If there is no room left,
+  /// it starts a new submission.
+  VkDeviceAddress place_arguments(std::span<const uint32_t> words);
+
+  /// Submits what is open, and gives the ticket of all the work so far.
+  Ticket flush();
+
+ private:
+  struct Submission {
+    Owned<VkCommandPool> pool;
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    std::shared_ptr<Allocation> arguments;
+  };
+  /// A decoding step takes three or four, so the host can be several steps ahead.
+  static constexpr size_t max_in_flight = 32;
+
+  Submission& current() { return ring_.at(next_ticket() % max_in_flight); }
+  void open();
+  void create_commands(Submission& submission) const;
+  void barrier(VkPipelineStageFlags earlier, VkAccessFlags written, VkPipelineStageFlags later,
+               VkAccessFlags accessed);
+
+  const Context& context_;
+  Allocator& allocator_;
+  Timeline& timeline_;
+  VkQueue queue_ = VK_NULL_HANDLE;
+  std::array<Submission, max_in_flight> ring_;
+  std::atomic<Ticket> submitted_ = 0;
+  bool is_open_ = false;
+  uint64_t argument_bytes_ = 0;
+  bool dropped_work_ = false;
+};
+
+}  // namespace weft::backend::vulkan

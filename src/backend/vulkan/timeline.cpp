@@ -1,0 +1,80 @@
+#include "backend/vulkan/timeline.h"
+
+#include <algorithm>
+
+#include "backend/vulkan/exit.h"
+
+namespace weft::backend::vulkan {
+
+Timeline::Timeline(const Context& context) : context_(context) {
+  const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                       .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreCreateInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                   .pNext = &type};
+  semaphore_ = context.create(context.api().vkCreateSemaphore, context.api().vkDestroySemaphore,
+                              info, "create a semaphore");
+}
+
+void Timeline::note_reached(Ticket ticket) {
+  Ticket known = reached_;
+  while (known < ticket && !reached_.compare_exchange_weak(known, ticket)) {
+  }
+}
+
+VkResult Timeline::poll() {
+  Ticket value = 0;
+  const VkResult result =
+      context_.api().vkGetSemaphoreCounterValue(context_.device(), *semaphore_, &value);
+  if (result == VK_SUCCESS) note_reached(value);
+  return result;
+}
+
+VkResult Timeline::block(Ticket ticket, uint64_t nanoseconds) {
+  if (ticket <= reached_) return VK_SUCCESS;
+  const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                 .semaphoreCount = 1,
+                                 .pSemaphores = semaphore_.get(),
+                                 .pValues = &ticket};
+  const VkResult result = context_.api().vkWaitSemaphores(context_.device(), &info, nanoseconds);
+  if (result == VK_SUCCESS) note_reached(ticket);
+  return result;
+}
+
+bool Timeline::reached(Ticket ticket) {
+  if (ticket > reached_) context_.check(poll(), "check on its work");
+  return ticket <= reached_;
+}
+
+bool Timeline::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
+  const bool forever = timeout == std::chrono::nanoseconds::max();
+  const auto nanoseconds = static_cast<uint64_t>(std::max<int64_t>(timeout.count(), 0));
+  const VkResult result = block(ticket, forever ? UINT64_MAX : nanoseconds);
+  context_.check(result, "finish its work");
+  collect();
+  return result == VK_SUCCESS;
+}
+
+void Timeline::drain(Ticket ticket) noexcept { block(ticket, UINT64_MAX); }
+
+void Timeline::retire(std::shared_ptr<const void> object, Ticket last_use) {
+  const bool exiting = process_is_exiting();
+  if (!exiting && last_use > reached_) poll();
+  if (!exiting && last_use <= reached_) {
+    object.reset();
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  retired_.emplace_back(last_use, std::move(object));
+}
+
+void Timeline::collect() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(retired_, [&](const auto& entry) { return entry.first <= reached_; });
+}
+
+bool Timeline::holds_retired() {
+  const std::scoped_lock lock(mutex_);
+  return !retired_.empty();
+}
+
+}  // namespace weft::backend::vulkan

@@ -1,0 +1,83 @@
+#include "backend/vulkan/transfers.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace weft::backend::vulkan {
+namespace {
+
+constexpr uint64_t staging_bytes = uint64_t{8} << 20;
+/// Up to this size, bytes travel inside the command buffer.
+constexpr uint64_t inline_bytes = 4096;
+/// Bounds the command buffer of a program that only writes.
+constexpr uint32_t writes_per_flush = 1024;
+
+}  // namespace
+
+// Dispatches are always flushed, so an open submission holds only transfers. Those need a barrier
+// only if they touch the same allocation.
+VkCommandBuffer Transfers::begin_transfer(Allocation& device_side) {
+  VkCommandBuffer commands = queue_.commands();
+  if (device_side.last_use == queue_.next_ticket()) queue_.full_barrier();
+  device_side.last_use = queue_.next_ticket();
+  return commands;
+}
+
+void Transfers::write(Allocation& target, uint64_t offset, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
+  if (target.mapped != nullptr && is_idle(target)) {
+    std::memcpy(target.mapped + offset, bytes.data(), bytes.size());
+    return;
+  }
+  if (bytes.size() <= inline_bytes && offset % 4 == 0 && bytes.size() % 4 == 0) {
+    context_.api().vkCmdUpdateBuffer(begin_transfer(target), target.buffer, offset, bytes.size(),
+                                     bytes.data());
+  } else {
+    write_staged(target, offset, bytes);
+  }
+  if (++writes_ % writes_per_flush == 0) queue_.flush();
+}
+
+void Transfers::write_staged(Allocation& target, uint64_t offset,
+                             std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    Allocation& staging = staging_with_room();
+    const uint64_t count = std::min<uint64_t>(bytes.size(), staging_bytes - filled_bytes_);
+    std::memcpy(staging.mapped + filled_bytes_, bytes.data(), count);
+    const VkBufferCopy region{.srcOffset = filled_bytes_, .dstOffset = offset, .size = count};
+    context_.api().vkCmdCopyBuffer(begin_transfer(target), staging.buffer, target.buffer, 1,
+                                   &region);
+    staging.last_use = queue_.next_ticket();
+    filled_bytes_ += (count + 255) / 256 * 256;  // Copy engines are fastest from aligned sources.
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+Allocation& Transfers::staging_with_room() {
+  if (filled_bytes_ == staging_bytes) {
+    queue_.flush();
+    const size_t next = (filling_ + 1) % staging_.size();
+    if (staging_.at(next)) timeline_.wait(staging_.at(next)->last_use);
+    filling_ = next;
+    filled_bytes_ = 0;
+  }
+  std::shared_ptr<Allocation>& staging = staging_.at(filling_);
+  if (!staging) staging = allocator_.allocate(staging_bytes, Placement::upload);
+  return *staging;
+}
+
+Ticket Transfers::read(Allocation& source, uint64_t offset, uint64_t bytes, Allocation& target) {
+  if (bytes == 0) return 0;
+  if (source.mapped != nullptr && source.host_cached && is_idle(source) && is_idle(target)) {
+    std::memcpy(target.mapped, source.mapped + offset, bytes);
+    return 0;
+  }
+  const VkBufferCopy region{.srcOffset = offset, .size = bytes};
+  context_.api().vkCmdCopyBuffer(begin_transfer(source), source.buffer, target.buffer, 1, &region);
+  target.last_use = queue_.next_ticket();
+  queue_.barrier_before_host();
+  return queue_.flush();
+}
+
+}  // namespace weft::backend::vulkan
