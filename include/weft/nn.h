@@ -20,6 +20,7 @@ Array log_softmax(const Array& x, int dim);
 
 /// `weight` is (out, in). An undefined `bias` is left out.
 Array linear(const Array& x, const Array& weight, const Array& bias = {});
+/// Unlike in `take`, a negative index is an error.
 Array embedding(const Array& indices, const Array& weight);
 
 Array layer_norm(const Array& x, const Shape& normalized_shape, const Array& weight = {},
@@ -29,7 +30,7 @@ Array rms_norm(const Array& x, const Shape& normalized_shape, const Array& weigh
                std::optional<double> eps = {});
 
 /// The rotations of rotary position embedding for `angles` of shape (..., length, head size / 2).
-/// Make them once and give them to every layer.
+/// Make them once and give them to every layer. They are f32, or f64 for f64 angles.
 Array rotary_table(const Array& angles);
 /// Rotates each pair (i, i + head size / 2) of `x`, which is (..., length, head size).
 Array rotary_embedding(const Array& x, const Array& table);

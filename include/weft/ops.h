@@ -88,6 +88,7 @@ Array swapaxes(const Array& x, int first, int second);
 Array matrix_transpose(const Array& x);
 Array broadcast_to(const Array& x, const Shape& shape);
 Array expand_dims(const Array& x, int axis);
+/// With the default `Axes`, drops every axis of size 1.
 Array squeeze(const Array& x, const Axes& axes);
 Array flip(const Array& x, const Axes& axes = {});
 /// `x[start:stop:step]` along one axis, by Python's rules.
@@ -106,7 +107,7 @@ Array put_along_axis(const Array& x, const Array& indices, const Operand& values
 /// `x` with `values` added at `indices`. Repeated indices all add, in a repeatable order.
 Array add_along_axis(const Array& x, const Array& indices, const Operand& values, int axis = -1);
 /// `length` entries of `axis` from `start`, which is a run-time value: a number or an array of one
-/// integer. Changing it plans nothing.
+/// integer, which cannot be negative. Changing it plans nothing.
 Array dynamic_slice(const Array& x, int axis, const Operand& start, int64_t length);
 /// `x` with `update` written along `axis` from `start`. It is done in place when nothing else
 /// holds `x`, as in `cache = update_slice(cache, ...)`.
@@ -145,6 +146,7 @@ Array multiply(const Operand& a, const Operand& b);
 Array divide(const Operand& a, const Operand& b);
 Array floor_divide(const Operand& a, const Operand& b);
 Array remainder(const Operand& a, const Operand& b);
+/// A host exponent of 2 or 3 becomes plain multiplications.
 Array pow(const Operand& a, const Operand& b);
 Array maximum(const Operand& a, const Operand& b);
 Array minimum(const Operand& a, const Operand& b);

@@ -18,6 +18,7 @@ Key key(uint64_t seed);
 Key fold_in(Key key, uint64_t index);
 
 /// Restarts the process's own sequence of keys, which the functions without a key draw from.
+/// Until this is called, it differs from run to run.
 void seed(uint64_t seed);
 Key next_key();
 

@@ -126,8 +126,8 @@ constexpr auto table = std::to_array<Row>({
      [](X x) { return is_bool(x.a) ? x.a | x.b : unless_nan(x, max(x.a, x.b)); }},
     {S::minimum, "minimum", 3,
      [](X x) { return is_bool(x.a) ? x.a & x.b : unless_nan(x, min(x.a, x.b)); }},
-    {S::equal, "equal", 1, [](X x) { return ordered(x.a) == ordered(x.b); }},
-    {S::not_equal, "not_equal", 1, [](X x) { return ordered(x.a) != ordered(x.b); }},
+    {S::equal, "equal", 1, [](X x) { return x.a == x.b; }},
+    {S::not_equal, "not_equal", 1, [](X x) { return x.a != x.b; }},
     {S::less, "less", 1, [](X x) { return ordered(x.a) < ordered(x.b); }},
     {S::less_equal, "less_equal", 1, [](X x) { return ordered(x.a) <= ordered(x.b); }},
 

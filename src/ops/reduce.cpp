@@ -31,6 +31,7 @@ class Reduction {
   /// `op` of the elements as `dtype`.
   Array run(ReduceOp op, DType dtype) const {
     if (count() == 0) {
+      // Only `all` takes the minimum of nothing.
       const bool is_one = op == ReduceOp::prod || op == ReduceOp::min;
       return ops::constant(operation_, is_one, result_, dtype, x_.device());
     }
