@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/cpu/steps.h"
+#include "core/half.h"
 
 namespace weft::backend::cpu {
 namespace {
@@ -69,6 +70,12 @@ StepFunction find_conversion(Type to, Type from) {
   return to == Type::f64 ? conversion_to_float<double>(from) : nullptr;
 }
 
+template <int half>
+StepFunction unpack_half() {
+  return lanewise<float, uint32_t>(
+      [](uint32_t a) { return f16_to_float(static_cast<uint16_t>(a >> (16 * half))); });
+}
+
 void word_of_four(const Step& step, Machine& machine) {
   const auto out = machine.view<uint32_t>(step.out);
   const auto in = machine.view<Words4>(step.in[0]);
@@ -100,6 +107,12 @@ StepFunction find_scalar_step(const Signature& signature) {
     return find_words4_step(signature.op);
   }
   if (signature.op == Op::convert) return find_conversion(signature.result, signature.operand);
+  if (signature.op == Op::pack_halves) {
+    return lanewise<uint32_t, float, float>(
+        [](float a, float b) { return float_to_f16(a) | uint32_t{float_to_f16(b)} << 16; });
+  }
+  if (signature.op == Op::unpack_half)
+    return signature.literal == 0 ? unpack_half<0>() : unpack_half<1>();
   if (signature.op == Op::div && signature.result == Type::i64) {
     return lanewise<int64_t, int64_t, int64_t>(
         [](int64_t a, int64_t b) { return can_divide(a, b) ? a / b : a; });

@@ -206,8 +206,9 @@ StepFunction find_float(Op op) {
     case Op::div: return WEFT_BINARY(T, T, T, hn::Div(a, b));
     case Op::neg: return WEFT_UNARY(T, T, hn::Neg(a));
     case Op::abs: return WEFT_UNARY(T, T, hn::Abs(a));
-    case Op::floor: return WEFT_UNARY(T, T, hn::Floor(a));
-    case Op::round_even: return WEFT_UNARY(T, T, hn::Round(a));
+    // Where Highway emulates these two, it loses the sign of a zero.
+    case Op::floor: return WEFT_UNARY(T, T, hn::CopySign(hn::Floor(a), a));
+    case Op::round_even: return WEFT_UNARY(T, T, hn::CopySign(hn::Round(a), a));
     case Op::sqrt: return WEFT_UNARY(T, T, hn::Sqrt(a));
     default: return find_ordering<T>(op);
   }
@@ -254,12 +255,14 @@ StepFunction find_untyped(Op op, bool upper) {
     case Op::word:
       return upper ? WEFT_UNARY(uint32_t, uint64_t, resize(d, hn::ShiftRight<32>(a)))
                    : WEFT_UNARY(uint32_t, uint64_t, resize(d, a));
+#if HWY_TARGET & (HWY_AVX2 | HWY_AVX3 | HWY_ALL_NEON)  // Emulation elsewhere is not exact.
     case Op::pack_halves:
       return WEFT_BINARY(uint32_t, float, float,
                          hn::Or(to_half_bits(d, a), hn::ShiftLeft<16>(to_half_bits(d, b))));
     case Op::unpack_half:
       return upper ? WEFT_UNARY(float, uint32_t, from_half_bits(d, hn::ShiftRight<16>(a)))
                    : WEFT_UNARY(float, uint32_t, from_half_bits(d, a));
+#endif
     default: return nullptr;
   }
 }
