@@ -14,12 +14,10 @@ include(cmake/Libraries.cmake)
 
 if(WEFT_BUILD_CLI)
   weft_glob(sources cli bench)
-  if(sources)
   add_executable(weft_cli ${sources})
   set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
   target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(weft_cli PRIVATE weft_models CLI11::CLI11 indicators::indicators)
-  endif()
 endif()
 
 if(WEFT_BUILD_TESTS)

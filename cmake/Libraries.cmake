@@ -25,10 +25,6 @@ target_include_directories(weft_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE
 
 function(weft_library folder)
   weft_glob(sources src/${folder})
-  if(NOT sources)
-    set(sources ${PROJECT_BINARY_DIR}/empty_${folder}.cpp)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "")
-  endif()
   add_library(weft_${folder} STATIC ${sources})
   target_link_libraries(weft_${folder} PUBLIC weft_settings ${ARGN})
   target_sources(weft_shared PRIVATE $<TARGET_OBJECTS:weft_${folder}>)
