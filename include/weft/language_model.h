@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/array.h"
+#include "weft/tokenizer.h"
+
+namespace weft {
+
+struct LoadProgress {
+  enum class Stage : uint8_t { downloading, loading };
+  Stage stage = Stage::downloading;
+  std::string_view file;  ///< What is being downloaded; empty while loading.
+  uint64_t done = 0;      ///< Bytes.
+  uint64_t total = 0;     ///< 0 while the size is unknown.
+};
+
+struct LoadOptions {
+  Device device = {};
+  /// f32, f16 or bf16. By default, the type that the checkpoint is stored in.
+  std::optional<DType> dtype = {};
+  /// A branch, tag or commit on the hub.
+  std::string revision = "main";
+  /// Without its tokenizer, a model takes and gives only ids, and needs no `tokenizer.json`.
+  bool load_tokenizer = true;
+  /// Returning false throws `Cancelled`.
+  std::function<bool(const LoadProgress&)> on_progress = {};
+};
+
+/// How the next token is drawn. The three steps apply in this order.
+struct Sampling {
+  double temperature = 0;  ///< 0 takes the likeliest token.
+  int64_t top_k = 0;       ///< Keeps this many of the likeliest tokens; 0 keeps all.
+  double top_p = 1;        ///< Keeps the fewest tokens that hold this much of the probability.
+};
+
+struct ModelInfo {
+  std::string architecture;  ///< The config's `model_type`.
+  int64_t vocab_size = 0;
+  int64_t context_length = 0;
+  int64_t layers = 0;
+  int64_t kv_heads = 0;
+  int64_t head_size = 0;
+  DType dtype = f32;
+  uint64_t weight_bytes = 0;  ///< On the device.
+  std::optional<int32_t> bos_token;
+  std::vector<int32_t> eos_tokens;
+  Sampling sampling;  ///< What the model's `generation_config.json` recommends.
+};
+
+class KVCache;
+
+/// A causal language model on a device. Copies share the weights, and threads may share a model.
+class LanguageModel {
+ public:
+  enum class Positions : uint8_t { all, last };
+
+  /// From a local folder or a Hugging Face name. A config that Weft cannot follow exactly is
+  /// refused with `IoError`, before the weights are downloaded.
+  static LanguageModel from_pretrained(std::string_view model, const LoadOptions& options = {});
+
+  const ModelInfo& info() const;
+  const Device& device() const;
+  bool has_tokenizer() const;
+  const Tokenizer& tokenizer() const;
+
+  /// Appends `ids`, of shape (tokens,), to the cache. The result is lazy: the f32 logits of the
+  /// token after each of `positions`, of shape (tokens, vocabulary) or (1, vocabulary).
+  Array forward(const Array& ids, KVCache& cache, Positions positions = Positions::all) const;
+
+ private:
+  struct State;
+  explicit LanguageModel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+/// The keys and values of the tokens that a model has seen. It is a value: a copy continues on its
+/// own from the same tokens.
+class KVCache {
+ public:
+  /// Empty, and holding no memory yet.
+  explicit KVCache(LanguageModel model) : model_(std::move(model)) {}
+
+  int64_t length() const { return length_; }
+  int64_t capacity() const { return arrays_.empty() ? 0 : arrays_.front().shape(2); }
+  uint64_t nbytes() const { return arrays_.empty() ? 0 : arrays_.size() * arrays_[0].nbytes(); }
+
+  /// Makes room for `tokens` in all. `forward` does so too; doing it ahead saves copies.
+  void reserve(int64_t tokens);
+
+  /// Forgets all but the first `tokens`, and keeps the memory.
+  void truncate(int64_t tokens);
+
+  /// Queues the cache's pending updates, in one plan with `results`.
+  void eval(std::vector<Array> results = {}) const;
+
+ private:
+  friend class LanguageModel;
+
+  LanguageModel model_;
+  std::vector<Array> arrays_;  // each layer's keys, then its values
+  int64_t length_ = 0;
+};
+
+}  // namespace weft

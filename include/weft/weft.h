@@ -1,0 +1,16 @@
+#pragma once
+
+// All of Weft.
+
+#include "weft/array.h"
+#include "weft/device.h"
+#include "weft/dtype.h"
+#include "weft/error.h"
+#include "weft/generate.h"
+#include "weft/hub.h"
+#include "weft/language_model.h"
+#include "weft/nn.h"
+#include "weft/ops.h"
+#include "weft/random.h"
+#include "weft/shape.h"
+#include "weft/tokenizer.h"

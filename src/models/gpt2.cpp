@@ -1,0 +1,145 @@
+// GPT-2 and DistilGPT2.
+
+#include <cmath>
+#include <vector>
+
+#include "core/format.h"
+#include "models/config.h"
+#include "models/network.h"
+#include "weft/nn.h"
+
+namespace weft::models {
+namespace {
+
+struct Config {
+  explicit Config(const io::Json& json)
+      : vocab_size(read_size(json, "vocab_size", 50257)),
+        positions(read_size(json, "max_position_embeddings", read_size(json, "n_positions", 1024))),
+        width(read_size(json, "hidden_size", read_size(json, "n_embd", 768))),
+        inner(read_size(json, "n_inner", 4 * width)),
+        layers(read_size(json, "num_hidden_layers", read_size(json, "n_layer", 12))),
+        heads(read_size(json, "num_attention_heads", read_size(json, "n_head", 12))),
+        epsilon(read_positive(json, "layer_norm_epsilon", 1e-5)),
+        activation(read_activation(json, "activation_function", "gelu_new")),
+        scale_by_head_size(json.get("scale_attn_weights", true)),
+        scale_by_layer(json.get("scale_attn_by_inverse_layer_idx", false)),
+        tied(json.get("tie_word_embeddings", true)) {
+    if (width % heads != 0) {
+      json.reject(format("has n_embd {}, which is not a multiple of n_head {}", width, heads));
+    }
+  }
+
+  int64_t head_size() const { return width / heads; }
+
+  double attention_scale(size_t layer) const {
+    const double scale = scale_by_head_size ? 1 / std::sqrt(head_size()) : 1;
+    return scale_by_layer ? scale / static_cast<double>(layer + 1) : scale;
+  }
+
+  int64_t vocab_size, positions, width, inner, layers, heads;
+  double epsilon;
+  Activation activation;
+  bool scale_by_head_size, scale_by_layer, tied;
+};
+
+/// A norm's parameters, or a projection's with its weight as (in, out).
+struct Affine {
+  Array weight, bias;
+};
+
+Affine load_affine(const Weights& weights, const std::string& name, const Shape& shape) {
+  return {weights.get(name + ".weight", shape), weights.get(name + ".bias", {shape.back()})};
+}
+
+Array project(const Array& x, const Affine& layer) { return matmul(x, layer.weight) + layer.bias; }
+
+/// One of the three projections that are stored side by side.
+Affine third_of(const Affine& layer, int64_t index) {
+  const int64_t width = layer.weight.shape(0);
+  const auto part = [&](const Array& x) {
+    return slice(x, -1, index * width, (index + 1) * width);
+  };
+  return {part(layer.weight), part(layer.bias)};
+}
+
+struct Block {
+  Affine attention_norm, query_key_value, attention_out, mlp_norm, up, down;
+};
+
+class Gpt2 final : public Network {
+ public:
+  explicit Gpt2(const io::Json& config) : config_(config) {}
+
+  ModelInfo describe() const override {
+    return {.vocab_size = config_.vocab_size,
+            .context_length = config_.positions,
+            .layers = config_.layers,
+            .kv_heads = config_.heads,
+            .head_size = config_.head_size()};
+  }
+
+  std::string weight_prefix() const override { return "transformer."; }
+
+  void load(const Weights& weights) override {
+    const int64_t width = config_.width;
+    tokens_ = weights.embeddings("wte.weight", {config_.vocab_size, width}, config_.tied);
+    positions_ = weights.get("wpe.weight", {config_.positions, width});
+    blocks_.clear();
+    for (int64_t layer = 0; layer < config_.layers; ++layer) {
+      const auto affine = [&](std::string_view name, const Shape& shape) {
+        return load_affine(weights, format("h.{}.{}", layer, name), shape);
+      };
+      blocks_.push_back({.attention_norm = affine("ln_1", {width}),
+                         .query_key_value = affine("attn.c_attn", {width, 3 * width}),
+                         .attention_out = affine("attn.c_proj", {width, width}),
+                         .mlp_norm = affine("ln_2", {width}),
+                         .up = affine("mlp.c_fc", {width, config_.inner}),
+                         .down = affine("mlp.c_proj", {config_.inner, width})});
+    }
+    final_norm_ = load_affine(weights, "ln_f", {width});
+  }
+
+  Array hidden_states(const Array& ids, const Past& past) const override {
+    Array x =
+        nn::embedding(ids, tokens_.input) + dynamic_slice(positions_, 0, past.length, ids.size());
+    for (size_t layer = 0; layer < blocks_.size(); ++layer) {
+      const Block& block = blocks_[layer];
+      x = x + attention(norm(x, block.attention_norm), layer, past);
+      x = x + project(config_.activation(project(norm(x, block.mlp_norm), block.up)), block.down);
+    }
+    return x;
+  }
+
+  Array logits(const Array& hidden) const override {
+    return matmul(norm(hidden, final_norm_), matrix_transpose(tokens_.output), f32);
+  }
+
+ private:
+  Array norm(const Array& x, const Affine& layer) const {
+    return nn::layer_norm(x, {config_.width}, layer.weight, layer.bias, config_.epsilon);
+  }
+
+  Array attention(const Array& x, size_t layer, const Past& past) const {
+    const Block& block = blocks_[layer];
+    // Three products, not three slices of one, so that keys and values go straight to the cache.
+    const auto heads = [&](int64_t index) {
+      return split_heads(project(x, third_of(block.query_key_value, index)), config_.head_size());
+    };
+    return project(past.attend(layer, heads(0), heads(1), heads(2), config_.attention_scale(layer)),
+                   block.attention_out);
+  }
+
+  Config config_;
+  Embeddings tokens_;
+  Array positions_;
+  std::vector<Block> blocks_;
+  Affine final_norm_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> make_gpt2(const io::Json& config) {
+  return std::make_unique<Gpt2>(config);
+}
+
+}  // namespace weft::models

@@ -1,0 +1,62 @@
+#include "models/network.h"
+
+#include <array>
+#include <string_view>
+
+#include "core/format.h"
+#include "models/config.h"
+#include "weft/nn.h"
+
+namespace weft::models {
+namespace {
+
+struct Architecture {
+  std::string_view model_type;
+  std::unique_ptr<Network> (*make)(const io::Json& config);
+};
+
+constexpr std::array<Architecture, 5> architectures{{
+    {"gpt2", make_gpt2},
+    {"llama", make_llama},
+    {"mistral", make_llama},
+    {"qwen2", make_llama},
+    {"qwen3", make_llama},
+}};
+
+}  // namespace
+
+Array Past::attend(size_t layer, const Array& query, const Array& key, const Array& value,
+                   double scale, std::optional<int64_t> window) const {
+  const int64_t tokens = query.shape(2);
+  Array& keys = arrays[2 * layer];
+  Array& values = arrays[2 * layer + 1];
+  keys = update_slice(keys, key, 2, length);
+  values = update_slice(values, value, 2, length);
+  const Array mixed = nn::scaled_dot_product_attention(query, keys, values,
+                                                       {.is_causal = true,
+                                                        .scale = scale,
+                                                        .enable_gqa = true,
+                                                        .key_length = length + tokens,
+                                                        .window = window});
+  return reshape(swapaxes(mixed, 1, 2), {tokens, -1});
+}
+
+Array split_heads(const Array& x, int64_t head_size) {
+  return swapaxes(reshape(x, {1, x.shape(0), -1, head_size}), 1, 2);
+}
+
+std::unique_ptr<Network> make_network(const io::Json& config) {
+  const auto model_type = config.get<std::string_view>("model_type");
+  std::string supported;
+  for (const Architecture& architecture : architectures) {
+    if (architecture.model_type == model_type) {
+      refuse_unsupported(config);
+      return architecture.make(config);
+    }
+    supported += format("{}{}", supported.empty() ? "" : ", ", architecture.model_type);
+  }
+  config["model_type"].reject(
+      format("is \"{}\", an unsupported architecture. Weft supports {}", model_type, supported));
+}
+
+}  // namespace weft::models

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+#include "weft/generate.h"
+#include "weft/random.h"
+
+namespace weft::models {
+
+/// Drawn in place of a token from logits that hold NaN or have overflowed.
+inline constexpr int32_t no_token = -1;
+
+/// The user's choices, completed from the model's as `GenerateOptions` describes.
+Sampling choose_sampling(const GenerateOptions& options, const Sampling& recommended);
+
+/// Throws `ValueError` for a value out of range.
+void check_sampling(const Sampling& sampling);
+
+/// Draws an i32 token from each row of `logits`, on the device: (rows, vocabulary) to (rows,).
+Array sample(const Array& logits, const Sampling& sampling, random::Key key);
+
+}  // namespace weft::models
