@@ -1,0 +1,99 @@
+// The command line. CLI11 is slow to compile, so this is the only file that sees it.
+
+#include <CLI/CLI.hpp>
+#include <exception>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/output.h"
+
+namespace weft::cli {
+namespace {
+
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
+
+void add_device_option(CLI::App& command, std::optional<std::string>& device) {
+  command.add_option("--device", device,
+                     "cpu or vulkan[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
+}
+
+CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
+  CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
+  GenerateOptions& options = arguments.options;
+  command->add_option("MODEL", arguments.model, "A folder or a Hugging Face name")->required();
+  command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
+  add_device_option(*command, arguments.device);
+  command->add_option("--dtype", arguments.dtype, "f32, f16 or bf16. Default: the checkpoint's");
+  command->add_option("--max-tokens", options.max_tokens, "The most tokens to generate")
+      ->capture_default_str();
+  command->add_option("--temperature", options.temperature,
+                      "0 is greedy. Default: what the model recommends, else 0");
+  command->add_option("--top-k", options.top_k, "Sample from the K likeliest tokens");
+  command->add_option("--top-p", options.top_p,
+                      "Sample from the likeliest tokens that hold this much probability");
+  command->add_option("--seed", options.seed, "Makes sampling repeatable");
+  command
+      ->add_option_function<std::string>(
+          "--stop", [&options](const std::string& text) { options.stop.push_back(text); },
+          "End just before this text. May be repeated")
+      ->trigger_on_parse();
+  command->add_flag("--ignore-eos", options.ignore_eos, "Go on past the end-of-text token");
+  command->add_flag("--json", arguments.json, "Print the text, tokens and rates as JSON");
+  return command;
+}
+
+CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
+  CLI::App* command = app.add_subcommand("bench", "Time Weft's kernels");
+  command->add_option("NAME", arguments.names,
+                      "Cases, such as matmul_f16, or groups, such as matmul");
+  add_device_option(*command, arguments.device);
+  command->add_option("--save", arguments.save,
+                      "Write the inputs and a sample of each output to this folder");
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Arrays and language models on any GPU.", "weft");
+  argv = app.ensure_utf8(argv);
+  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  app.require_subcommand(0, 1);
+
+  GenerateArguments generate_arguments;
+  BenchArguments bench_arguments;
+  bool devices_as_json = false;
+  const CLI::App* generate = add_generate(app, generate_arguments);
+  CLI::App* devices = app.add_subcommand("devices", "List the devices, best first");
+  devices->add_flag("--json", devices_as_json, "Print JSON");
+  const CLI::App* bench = add_bench(app, bench_arguments);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help_or_version) {
+    return app.exit(help_or_version);
+  } catch (const CLI::ParseError& error) {
+    print_error(std::string(error.what()) + ". See --help.");
+    return usage_status;
+  }
+  if (generate->parsed()) return run_generate(std::move(generate_arguments));
+  if (devices->parsed()) return run_devices(devices_as_json);
+  if (bench->parsed()) return run_bench(bench_arguments);
+  std::fputs(app.help().c_str(), stderr);
+  return usage_status;
+}
+
+}  // namespace
+}  // namespace weft::cli
+
+int main(int argc, char** argv) {
+  using namespace weft::cli;
+  try {
+    return run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    print_error("The host is out of memory. Close other programs, or try a smaller model.");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return failure_status;
+}

@@ -1,0 +1,36 @@
+#include "cli/output.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace weft::cli {
+
+void print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    fail<IoError>("Cannot write to standard output.");
+  }
+}
+
+void print_error(std::string_view message) {
+  std::string line(message);
+  std::ranges::replace(line, '\n', ' ');
+  std::fprintf(stderr, "weft: %s\n", line.c_str());
+}
+
+std::string JsonObject::encode(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\') {
+      quoted += {'\\', byte};
+    } else if (byte == '\n') {
+      quoted += "\\n";
+    } else if (static_cast<unsigned char>(byte) < 0x20) {
+      quoted += format("\\u{:04x}", static_cast<int>(byte));
+    } else {
+      quoted += byte;
+    }
+  }
+  return quoted + '"';
+}
+
+}  // namespace weft::cli
