@@ -5,18 +5,28 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
-#include <optional>
 
 namespace weft::backend::cpu {
 
-/// An atomic counts as a read: like one, it conflicts only with a plain write.
-struct alignas(8) Access {
+/// Who touched memory, and how. An atomic counts as a read: like one, it conflicts only with a
+/// plain write. It is a single word so that a log can be updated without a lock.
+class Access {
+ public:
   static constexpr uint32_t nobody = 0;
   static constexpr uint32_t several = UINT32_MAX;
 
-  uint32_t agent = nobody;  ///< A thread or a subgroup.
-  uint32_t instruction : 31 = 0;
-  uint32_t writes : 1 = 0;
+  Access() = default;
+  Access(uint32_t agent, uint32_t instruction, bool writes)
+      : bits_(agent | uint64_t{writes} << 32 | uint64_t{instruction} << 33) {}
+
+  /// A thread or a subgroup.
+  uint32_t agent() const { return static_cast<uint32_t>(bits_); }
+  bool writes() const { return (bits_ >> 32 & 1) != 0; }
+  uint32_t instruction() const { return static_cast<uint32_t>(bits_ >> 33); }
+
+ private:
+  friend class AccessLog;
+  uint64_t bits_ = 0;
 };
 
 /// Remembers who has touched each piece of a memory, to find races. Threads may share it.
@@ -25,33 +35,36 @@ class AccessLog {
   /// `piece_bytes` is the width of the narrowest access, a power of two.
   AccessLog(uint64_t bytes, uint32_t piece_bytes);
 
-  /// Gives the earlier access that this one races with, if there is one.
-  std::optional<Access> record(uint64_t offset, uint32_t bytes, Access access) {
-    Access* const end = pieces_.get() + ((offset + bytes) >> piece_shift_);
-    for (Access* piece = pieces_.get() + (offset >> piece_shift_); piece != end; ++piece) {
-      const std::atomic_ref<Access> slot(*piece);
-      Access earlier = slot.load(std::memory_order_relaxed);
-      Access merged;
-      do {
-        const bool alone = earlier.agent == access.agent || earlier.agent == Access::nobody;
-        if (!alone && (earlier.writes || access.writes)) return earlier;
-        if (earlier.writes || earlier.agent == Access::several) break;
-        merged = alone ? access : Access{Access::several, earlier.instruction};
-      } while (!slot.compare_exchange_weak(earlier, merged, std::memory_order_relaxed));
+  /// Gives the earlier access that this one races with; one by nobody if there is none.
+  Access record(uint64_t offset, uint32_t bytes, Access access) {
+    uint64_t* const end = pieces_.get() + ((offset + bytes) >> piece_shift_);
+    for (uint64_t* piece = pieces_.get() + (offset >> piece_shift_); piece != end; ++piece) {
+      const std::atomic_ref<uint64_t> slot(*piece);
+      Access earlier;
+      while (true) {
+        earlier.bits_ = slot.load(std::memory_order_relaxed);
+        const bool alone = earlier.agent() == access.agent() || earlier.agent() == Access::nobody;
+        if (!alone && (earlier.writes() || access.writes())) return earlier;
+        if (earlier.writes() || earlier.agent() == Access::several) break;
+        const uint64_t merged = alone ? access.bits_ : earlier.bits_ | Access::several;
+        if (uint64_t expected = earlier.bits_;
+            slot.compare_exchange_weak(expected, merged, std::memory_order_relaxed))
+          break;
+      }
     }
-    return std::nullopt;
+    return {};
   }
 
   void clear();
 
  private:
   struct Free {
-    void operator()(Access* pieces) const { std::free(pieces); }
+    void operator()(uint64_t* pieces) const { std::free(pieces); }
   };
 
   int piece_shift_;
   size_t count_;
-  std::unique_ptr<Access, Free> pieces_;
+  std::unique_ptr<uint64_t, Free> pieces_;
 };
 
 }  // namespace weft::backend::cpu

@@ -33,15 +33,21 @@ void local_index(const Step& step, Machine& machine) {
 }
 
 /// Calls `visit(lane, address)` for the access of each active thread.
-template <class Visit>
-void for_each_access(const Step& step, Machine& machine, uint32_t bytes, bool writes, Visit visit) {
+template <uint32_t bytes, class Visit>
+void for_each_access(const Step& step, Machine& machine, bool writes, Visit visit) {
   const Workgroup& group = Workgroup::of(machine);
   const BoundMemory memory = group.memories[group.instruction(step).memory];
   const auto active = group.view<uint32_t>(step.mask);
   const auto index = group.view<uint32_t>(step.in[0]);
-  for (size_t lane = 0, threads = group.kernel->threads; lane < threads; ++lane) {
-    if (active[lane] == 0) continue;
-    visit(lane, group.reach(step, memory, uint64_t{index[lane]} * bytes, bytes, lane, writes));
+  const size_t threads = group.kernel->threads;
+  for (size_t lane = 0; lane < threads; ++lane) {
+    if (active[lane] != 0)
+      visit(lane, group.reach(step, memory, uint64_t{index[lane]} * bytes, bytes, lane));
+  }
+  if (memory.log == nullptr) return;
+  for (size_t lane = 0; lane < threads; ++lane) {
+    if (active[lane] != 0)
+      group.record(step, *memory.log, uint64_t{index[lane]} * bytes, bytes, lane, writes);
   }
 }
 
@@ -49,17 +55,17 @@ template <class Stored, class Lane>
 struct Transfer {
   static void load(const Step& step, Machine& machine) {
     const auto out = machine.view<Lane>(step.out);
-    for_each_access(step, machine, sizeof(Stored), false,
-                    [out](size_t lane, const std::byte* address) {
-                      Stored value;
-                      std::memcpy(&value, address, sizeof value);
-                      out.set(lane, value);
-                    });
+    for_each_access<sizeof(Stored)>(step, machine, false,
+                                    [out](size_t lane, const std::byte* address) {
+                                      Stored value;
+                                      std::memcpy(&value, address, sizeof value);
+                                      out.set(lane, value);
+                                    });
   }
 
   static void store(const Step& step, Machine& machine) {
     const auto values = machine.view<Lane>(step.in[1]);
-    for_each_access(step, machine, sizeof(Stored), true, [values](size_t lane, std::byte* address) {
+    for_each_access<sizeof(Stored)>(step, machine, true, [values](size_t lane, std::byte* address) {
       const auto value = static_cast<Stored>(values[lane]);
       std::memcpy(address, &value, sizeof value);
     });
@@ -96,7 +102,7 @@ void atomic(const Step& step, Machine& machine) {
   const auto out = machine.view<uint32_t>(step.out);
   const auto values = machine.view<uint32_t>(step.in[1]);
   const auto expected = machine.view<uint32_t>(step.in[2]);
-  for_each_access(step, machine, 4, false, [&](size_t lane, std::byte* address) {
+  for_each_access<4>(step, machine, false, [&](size_t lane, std::byte* address) {
     const std::atomic_ref<uint32_t> word(*reinterpret_cast<uint32_t*>(address));
     uint32_t old = word.load();
     while (

@@ -97,11 +97,8 @@ void InterpretedKernel::run_groups(const Launch& launch, uint64_t first, uint64_
   }
   LaneProgram::activate(group, kernel_.threads);
 
-  const auto [width, height, depth] = launch.groups;
-  for (group.number = first; group.number < last; ++group.number) {
-    group.index = {static_cast<uint32_t>(group.number % width),
-                   static_cast<uint32_t>(group.number / width % height),
-                   static_cast<uint32_t>(group.number / width / height)};
+  for (uint64_t number = first; number < last; ++number) {
+    group.move_to(number, launch.groups);
     if (checked_) {
       std::memset(shared, poison, shared_size);
       group.order_shared_memory();

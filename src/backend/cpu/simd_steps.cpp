@@ -30,12 +30,17 @@ struct Lanewise {
   template <class T>
   using Tag = hn::Rebind<T, hn::CappedTag<Widest, lane_multiple>>;
 
-  static HWY_INLINE void loop(size_t lanes, Out* out, const LaneView<In>... in) {
+  static HWY_INLINE void apply_to_block(Out* out, const In*... in) {
     const Tag<Out> d;
-    for (size_t lane = 0; lane < lanes; lane += hn::Lanes(d)) {
-      hn::StoreU(
-          Function{}(d, hn::LoadU(Tag<In>(), reinterpret_cast<const In*>(in.address(lane)))...), d,
-          out + lane);
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < lane_multiple; i += hn::Lanes(d)) {
+      hn::StoreU(Function{}(d, hn::LoadU(Tag<In>(), in + i)...), d, out + i);
+    }
+  }
+
+  static HWY_INLINE void loop(size_t lanes, Out* out, const LaneView<In>... in) {
+    for (size_t lane = 0; lane < lanes; lane += lane_multiple) {
+      apply_to_block(out + lane, reinterpret_cast<const In*>(in.address(lane))...);
     }
   }
 

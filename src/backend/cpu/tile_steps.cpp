@@ -50,7 +50,9 @@ struct Subgroup {
     const uint64_t stride = byte_count(1);
     const size_t agent = group.kernel->threads + index;
     for (uint32_t line = 0; line < lines; ++line) {
-      visit(line, group.reach(step, memory, start + line * stride, line_bytes, agent, writes));
+      const uint64_t offset = start + line * stride;
+      visit(line, group.reach(step, memory, offset, line_bytes, agent));
+      if (memory.log != nullptr) group.record(step, *memory.log, offset, line_bytes, agent, writes);
     }
   }
 };

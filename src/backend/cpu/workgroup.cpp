@@ -9,6 +9,13 @@ std::string source_of(const lang::Kernel& kernel, lang::Id id) {
   return format("{}:{}", kernel.sources[id].file_name(), kernel.sources[id].line());
 }
 
+void Workgroup::move_to(uint64_t number, std::array<uint32_t, 3> grid) {
+  index = {static_cast<uint32_t>(number % grid[0]),
+           static_cast<uint32_t>(number / grid[0] % grid[1]),
+           static_cast<uint32_t>(number / grid[0] / grid[1])};
+  first_agent = static_cast<uint32_t>(number * 2 * kernel->threads % INT32_MAX) + 1;
+}
+
 bool Workgroup::subgroup_active(const Step& step, size_t first) const {
   const auto active = view<uint32_t>(step.mask);
   const size_t width = kernel->subgroup_size;
@@ -48,7 +55,7 @@ void Workgroup::fail_out_of_range(const Step& step, uint64_t offset, size_t agen
 }
 
 void Workgroup::fail_race(const Step& step, uint64_t offset, size_t agent, Access earlier) const {
-  const auto other = static_cast<lang::Id>(earlier.instruction);
+  const auto other = static_cast<lang::Id>(earlier.instruction());
   const bool shared = kernel->memories[instruction(step).memory].is_shared();
   fail_at(
       step.id,

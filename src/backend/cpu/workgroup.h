@@ -27,30 +27,32 @@ struct Workgroup : Machine {
   std::span<const uint32_t> params;
   std::vector<BoundMemory> memories;  ///< As in the kernel.
   std::array<uint32_t, 3> index{};
-  uint64_t number = 0;  ///< Its place in the whole grid.
+  /// An agent is a thread, or the group's width plus a subgroup. Logs add this to tell groups
+  /// apart.
+  uint32_t first_agent = 0;
 
   /// The steps of `find_group_step` run on no other kind of machine.
   static Workgroup& of(Machine& machine) { return static_cast<Workgroup&>(machine); }
 
+  /// Becomes group `number` of the grid.
+  void move_to(uint64_t number, std::array<uint32_t, 3> grid);
+
   const lang::Instruction& instruction(const Step& step) const { return kernel->code[step.id]; }
 
-  /// `agent` is a thread, or the group's width plus a subgroup.
-  Access access(const Step& step, size_t agent, bool writes) const {
-    const uint64_t in_grid = number * 2 * kernel->threads + agent;
-    return {static_cast<uint32_t>(in_grid % (Access::several - 1)) + 1,
-            static_cast<uint32_t>(step.id), writes};
+  /// The address of an access, once it is known to be in range.
+  std::byte* reach(const Step& step, BoundMemory memory, uint64_t offset, uint32_t bytes,
+                   size_t agent) const {
+    if (offset + bytes > memory.bytes) fail_out_of_range(step, offset, agent);
+    return memory.data + offset;
   }
 
-  /// The address of an access, once it is known to be in range and no race.
-  std::byte* reach(const Step& step, const BoundMemory& memory, uint64_t offset, uint32_t bytes,
-                   size_t agent, bool writes) const {
-    if (offset + bytes > memory.bytes) fail_out_of_range(step, offset, agent);
-    if (memory.log != nullptr) {
-      if (const auto earlier = memory.log->record(offset, bytes, access(step, agent, writes))) {
-        fail_race(step, offset, agent, *earlier);
-      }
-    }
-    return memory.data + offset;
+  /// Logs an access that is in range, and throws if it is a race.
+  void record(const Step& step, AccessLog& log, uint64_t offset, uint32_t bytes, size_t agent,
+              bool writes) const {
+    const Access access{first_agent + static_cast<uint32_t>(agent), static_cast<uint32_t>(step.id),
+                        writes};
+    const Access earlier = log.record(offset, bytes, access);
+    if (earlier.agent() != Access::nobody) fail_race(step, offset, agent, earlier);
   }
 
   /// Whether the subgroup that starts at thread `first` is active. It must be so as a whole.
