@@ -122,7 +122,9 @@ Capabilities capabilities_of(const Report& report) {
                                 .max_buffers = max_buffers,
                                 .subgroup_size = subgroup_size(report),
                                 .narrow_storage = report.features_1_1.storageBuffer16BitAccess &&
-                                                  report.features_1_2.storageBuffer8BitAccess,
+                                                  report.features.shaderInt16 &&
+                                                  report.features_1_2.storageBuffer8BitAccess &&
+                                                  report.features_1_2.shaderInt8,
                                 .half_packing = packs_halves_exactly(report),
                                 .int64 = report.features.shaderInt64 == VK_TRUE,
                                 .float64 = report.features.shaderFloat64 == VK_TRUE,

@@ -21,7 +21,8 @@ VkDevice create_device(const Api& api, const Adapter& adapter) {
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
   const VkPhysicalDeviceFeatures core{.shaderFloat64 = report.features.shaderFloat64,
-                                      .shaderInt64 = report.features.shaderInt64};
+                                      .shaderInt64 = report.features.shaderInt64,
+                                      .shaderInt16 = report.features.shaderInt16};
   VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                           .queueCreateInfoCount = 1,
                           .pQueueCreateInfos = &queue,

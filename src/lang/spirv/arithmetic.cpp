@@ -151,9 +151,9 @@ Ref Emitter::convert(const Instruction& instruction) {
   const Ref value = argument(instruction, 0);
   if (type == type_of(from)) return value;
   if (instruction.op == Op::bitcast) return module_.compute(OpBitcast, type, {value});
-  const spv::Op code = conversion(from, instruction.type);
-  const Ref result = module_.compute(code, type, {value});
-  return code == OpFConvert ? exact(result) : result;
+  const Ref result = module_.compute(conversion(from, instruction.type), type, {value});
+  // Drivers would otherwise drop a conversion there and back, with its rounding.
+  return is_real(from) || is_real(instruction.type) ? exact(result) : result;
 }
 
 Ref Emitter::join(const Instruction& instruction) {

@@ -72,8 +72,14 @@ void Emitter::declare_shared_arrays() {
 }
 
 Ref Emitter::buffer_element_type(uint32_t bytes) {
-  if (bytes == 1) module_.require(spv::Capability::StorageBuffer8BitAccess);
-  if (bytes == 2) module_.require(spv::Capability::StorageBuffer16BitAccess);
+  // The storage capabilities alone do not allow casting an address to a pointer to such elements.
+  if (bytes == 1) {
+    module_.require(spv::Capability::StorageBuffer8BitAccess);
+    module_.require(spv::Capability::Int8);
+  } else if (bytes == 2) {
+    module_.require(spv::Capability::StorageBuffer16BitAccess);
+    module_.require(spv::Capability::Int16);
+  }
   if (bytes <= 4) return module_.uint_type(8 * bytes);
   return module_.vector_type(module_.uint_type(), bytes / 4);
 }
