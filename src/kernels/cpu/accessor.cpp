@@ -71,6 +71,12 @@ int64_t integer_lane(DType dtype, const void* lanes, int64_t lane) {
   }
 }
 
+int64_t prefetch_lead(const Access& access, const Axes& along, const Axes& sideways) {
+  constexpr int64_t strips = 2;
+  if (sideways.extent() > strips) return strips * access.strides[sideways.order().back()];
+  return along.extent() > strips * strip_length ? strips * strip_length : 0;
+}
+
 }  // namespace
 
 Frame::Frame(const Call& call, size_t terms, Scratch& scratch)
@@ -93,8 +99,13 @@ void* Frame::claim(int term) {
   return room;
 }
 
-Accessor::Accessor(const Job& job, const Access& access, DType dtype, const Axes& along)
-    : access_(access), walk_(access, along), dtype_(dtype), fault_buffer_(job.fault_buffer) {
+Accessor::Accessor(const Job& job, const Access& access, DType dtype, const Axes& along,
+                   const Axes& sideways)
+    : access_(access),
+      walk_(access, along),
+      dtype_(dtype),
+      lead_(prefetch_lead(access, along, sideways)),
+      fault_buffer_(job.fault_buffer) {
   if (access.index < 0) return;
   index_dtype_ = job.terms[access.index].dtype;
   index_varies_ = (job.terms[access.index].varies & along.set()) != 0;
@@ -112,6 +123,7 @@ std::optional<int64_t> Accessor::index_offset(const Frame& frame, int64_t lane,
 
 std::optional<int64_t> Accessor::origin(const Frame& frame, const Point& point,
                                         Fault::Kind kind) const {
+  if (access_.index < 0) return walk_.origin(point);
   const std::optional<int64_t> offset = index_offset(frame, 0, kind);
   return offset ? std::optional(walk_.origin(point) + *offset) : std::nullopt;
 }
@@ -153,6 +165,7 @@ const void* Accessor::load_elements(const Frame& frame, const Point& point, Rang
   walk_.for_each_run(*start, range, [&](int64_t element, Range lanes) {
     if (lanes.count == range.count && walk_.step() == 1) {
       elements = buffer + element * size;
+      if (lead_ != 0) strip_routines().prefetch(elements, lead_ * size, range.count * size);
     } else {
       copy_run(dtype_, buffer + element * size, walk_.step(), out + lanes.first * size, 1,
                lanes.count);

@@ -36,7 +36,9 @@ class Frame {
 /// is at most strip_length long; `point` gives the other coordinates.
 class Accessor {
  public:
-  Accessor(const Job& job, const Access& access, DType dtype, const Axes& along);
+  /// `sideways` is a hint for prefetching: from one strip to the next, the caller steps along it.
+  Accessor(const Job& job, const Access& access, DType dtype, const Axes& along,
+           const Axes& sideways = {});
 
   /// Gives the lanes, which are in `room` unless the buffer holds them just so.
   const void* load(const Frame& frame, const Point& point, Range range, void* room) const;
@@ -58,6 +60,7 @@ class Accessor {
   Access access_;
   Walk walk_;
   DType dtype_;
+  int64_t lead_;  ///< The elements from a strip to the one that is prefetched; 0 for none.
   DType index_dtype_ = i32;
   bool index_varies_ = false;
   int fault_buffer_;

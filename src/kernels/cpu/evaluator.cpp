@@ -112,7 +112,8 @@ std::vector<int> store_roots(const Job& job) {
 
 }  // namespace
 
-Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& along) {
+Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& along,
+                     const Axes& sideways) {
   const std::vector<bool> needed = needed_terms(job, roots);
   const std::vector<size_t> phases = assign_phases(job);
   const std::vector<bool> escapes = escaping_terms(job, roots, needed, phases);
@@ -129,7 +130,7 @@ Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& alo
       } else if (is_source(term)) {
         Source& source = phase.sources.emplace_back(Source{id, term.kind, term.dtype, term.scalar});
         if (term.kind != Term::Kind::scalar) {
-          source.accessor.emplace(job, term.access, term.dtype, along);
+          source.accessor.emplace(job, term.access, term.dtype, along, sideways);
         }
       }
     }

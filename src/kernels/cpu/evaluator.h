@@ -14,7 +14,9 @@ namespace weft::kernels::cpu {
 /// Computes some terms of a job in strips along some axes.
 class Evaluator {
  public:
-  Evaluator(const Job& job, std::span<const int> roots, const Axes& along);
+  /// See Accessor for `sideways`.
+  Evaluator(const Job& job, std::span<const int> roots, const Axes& along,
+            const Axes& sideways = {});
 
   /// Leaves the roots' strips in `frame`, which must hold the reduce and dot terms that they use.
   void run(Frame& frame, const Point& point, Range range) const;

@@ -7,16 +7,20 @@
 namespace weft::kernels::cpu {
 namespace {
 
-/// Sums are blocked by this many products. Most weights' lines are shorter, and so are read whole.
-constexpr int64_t block_depth = 4096;
+/// The most products in a block of a sum. Most weights' lines are shorter, and so are read whole.
+constexpr int64_t most_depth = 4096;
+/// Weights stored by k stream well only at their full width, so threads share them by blocks of k.
+constexpr int64_t shared_blocks = 8;
+constexpr int64_t least_depth = 64;
 /// Weights that have to be computed are made this many lines at a time, to stay in the cache.
 constexpr int64_t computed_lines = 8;
-/// A task's columns: few enough that their sums stay in the L1 cache, and whole cache lines.
-constexpr int64_t most_columns = 2048;
+/// A tile's columns: few enough that their sums stay in the L1 cache, and whole cache lines.
+constexpr int64_t most_columns = 4096;
 constexpr int64_t column_multiple = 32;
 
-/// Streams the weights once, straight from their buffer where it can. Each task takes some columns
-/// of one batch, and computes the few rows of the left side for itself.
+/// Streams the weights once, straight from their buffer where it can. A tile is some columns of one
+/// batch, and each thread computes the few rows of the left side for itself. Blocks of the sum are
+/// added in the same order whether one thread made them or several.
 class Matvec {
  public:
   Matvec(const Job& job, const MatmulAxes& axes)
@@ -31,18 +35,33 @@ class Matvec {
         reductions_(job),
         writer_(job, columns_),
         terms_(job.terms.size()),
-        task_columns_(choose_task_columns()) {}
+        block_depth_(choose_block_depth()),
+        blocks_(divide_up(inner_.extent(), block_depth_)),
+        shares_blocks_(should_share_blocks()),
+        tile_columns_(choose_tile_columns()),
+        column_tiles_(divide_up(columns_.extent(), tile_columns_)) {}
 
   void operator()(const Call& call) const {
-    const int64_t pieces = divide_up(columns_.extent(), task_columns_);
-    share_out(batch_.extent() * pieces, task_columns_ * column_work(), [&](Range tasks) {
-      Scratch scratch;
-      Room room = take_room(call, scratch);
-      Point point{};
-      for (int64_t task = tasks.first; task < tasks.end(); ++task) {
-        batch_.place(task / pieces, point);
-        run_task(room, point, columns_.all().piece(task % pieces, task_columns_));
+    Scratch scratch;
+    const int64_t tiles = batch_.extent() * column_tiles_;
+    const int64_t block_work = tile_lanes() * std::min(block_depth_, inner_.extent());
+    std::byte* shared = shares_blocks_ ? scratch.take(tiles * blocks_ * tile_bytes()) : nullptr;
+    if (shares_blocks_) {
+      share(call, tiles * blocks_, block_work, [&](Room& room, int64_t unit) {
+        sum_block(room, start_tile(room, unit / blocks_), unit % blocks_,
+                  shared + unit * tile_bytes());
+      });
+    }
+    const int64_t tile_work = blocks_ * (shares_blocks_ ? tile_lanes() : block_work);
+    share(call, tiles, tile_work, [&](Room& room, int64_t number) {
+      const Tile tile = start_tile(room, number);
+      std::memset(room.sums, 0, tile_bytes());
+      for (int64_t block = 0; block < blocks_; ++block) {
+        const std::byte* sums = shares_blocks_ ? shared + (number * blocks_ + block) * tile_bytes()
+                                               : sum_block(room, tile, block, room.block_sums);
+        product_routines(dtype_).add(sums, tile_lanes(), room.sums);
       }
+      for (int64_t row = 0; row < rows_.extent(); ++row) write(room, tile.point, row, tile.columns);
     });
   }
 
@@ -53,12 +72,17 @@ class Matvec {
     Factor weights;
   };
 
+  struct Tile {
+    Point point{};
+    Range columns;
+  };
+
   struct Room {
     std::array<Frame, matvec_max_rows> frames;  ///< Each holds its row's reduce terms.
     std::byte* left;
     std::byte* weights;
     std::byte* block_sums;
-    std::byte* sums;  ///< By dot, row and column.
+    std::byte* sums;  ///< By dot, row and column, as are those of a block.
   };
 
   std::vector<Dot> find_dots(const Job& job) const {
@@ -71,46 +95,78 @@ class Matvec {
     return dots;
   }
 
-  int64_t column_work() const { return std::ssize(dots_) * rows_.extent() * inner_.extent(); }
-  int64_t dot_lanes() const { return rows_.extent() * task_columns_; }
+  int64_t dot_lanes() const { return rows_.extent() * tile_columns_; }
+  int64_t tile_lanes() const { return std::ssize(dots_) * dot_lanes(); }
+  int64_t tile_bytes() const { return tile_lanes() * itemsize(dtype_); }
+  bool is_stored_by_k() const { return !dots_.front().weights.along_inner; }
 
-  /// As wide as keeps the threads equally busy: weights stored by k are read in pieces this long.
-  int64_t choose_task_columns() const {
+  /// The threads that the work of one batch can keep busy.
+  int64_t batch_threads() const {
+    const int64_t work = std::ssize(dots_) * rows_.extent() * columns_.extent() * inner_.extent();
+    return std::clamp<int64_t>(work / least_task_work, 1,
+                               divide_up(thread_count(), batch_.extent()));
+  }
+
+  int64_t choose_block_depth() const {
+    if (!is_stored_by_k()) return most_depth;
+    return std::clamp(round_up(divide_up(inner_.extent(), shared_blocks), 16), least_depth,
+                      most_depth);
+  }
+
+  bool should_share_blocks() const {
+    const int64_t good_width = is_stored_by_k() ? most_columns / 2 : column_multiple;
+    return blocks_ > 1 && batch_threads() > 1 && columns_.extent() < batch_threads() * good_width;
+  }
+
+  /// As wide as keeps the threads equally busy.
+  int64_t choose_tile_columns() const {
     const int64_t columns = columns_.extent();
-    const int64_t threads = std::clamp<int64_t>(columns * column_work() / least_task_work, 1,
-                                                divide_up(thread_count(), batch_.extent()));
-    const int64_t pieces = round_up(divide_up(columns, most_columns), threads);
-    return std::min(columns, round_up(divide_up(columns, pieces), column_multiple));
+    const int64_t threads = divide_up(batch_threads(), shares_blocks_ ? blocks_ : 1);
+    const int64_t tiles = round_up(divide_up(columns, most_columns), threads);
+    return std::min(columns, round_up(divide_up(columns, tiles), column_multiple));
+  }
+
+  template <class Body>
+  void share(const Call& call, int64_t units, int64_t unit_work, const Body& body) const {
+    share_out(units, unit_work, [&](Range range) {
+      Scratch scratch;
+      Room room = take_room(call, scratch);
+      for (int64_t unit = range.first; unit < range.end(); ++unit) body(room, unit);
+    });
   }
 
   Room take_room(const Call& call, Scratch& scratch) const {
     const int64_t size = itemsize(dtype_);
-    const int64_t depth = std::min(block_depth, inner_.extent());
+    const int64_t depth = std::min(block_depth_, inner_.extent());
     Room room{.left = scratch.take(rows_.extent() * depth * size),
-              .weights = scratch.take(computed_lines * std::max(depth, task_columns_) * size),
-              .block_sums = scratch.take(dot_lanes() * size),
-              .sums = scratch.take(std::ssize(dots_) * dot_lanes() * size)};
+              .weights = scratch.take(computed_lines * std::max(depth, tile_columns_) * size),
+              .block_sums = scratch.take(tile_bytes()),
+              .sums = scratch.take(tile_bytes())};
     std::generate_n(room.frames.begin(), rows_.extent(),
                     [&] { return Frame(call, terms_, scratch); });
     return room;
   }
 
-  void run_task(Room& room, Point point, Range columns) const {
+  /// Finds the tile, and evaluates the reduce terms of its rows.
+  Tile start_tile(Room& room, int64_t number) const {
+    Tile tile{.columns = columns_.all().piece(number % column_tiles_, tile_columns_)};
+    batch_.place(number / column_tiles_, tile.point);
     for (int64_t row = 0; row < rows_.extent(); ++row) {
-      rows_.place(row, point);
-      reductions_.run(room.frames[row], point);
+      rows_.place(row, tile.point);
+      reductions_.run(room.frames[row], tile.point);
     }
-    const int64_t dot_bytes = dot_lanes() * itemsize(dtype_);
-    std::memset(room.sums, 0, dots_.size() * dot_bytes);
-    inner_.all().for_each_piece(block_depth, [&](Range depth) {
-      const Lines left = copy_left(room, point, depth);
-      for (int64_t i = 0; i < std::ssize(dots_); ++i) {
-        std::memset(room.block_sums, 0, dot_bytes);
-        multiply(room, dots_[i].weights, point, left, columns, depth);
-        product_routines(dtype_).add(room.block_sums, dot_lanes(), room.sums + i * dot_bytes);
-      }
-    });
-    for (int64_t row = 0; row < rows_.extent(); ++row) write(room, point, row, columns);
+    return tile;
+  }
+
+  std::byte* sum_block(Room& room, const Tile& tile, int64_t block, std::byte* sums) const {
+    const Range depth = inner_.all().piece(block, block_depth_);
+    const Lines left = copy_left(room, tile.point, depth);
+    std::memset(sums, 0, tile_bytes());
+    for (int64_t i = 0; i < std::ssize(dots_); ++i) {
+      multiply(room, dots_[i].weights, tile, left, depth,
+               sums + i * dot_lanes() * itemsize(dtype_));
+    }
+    return sums;
   }
 
   Lines copy_left(Room& room, const Point& point, Range depth) const {
@@ -121,20 +177,21 @@ class Matvec {
     return {room.left, dtype_, rows_.extent(), depth.count, depth.count};
   }
 
-  void multiply(Room& room, const Factor& weights, const Point& point, const Lines& left,
-                Range columns, Range depth) const {
-    const Range lines = weights.along_inner ? columns : depth;
-    const Range span = weights.along_inner ? depth : columns;
+  void multiply(Room& room, const Factor& weights, const Tile& tile, const Lines& left, Range depth,
+                std::byte* sums) const {
+    const Range lines = weights.along_inner ? tile.columns : depth;
+    const Range span = weights.along_inner ? depth : tile.columns;
     const int64_t at_once = weights.operand.is_in_memory() ? lines.count : computed_lines;
     lines.for_each_piece(at_once, [&](Range piece) {
-      const Lines right = weights.operand.view(room.frames[0], point, piece, span, room.weights);
+      const Lines right =
+          weights.operand.view(room.frames[0], tile.point, piece, span, room.weights);
       const ProductRoutines& routines = product_routines(right.dtype);
       const int64_t skipped = (piece.first - lines.first) * itemsize(dtype_);
       if (weights.along_inner) {
-        routines.dot_lines(left, right, {room.block_sums + skipped, task_columns_});
+        routines.dot_lines(left, right, {sums + skipped, tile_columns_});
       } else {
         routines.add_lines({room.left + skipped, dtype_, left.count, piece.count, left.stride},
-                           right, {room.block_sums, task_columns_});
+                           right, {sums, tile_columns_});
       }
     });
   }
@@ -143,7 +200,7 @@ class Matvec {
     Frame& frame = room.frames[row];
     rows_.place(row, point);
     columns.for_each_piece(strip_length, [&](Range strip) {
-      int64_t lane = row * task_columns_ + strip.first - columns.first;
+      int64_t lane = row * tile_columns_ + strip.first - columns.first;
       for (const Dot& dot : dots_) {
         std::byte* lanes = room.sums + lane * itemsize(dtype_);
         wrap_lanes(dot.dtype, lanes, strip.count);
@@ -168,7 +225,11 @@ class Matvec {
   Reductions reductions_;
   Writer writer_;
   size_t terms_;
-  int64_t task_columns_;
+  int64_t block_depth_;
+  int64_t blocks_;
+  bool shares_blocks_;
+  int64_t tile_columns_;
+  int64_t column_tiles_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ Operand::Operand(const Job& job, int term, const Axes& across, const Axes& along
     : term_(term),
       dtype_(lane_dtype(job.terms[term].dtype)),
       across_(across),
-      evaluator_(job, std::span(&term, 1), along) {
+      evaluator_(job, std::span(&term, 1), along, across) {
   const Term& load = skip_widening(job, job.terms[term]);
   if (load.kind != Term::Kind::load || load.access.index >= 0 || itemsize(load.dtype) == 1) return;
   const Walk line(load.access, along);

@@ -44,7 +44,8 @@ Reductions::Reductions(const Job& job, const std::optional<Axes>& across)
           {id, term.args[0], term.dtype,
            make_reducer(term.reduction, job.terms[term.args[0]].dtype, term.dtype)});
     }
-    passes_.push_back({std::move(reductions), Evaluator(job, arguments, across.value_or(inner_))});
+    passes_.push_back({std::move(reductions), across ? Evaluator(job, arguments, *across, inner_)
+                                                     : Evaluator(job, arguments, inner_)});
   }
 }
 

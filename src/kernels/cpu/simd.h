@@ -16,6 +16,8 @@ struct StripRoutines {
   void (*narrow)(DType dtype, const void* lanes, int64_t count, void* elements);
   /// Repeats the `size` bytes (1, 2, 4 or 8) at `value`.
   void (*fill)(const void* value, int64_t size, int64_t count, void* out);
+  /// Starts fetching the `bytes` that lie `offset` bytes from `data`.
+  void (*prefetch)(const void* data, int64_t offset, int64_t bytes);
 
   float (*sum)(const float* values, int64_t count);
   /// A NaN wins these four.

@@ -1,5 +1,6 @@
 // Vectors of lanes from elements, and back. simd.cpp includes this once for each instruction set.
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>

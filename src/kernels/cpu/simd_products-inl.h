@@ -1,7 +1,5 @@
 // ProductRoutines. simd.cpp includes this once for each instruction set.
 
-#include <hwy/cache_control.h>
-
 #include "kernels/cpu/simd_strips-inl.h"
 
 #if defined(WEFT_SIMD_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -36,11 +34,16 @@ HWY_INLINE std::array<Lane, streams> dot_streams(const Lane* left,
                                                  const std::array<const Element*, streams>& right,
                                                  int64_t length) {
   const hn::ScalableTag<Lane> d;
+  const int64_t whole = length - length % width<Lane>;
   hn::Vec<decltype(d)> totals[streams];
+  // The ragged end comes first: its calls would push the totals out of their registers later.
   HWY_UNROLL(4)
-  for (auto& total : totals) total = hn::Zero(d);
-  int64_t k = 0;
-  for (; k + width<Lane> <= length; k += width<Lane>) {
+  for (int64_t i = 0; i < streams; ++i) {
+    totals[i] = whole == length ? hn::Zero(d)
+                                : hn::Mul(load_some<Plain<Lane>>(d, left + whole, length - whole),
+                                          load_some<Format>(d, right[i] + whole, length - whole));
+  }
+  for (int64_t k = 0; k < whole; k += width<Lane>) {
     const auto factor = hn::LoadU(d, left + k);
     HWY_UNROLL(4)
     for (int64_t i = 0; i < streams; ++i) {
@@ -49,13 +52,7 @@ HWY_INLINE std::array<Lane, streams> dot_streams(const Lane* left,
   }
   std::array<Lane, streams> dots;
   HWY_UNROLL(4)
-  for (int64_t i = 0; i < streams; ++i) {
-    if (k < length) {
-      totals[i] = hn::MulAdd(hn::LoadN(d, left + k, length - k),
-                             load_some<Format>(d, right[i] + k, length - k), totals[i]);
-    }
-    dots[i] = hn::ReduceSum(d, totals[i]);
-  }
+  for (int64_t i = 0; i < streams; ++i) dots[i] = hn::ReduceSum(d, totals[i]);
   return dots;
 }
 
@@ -79,21 +76,22 @@ void dot_lines(const Lines& left, const Lines& right, Sums sums) {
   }
 }
 
-/// Adds `count` lines, each times its factor, to `totals`. It prefetches `ahead` elements on.
-template <class Format, int64_t count, class Lane = typename Format::Lane,
-          class Element = typename Format::Element>
-HWY_INLINE void add_group(const Lane* factors, const Element* lines, int64_t stride, int64_t length,
-                          int64_t ahead, Lane* totals) {
+/// Adds `count` lines, each times its factor, to `totals`. They lie `gap` lines apart.
+template <class Format, int64_t count, class Lane = typename Format::Lane>
+HWY_INLINE void add_group(const Lane* factors, const Lines& right, int64_t first, int64_t gap,
+                          Lane* totals) {
+  const auto* lines = line_of<typename Format::Element>(right, first);
+  const int64_t stride = gap * right.stride;
+  const int64_t length = right.length;
   const hn::ScalableTag<Lane> d;
   hn::Vec<decltype(d)> repeated[count];
   HWY_UNROLL(8)
-  for (int64_t i = 0; i < count; ++i) repeated[i] = hn::Set(d, factors[i]);
+  for (int64_t i = 0; i < count; ++i) repeated[i] = hn::Set(d, factors[first + i * gap]);
   int64_t n = 0;
   for (; n + width<Lane> <= length; n += width<Lane>) {
     auto total = hn::Zero(d);
     HWY_UNROLL(8)
     for (int64_t i = 0; i < count; ++i) {
-      hwy::Prefetch(lines + i * stride + n + ahead);
       total = hn::MulAdd(repeated[i], Format::load(d, lines + i * stride + n), total);
     }
     hn::StoreU(hn::Add(hn::LoadU(d, totals + n), total), d, totals + n);
@@ -102,7 +100,7 @@ HWY_INLINE void add_group(const Lane* factors, const Element* lines, int64_t str
     auto total = hn::Zero(d);
     for (int64_t i = 0; i < count; ++i) {
       const auto last = load_some<Format>(d, lines + i * stride + n, left);
-      total = hn::MulAdd(hn::Set(d, factors[i]), last, total);
+      total = hn::MulAdd(hn::Set(d, factors[first + i * gap]), last, total);
     }
     hn::StoreN(hn::Add(hn::LoadN(d, totals + n, left), total), d, totals + n, left);
   }
@@ -112,20 +110,17 @@ template <class Format>
 void add_lines(const Lines& left, const Lines& right, Sums sums) {
   using Lane = typename Format::Lane;
   constexpr int64_t group = 8;
-  for (int64_t k = 0; k < right.count;) {
-    const auto* lines = line_of<typename Format::Element>(right, k);
-    const bool whole = k + group <= right.count;
-    const int64_t ahead = k + 2 * group <= right.count ? group * right.stride : 0;
+  const int64_t stretch = right.count / group;
+  for (int64_t k = 0; k < stretch; ++k) {
     for (int64_t row = 0; row < left.count; ++row) {
-      const Lane* factors = line_of<Lane>(left, row) + k;
-      Lane* totals = row_of<Lane>(sums, row);
-      if (whole) {
-        add_group<Format, group>(factors, lines, right.stride, right.length, ahead, totals);
-      } else {
-        add_group<Format, 1>(factors, lines, right.stride, right.length, ahead, totals);
-      }
+      add_group<Format, group>(line_of<Lane>(left, row), right, k, stretch,
+                               row_of<Lane>(sums, row));
     }
-    k += whole ? group : 1;
+  }
+  for (int64_t k = group * stretch; k < right.count; ++k) {
+    for (int64_t row = 0; row < left.count; ++row) {
+      add_group<Format, 1>(line_of<Lane>(left, row), right, k, 0, row_of<Lane>(sums, row));
+    }
   }
 }
 

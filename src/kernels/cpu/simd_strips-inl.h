@@ -84,6 +84,14 @@ inline void fill(const void* value, int64_t size, int64_t count, void* out) {
   }
 }
 
+inline void prefetch(const void* data, int64_t offset, int64_t bytes) {
+  // The address may be outside any buffer, which a prefetch allows and pointer arithmetic does not.
+  const uintptr_t first = reinterpret_cast<uintptr_t>(data) + offset;
+  for (int64_t at = 0; at < bytes; at += 64) {
+    hwy::Prefetch(reinterpret_cast<const char*>(first + at));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 inline float sum(const float* values, int64_t count) {
   const Floats d;
   FloatVector even = hn::Zero(d);
@@ -200,6 +208,7 @@ inline const StripRoutines* find_strip_routines() {
   static constexpr StripRoutines routines{.widen = widen,
                                           .narrow = narrow,
                                           .fill = fill,
+                                          .prefetch = prefetch,
                                           .sum = sum,
                                           .max = extreme<true>,
                                           .min = extreme<false>,

@@ -152,7 +152,8 @@ TEST_CASE("cpu kernels: products of every type, in every storage order") {
   };
   for (const auto& [kind, domain] :
        {Case{Kind::matmul, {2, 19, 37, 261}}, Case{Kind::matmul, {1, 9, 2, 1}},
-        Case{Kind::matvec, {2, 3, 77, 43}}, Case{Kind::matvec, {1, 1, 17, 4101}}}) {
+        Case{Kind::matvec, {2, 3, 77, 43}}, Case{Kind::matvec, {1, 1, 17, 4101}},
+        Case{Kind::matvec, {1, 2, 70, 600}}}) {
     for (const DType dtype : number_types) {
       for (const bool transposed : {false, true}) {
         INFO(name(dtype), " ", to_string(domain), " ", transposed);
