@@ -12,8 +12,9 @@ namespace {
 /// Enough tokens to fill a GPU, and few enough that activations stay small beside the weights.
 constexpr size_t prompt_chunk = 512;
 
-/// Room made at the start for new tokens. A longer text grows the cache as it goes.
-constexpr int64_t reserved_tokens = 256;
+/// The most room made at the start for new tokens. Growing costs a copy and a new plan, so only a
+/// text longer than this grows the cache as it goes.
+constexpr int64_t reserved_tokens = 2048;
 
 }  // namespace
 

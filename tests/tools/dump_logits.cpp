@@ -1,6 +1,6 @@
 // Feeds pieces of a sequence through one KV cache, and writes the f32 logits of every position.
 // Usage: dump_logits MODEL DEVICE DTYPE OUTPUT PIECE...
-// A piece is a list of ids, such as "5 17 3". "keep N" truncates the cache to N tokens instead.
+// A piece is a list of ids, such as "5 17 3".
 
 #include <cstdio>
 #include <fstream>
@@ -19,10 +19,6 @@ int main(int argc, char** argv) try {
   std::ofstream output(arguments.at(3), std::ios::binary);
   KVCache cache(model);
   for (const std::string& piece : std::span(arguments).subspan(4)) {
-    if (piece.starts_with("keep ")) {
-      cache.truncate(std::stoll(piece.substr(5)));
-      continue;
-    }
     std::istringstream words(piece);
     const std::vector<int32_t> ids(std::istream_iterator<int32_t>{words}, {});
     const Array logits = model.forward(asarray(ids, model.device()), cache);
