@@ -50,15 +50,6 @@ AxisSet check_axes(std::string_view operation, const Axes& axes, const Shape& sh
   return set;
 }
 
-void check_shape(std::string_view operation, const Shape& shape) {
-  double product = 1;
-  for (const int64_t size : shape) {
-    if (size < 0) fail<ValueError>("{}: shape {} has a negative size.", operation, shape);
-    if (size > 0) product *= static_cast<double>(size);
-  }
-  if (product > 0x1p60) fail<ValueError>("{}: shape {} is too large.", operation, shape);
-}
-
 std::optional<Shape> try_broadcast(const Shape& a, const Shape& b) {
   if (a.size() < b.size()) return try_broadcast(b, a);
   Shape shape = a;

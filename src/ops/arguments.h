@@ -18,9 +18,6 @@ size_t check_axis(std::string_view operation, int axis, const Shape& shape);
 size_t check_new_axis(std::string_view operation, int axis, const Shape& shape);
 AxisSet check_axes(std::string_view operation, const Axes& axes, const Shape& shape);
 
-/// No size is negative, and their product does not overflow.
-void check_shape(std::string_view operation, const Shape& shape);
-
 std::optional<Shape> try_broadcast(const Shape& a, const Shape& b);
 Shape broadcast_shapes(std::string_view operation, const Shape& a, const Shape& b);
 /// Whether an array of `shape` can be broadcast to `target`.

@@ -84,17 +84,11 @@ Array real_arange(double start, double stop, double step, DType dtype, const Dev
 
 Array constant(std::string_view operation, const Scalar& value, const Shape& shape, DType dtype,
                const Device& device, Precision precision) {
-  check_shape(operation, shape);
   const graph::Constant bits{constant_bits(operation, value, dtype, precision)};
   return make_source(operation, bits, shape, dtype, device);
 }
 
 Array iota(std::string_view operation, const Shape& shape, const Device& device) {
-  check_shape(operation, shape);
-  if (shape.elements() > INT32_MAX) {
-    fail<ValueError>("{}: shape {} has more than {} elements. Work in parts.", operation, shape,
-                     INT32_MAX);
-  }
   return make_source(operation, graph::Iota{}, shape, i32, device);
 }
 

@@ -46,7 +46,14 @@ Array ops::matmul_transposed(std::string_view operation, const Array& a, const A
   const int64_t n = b.shape(-2);
   const int64_t k = a.shape(-1);
   const Shape shape = joined(batch, {m, n});
-  if (k == 0) return constant(operation, 0, shape, output, a.device());
+  if (a.size() == 0 || b.size() == 0) return constant(operation, 0, shape, output, a.device());
+  if (b.size() == n * k && batch.elements() > 1) {
+    // One tall product: a weight repeated for each batch could pass the limit on elements.
+    const Array rows = reshaped(operation, a, {batch.elements() * m, k});
+    return reshaped(operation,
+                    matmul_transposed(operation, rows, reshaped(operation, b, {n, k}), output),
+                    shape);
+  }
   return make(operation, graph::Matmul{}, shape, output,
               {broadcast(operation, convert(operation, a, input), joined(batch, {m, k})),
                broadcast(operation, convert(operation, b, input), joined(batch, {n, k}))});

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "core/format.h"
@@ -56,15 +59,17 @@ Shape infer_shape(const Shape& from, const Shape& shape) {
   if (std::ranges::any_of(result, is_negative)) {
     fail<ValueError>("reshape: shape {} has a negative size. Only one size may be -1.", shape);
   }
-  ops::check_shape("reshape", result);
-  if (infers && result.elements() == 0) {
+  // In floats, since the product of a wrong shape may overflow.
+  const double known = std::accumulate(result.begin(), result.end(), 1.0, std::multiplies<>());
+  const auto elements = static_cast<double>(from.elements());
+  if (infers && known == 0) {
     fail<ValueError>("reshape: the -1 in {} could be any size, since another is 0.", shape);
   }
-  if (infers) result[unknown] = from.elements() / result.elements();
-  if (result.elements() != from.elements()) {
+  if (infers ? std::fmod(elements, known) != 0 : elements != known) {
     fail<ValueError>("reshape: the {} elements of shape {} do not fit shape {}.", from.elements(),
                      from, shape);
   }
+  if (infers) result[unknown] = static_cast<int64_t>(elements / known);
   return result;
 }
 
@@ -112,7 +117,6 @@ Array matrix_transpose(const Array& x) {
 }
 
 Array broadcast_to(const Array& x, const Shape& shape) {
-  ops::check_shape("broadcast_to", shape);
   return ops::broadcast("broadcast_to", x, shape);
 }
 

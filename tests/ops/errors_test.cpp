@@ -19,7 +19,7 @@ Array array(const Shape& shape, DType dtype = f32) { return zeros(shape, dtype, 
 
 TEST_CASE("creation errors") {
   CHECK_RAISES(ValueError, array({2, -3}), "zeros: shape (2, -3) has a negative size");
-  CHECK_RAISES(ValueError, array({INT64_MAX, 0, 4}), "is too large");
+  CHECK_RAISES(ValueError, array({INT64_MAX, 0, 4}), "has more than 2147483647 elements");
   CHECK_RAISES(ValueError, full({2}, 300, u8, cpu()), "full: 300 does not fit u8");
   CHECK_RAISES(ValueError, full({2}, NAN, i32, cpu()), "full: nan does not fit i32");
   CHECK_RAISES(ValueError, arange(0, 5, 0, i32, cpu()),
@@ -34,6 +34,7 @@ TEST_CASE("view errors") {
   CHECK_RAISES(ValueError, reshape(x, {4, 2}),
                "reshape: the 6 elements of shape (2, 3) do not fit shape (4, 2)");
   CHECK_RAISES(ValueError, reshape(x, {4, -1}), "do not fit shape (4, -1)");
+  CHECK_RAISES(ValueError, reshape(x, {INT64_MAX, INT64_MAX, 6}), "do not fit shape");
   CHECK_RAISES(ValueError, reshape(x, {-1, -1}), "Only one size may be -1");
   CHECK_RAISES(ValueError, reshape(array({0}), {0, -1}), "could be any size");
   CHECK_RAISES(ValueError, permute_dims(x, {0}), "permute_dims: 1 axes are given for shape (2, 3)");

@@ -54,6 +54,11 @@ TEST_CASE("slices follow Python at the extremes") {
   CHECK(slice(x, 0, 3, 1).size() == 0);
 }
 
+TEST_CASE("a large batch shares one large weight") {
+  const Array product = matmul(array(f16, {64, 2, 4096}), array(f16, {4096, 14336}));
+  CHECK(product.shape() == Shape{64, 2, 14336});
+}
+
 TEST_CASE("what changes nothing adds no node") {
   const Array x = array(f32, {2, 3});
   for (const Array& same : {astype(x, f32), reshape(x, {2, -1}), broadcast_to(x, {2, 3}),
