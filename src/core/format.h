@@ -16,13 +16,13 @@ std::string vformat(fmt::string_view pattern, fmt::format_args arguments);
 
 template <class... Args>
 std::string format(fmt::format_string<Args...> pattern, Args&&... arguments) {
-  return weft::vformat(pattern, fmt::make_format_args(arguments...));
+  return weft::vformat(pattern.get(), fmt::make_format_args(arguments...));
 }
 
 /// Throws `E` with a formatted message.
 template <class E, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... arguments) {
-  throw E(weft::vformat(pattern, fmt::make_format_args(arguments...)));
+  throw E(weft::vformat(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
 /// "3.2 GiB", "512 B".

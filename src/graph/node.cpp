@@ -12,6 +12,10 @@ Node::Node(std::shared_ptr<plan::Engine> owner, Primitive what, const Shape& siz
       engine(std::move(owner)),
       primitive(std::move(what)),
       inputs(std::move(arguments)) {
+  measure_depth();
+}
+
+void Node::measure_depth() {
   uint32_t longest = 0;
   for (const NodePtr& input : inputs) longest = std::max(longest, input->depth.load() + 1);
   depth.store(longest, std::memory_order_relaxed);

@@ -106,13 +106,16 @@ struct Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
+  /// Sets `depth` from the inputs'.
+  void measure_depth();
+
   const Shape shape;
   const DType dtype;
   const std::shared_ptr<plan::Engine> engine;
 
   Primitive primitive;
   std::vector<NodePtr> inputs;
-  /// The longest chain of work below this node that was pending when it was made.
+  /// The longest chain of work below this node that was pending when it was last measured.
   std::atomic<uint32_t> depth = 0;
   /// An evaluation fused it away while it was still held, so the next one stores it.
   bool needed_before = false;

@@ -14,10 +14,10 @@ void add_access(Key& key, const Access& access) {
 
 }  // namespace
 
-int64_t extent(const Job& job, AxisSet axes) {
+int64_t extent(const Shape& domain, AxisSet axes) {
   int64_t product = 1;
-  for (size_t axis = 0; axis < job.domain.size(); ++axis) {
-    if (axes >> axis & 1) product *= job.domain[axis];
+  for (size_t axis = 0; axis < domain.size(); ++axis) {
+    if (axes >> axis & 1) product *= domain[axis];
   }
   return product;
 }

@@ -33,6 +33,8 @@ struct Access {
   int64_t index_stride = 0;
   int64_t index_bound = 0;
   bool index_wraps = false;
+
+  friend bool operator==(const Access&, const Access&) = default;
 };
 
 /// One value of the expression, as a function of the coordinates. Terms refer to earlier terms.
@@ -54,6 +56,8 @@ struct Term {
   int scalar = -1;
   Access access;
   AxisSet varies = 0;  ///< The axes along which the value changes.
+
+  friend bool operator==(const Term&, const Term&) = default;
 };
 
 /// Writes term `value`, whose type is the buffer's, wherever the bool term `mask` holds (if any).
@@ -148,11 +152,21 @@ struct AttentionTerms {
 };
 
 /// The product of the domain's sizes along `axes`.
-int64_t extent(const Job& job, AxisSet axes);
+int64_t extent(const Shape& domain, AxisSet axes);
+inline int64_t extent(const Job& job, AxisSet axes) { return extent(job.domain, axes); }
 /// Every axis of the domain.
 AxisSet all_axes(const Job& job);
 /// The axes with a stride that is not 0.
 AxisSet strided_axes(const Shape& strides);
+
+/// Calls `visit` with the access of each load, position and store.
+template <class JobType, class Visit>
+void for_each_access(JobType& job, const Visit& visit) {
+  for (auto& term : job.terms) {
+    if (term.kind == Term::Kind::load || term.kind == Term::Kind::position) visit(term.access);
+  }
+  for (auto& store : job.stores) visit(store.access);
+}
 
 /// Bytes that are equal exactly when two jobs are.
 std::string identity(const Job& job);

@@ -43,6 +43,15 @@ size_t Recorder::Hash::operator()(const Instruction& instruction) const {
   return static_cast<size_t>(hash ^ (hash >> 32));
 }
 
+size_t Recorder::add_param(int name, uint32_t value) {
+  auto& names = traced_.param_names;
+  const auto found = name < 0 ? names.end() : std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<size_t>(found - names.begin());
+  names.push_back(name);
+  traced_.params.push_back(value);
+  return names.size() - 1;
+}
+
 void Recorder::leave_block() {
   const auto& code = traced_.kernel.code;
   for (auto id = static_cast<size_t>(block_starts_.back()); id < code.size(); ++id) {

@@ -37,7 +37,8 @@ class Recorder {
 
   Kernel& kernel() { return traced_.kernel; }
   const Features& features() const { return features_; }
-  std::vector<uint32_t>& params() { return traced_.params; }
+  /// The word that holds the parameter; a negative name always gets a new one.
+  size_t add_param(int name, uint32_t value);
   std::unordered_map<Id, Origin>& origins() { return origins_; }
 
   void require(bool condition, Source source, std::string_view problem) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "lang/recorder.h"
 
@@ -139,6 +140,22 @@ std::vector<bool> find_live(const Kernel& kernel) {
   return live;
 }
 
+void remove_unused_params(Traced& traced) {
+  const std::vector<uint32_t> values = std::exchange(traced.params, {});
+  const std::vector<int> names = std::exchange(traced.param_names, {});
+  std::vector<std::optional<size_t>> moved_to(values.size());
+  for (Instruction& instruction : traced.kernel.code) {
+    if (instruction.op != Op::param) continue;
+    std::optional<size_t>& word = moved_to[instruction.literal];
+    if (!word) {
+      word = traced.params.size();
+      traced.params.push_back(values[instruction.literal]);
+      traced.param_names.push_back(names[instruction.literal]);
+    }
+    instruction.literal = *word;
+  }
+}
+
 }  // namespace
 
 std::optional<Value> simplify(const Instruction& instruction, Source source) {
@@ -168,17 +185,12 @@ void remove_dead_code(Traced& traced) {
   Kernel& kernel = traced.kernel;
   const std::vector<bool> live = find_live(kernel);
   std::vector<Id> renamed(kernel.code.size(), no_id);
-  std::vector<uint32_t> params;
   Id count = 0;
   for (size_t id = 0; id < live.size(); ++id) {
     if (!live[id]) continue;
     Instruction instruction = kernel.code[id];
     for (Id& arg : instruction.args) {
       if (arg != no_id) arg = renamed[arg];
-    }
-    if (instruction.op == Op::param) {
-      params.push_back(traced.params[instruction.literal]);
-      instruction.literal = params.size() - 1;
     }
     kernel.code[count] = instruction;
     kernel.sources[count] = kernel.sources[id];
@@ -187,7 +199,7 @@ void remove_dead_code(Traced& traced) {
   kernel.code.resize(count);
   kernel.sources.resize(count);
   for (Id& result : kernel.results) result = renamed[result];
-  traced.params = std::move(params);
+  remove_unused_params(traced);
 }
 
 }  // namespace weft::lang

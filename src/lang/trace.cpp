@@ -56,10 +56,11 @@ void use_tiles(const TileShape& shape) {
   recorder.kernel().tile = shape;
 }
 
-Value param(uint32_t value, Source source) {
-  auto& params = Recorder::current().params();
-  params.push_back(value);
-  return emit({.op = Op::param, .type = Type::u32, .literal = params.size() - 1}, source);
+Value param(uint32_t value, Source source) { return named_param(-1, value, source); }
+
+Value named_param(int name, uint32_t value, Source source) {
+  const size_t word = Recorder::current().add_param(name, value);
+  return emit({.op = Op::param, .type = Type::u32, .literal = word}, source);
 }
 
 Value local_index(Source source) {

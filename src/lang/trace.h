@@ -46,6 +46,7 @@ struct Arg {
 struct Traced {
   Kernel kernel;
   std::vector<uint32_t> params;  ///< What the calls to `param` were given.
+  std::vector<int> param_names;  ///< For each of them, its name or -1.
 };
 
 /// Records, simplifies and checks a kernel whose groups have `threads` threads.
@@ -67,6 +68,8 @@ Value constant_bits(Type type, uint64_t bits, Source source = Source::current())
 std::optional<uint64_t> known_bits(Value value);
 /// A u32 that is passed at run time, so that its value is no part of the kernel.
 Value param(uint32_t value, Source source = Source::current());
+/// The same, but all calls with one `name` share a word, which the caller can find and change.
+Value named_param(int name, uint32_t value, Source source = Source::current());
 
 Value local_index(Source source = Source::current());
 Value group_index(int axis = 0, Source source = Source::current());

@@ -1,8 +1,8 @@
 #include <bit>
 #include <cmath>
 
+#include "core/convert.h"
 #include "core/format.h"
-#include "core/half.h"
 #include "core/integer_range.h"
 #include "ops/nodes.h"
 
@@ -26,16 +26,6 @@ int64_t to_integer(std::string_view operation, const Scalar& value, DType dtype)
   fail<ValueError>("{}: {} does not fit {}, which holds {} to {}. Use a wider type.", operation,
                    std::visit([](auto number) { return format("{}", number); }, value.value()),
                    dtype, range.lowest, range.highest);
-}
-
-/// Rounds once: an inexact f32 is first made odd, so that it cannot land on a tie.
-float round_to_half(double value, DType dtype) {
-  auto single = static_cast<float>(value);
-  if (std::isfinite(single) && single != value) {
-    const uint32_t overshot = std::abs(single) > std::abs(value) ? 1 : 0;
-    single = std::bit_cast<float>((std::bit_cast<uint32_t>(single) - overshot) | 1);
-  }
-  return dtype == f16 ? f16_to_float(float_to_f16(single)) : bf16_to_float(float_to_bf16(single));
 }
 
 uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dtype,

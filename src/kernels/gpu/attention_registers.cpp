@@ -1,0 +1,243 @@
+// Attention in plain arithmetic, for decoding and for devices without matrix tiles. A group takes a
+// few rows and walks the keys in chunks: first each thread scores one key, then each sums a run of
+// the values over some of the keys. When the rows do not fill the GPU, the keys are split too.
+
+#include <algorithm>
+#include <utility>
+
+#include "kernels/gpu/attention_block.h"
+#include "kernels/gpu/tune.h"
+
+namespace weft::kernels::gpu {
+namespace {
+
+using namespace lang;
+using Problem = AttentionProblem;
+
+constexpr uint32_t max_rows = 4;
+constexpr int64_t max_splits = 64;
+/// Loads that a thread has in flight in one turn of a loop.
+constexpr uint32_t unroll = 8;
+
+/// Calls `body` with 0 to `count`, in a loop around at most `unroll` copies of it.
+Values fold_range(uint32_t count, const Values& initial,
+                  const std::function<Values(Value index, Values state)>& body) {
+  uint32_t copies = std::min(count, unroll);
+  while (count % copies != 0) --copies;
+  const auto run_copies = [&](Value first, Values state) {
+    for (uint32_t i = 0; i < copies; ++i) state = body(first + i, state);
+    return state;
+  };
+  if (copies == count) return run_copies(word_constant(0), initial);
+  const Variables carried(initial);
+  loop(0, count, copies, [&](Value first) { carried.set(run_copies(first, carried.get())); });
+  return carried.get();
+}
+
+Values zeros(size_t count) { return Values(count, constant(Type::f32, 0)); }
+
+class RegisterAttention {
+ public:
+  RegisterAttention(const Problem& problem, Launcher& launcher)
+      : problem_(problem),
+        launcher_(launcher),
+        threads_(std::min(launcher.default_threads(), tune("AT_THREADS", 256))),
+        width_(problem.width(Problem::value_size)) {
+    const int64_t runs = problem.length(Problem::value_size) / width_;
+    slices_.stride = power_of_two_for(runs, threads_);
+    slices_.size = threads_ / slices_.stride;
+    passes_ = static_cast<uint32_t>(ceil_div(runs, slices_.stride));
+
+    const int64_t chunks = ceil_div(problem.length(Problem::key), threads_);
+    const int64_t units = launcher.compute_units();
+    rows_ = power_of_two_for(problem.rows(), max_rows);
+    while (rows_ > 1 && problem.groups(rows_) * chunks < units) rows_ /= 2;
+    const int64_t to_fill = tune("AT_FILL", 4) * units / problem.groups(rows_);
+    splits_ = std::clamp<int64_t>(std::min(chunks, to_fill), 1, max_splits);
+  }
+
+  void launch() {
+    if (splits_ > 1) {
+      partials_ =
+          launcher_.add_scratch(problem_.heads() * problem_.rows() * splits_ * record() * 4);
+    }
+    launcher_.launch("attention", threads_, problem_.groups(rows_) * splits_,
+                     [&](Value group) { trace(group); });
+    if (splits_ == 1) return;
+    const uint32_t threads = power_of_two_for(problem_.length(Problem::value_size), threads_);
+    launcher_.launch("attention_combine", threads, problem_.groups(1),
+                     [&](Value group) { trace_combine(group); });
+  }
+
+ private:
+  /// A split's result for a row: its sums, then its maximum and its total.
+  uint32_t record() const { return problem_.length(Problem::value_size) + 2; }
+  Value value_offset(uint32_t pass) const {
+    return (slices_.number() + pass * slices_.stride) * width_;
+  }
+  size_t sums_per_row() const { return size_t{passes_} * width_; }
+
+  void trace(Value group) const {
+    const Value splits = splits_ > 1 ? word_param(splits_) : word_constant(1);
+    const Value split = group % splits;
+    const AttentionBlock block(problem_, launcher_, rows_, group / splits);
+    const Span queries = stage_queries(block);
+    const Span weights = Span::shared(f32, threads_ * rows_);
+    TeamReducer reducer;
+
+    const Variables maxima(Values(rows_, lowest_score()));
+    const Variables totals(zeros(rows_));
+    const Variables sums(zeros(rows_ * sums_per_row()));
+    // Splits take chunks in turn, which shares the keys out evenly whatever their number.
+    loop(block.first_key() + split * threads_, block.end_key(), splits * threads_,
+         [&](Value chunk) {
+           std::vector<Values> peaks;
+           const Values scores = score_key(block, queries, chunk + local_index());
+           for (const Value score : scores) peaks.push_back({score});
+           peaks = reducer.reduce({ReduceOp::max, f32}, peaks, {threads_, 1});
+
+           Values maximum = maxima.get();
+           Values total = totals.get();
+           Values sum = sums.get();
+           Values weight;
+           for (uint32_t row = 0; row < rows_; ++row) {
+             const Value raised = max(maximum[row], peaks[row][0]);
+             const Value decay = softmax_weight(std::exchange(maximum[row], raised), raised);
+             weight.push_back(softmax_weight(scores[row], raised));
+             total[row] = fma(total[row], decay, weight[row]);
+             for (size_t i = row * sums_per_row(); i < (row + 1) * sums_per_row(); ++i)
+               sum[i] = sum[i] * decay;
+           }
+           maxima.set(maximum);
+           totals.set(total);
+           weights.store(local_index() * rows_, weight);
+           barrier();
+           sums.set(add_values(block, weights, chunk, sum));
+           barrier();
+         });
+    const Values total = reducer.sum(totals.get(), f32, {threads_, 1});
+    const Values sum = reducer.sum(sums.get(), f32, slices_);
+    const Values maximum = maxima.get();
+    when(slices_.lane() == 0, [&] { store(block, split, splits, sum, maximum, total); });
+  }
+
+  Span stage_queries(const AttentionBlock& block) const {
+    const uint32_t size = problem_.length(Problem::size);
+    const uint32_t width = problem_.width(Problem::size);
+    const Span queries = Span::shared(f32, rows_ * size);
+    loop(local_index() * width, rows_ * size, threads_ * width, [&](Value element) {
+      queries.store(element, block.load_query(element / size, element % size));
+    });
+    barrier();
+    return queries;
+  }
+
+  Values score_key(const AttentionBlock& block, const Span& queries, Value key) const {
+    const uint32_t size = problem_.length(Problem::size);
+    const uint32_t width = problem_.width(Problem::size);
+    Values scores = fold_range(size / width, zeros(rows_), [&](Value run, Values products) {
+      const Values elements = block.load_key(key, run * width);
+      for (uint32_t row = 0; row < rows_; ++row) {
+        const Values query = queries.load(run * width + row * size, width);
+        for (uint32_t i = 0; i < width; ++i)
+          products[row] = fma(query[i], elements[i], products[row]);
+      }
+      return products;
+    });
+    for (uint32_t row = 0; row < rows_; ++row) {
+      scores[row] = block.score(word_constant(row), key, scores[row]);
+    }
+    return scores;
+  }
+
+  Values add_values(const AttentionBlock& block, const Span& weights, Value chunk,
+                    const Values& initial) const {
+    const uint32_t last_run = problem_.length(Problem::value_size) - width_;
+    return fold_range(threads_ / slices_.size, initial, [&](Value turn, Values sums) {
+      const Value key = slices_.lane() + turn * slices_.size;
+      const Values weight = weights.load(key * rows_, rows_);
+      for (uint32_t pass = 0; pass < passes_; ++pass) {
+        const Values elements = block.load_value(chunk + key, min(value_offset(pass), last_run));
+        for (uint32_t i = 0; i < rows_ * width_; ++i) {
+          Value& sum = sums[i / width_ * sums_per_row() + pass * width_ + i % width_];
+          sum = fma(weight[i / width_], elements[i % width_], sum);
+        }
+      }
+      return sums;
+    });
+  }
+
+  void store(const AttentionBlock& block, Value split, Value splits, const Values& sums,
+             const Values& maxima, const Values& totals) const {
+    const uint32_t size = problem_.length(Problem::value_size);
+    for (uint32_t part = 0; part < rows_ * passes_; ++part) {
+      const uint32_t row = part / passes_;
+      const Value offset = value_offset(part % passes_);
+      const auto first = sums.begin() + static_cast<ptrdiff_t>(part) * width_;
+      const Values run(first, first + width_);
+      if (splits_ == 1) {
+        block.store(word_constant(row), offset, run, totals[row]);
+        continue;
+      }
+      when(block.has_row(word_constant(row)) & (offset < size), [&] {
+        const Span partials = launcher_.buffer(partials_, f32);
+        const Value start = (block.global_row(word_constant(row)) * splits + split) * record();
+        for (uint32_t i = 0; i < width_; ++i) partials.store(start + offset + i, run[i]);
+        when(offset == 0, [&] {
+          partials.store(start + size, maxima[row]);
+          partials.store(start + size + 1, totals[row]);
+        });
+      });
+    }
+  }
+
+  /// A group for each row, and a thread for each element of it.
+  void trace_combine(Value group) const {
+    const uint32_t size = problem_.length(Problem::value_size);
+    const AttentionBlock block(problem_, launcher_, 1, group);
+    const Span partials = launcher_.buffer(partials_, f32);
+    const Value splits = word_param(splits_);
+    const Value first = block.global_row(word_constant(0)) * splits;
+    loop(local_index(), size, group_threads(), [&](Value offset) {
+      const Variable maximum(lowest_score());
+      const Variables state(zeros(2));
+      loop(0, splits, unroll, [&](Value next) {
+        Value peak = maximum.get();
+        Values merged = state.get();
+        for (uint32_t i = 0; i < unroll; ++i) {
+          const Value start = (first + min(next + i, splits - 1)) * record();
+          const Value own_peak = partials.load(start + size);
+          const Value raised = max(peak, own_peak);
+          const Value decay = softmax_weight(std::exchange(peak, raised), raised);
+          const Value weight = softmax_weight(own_peak, raised);
+          merged = select_all(next + i < splits,
+                              {fma(partials.load(start + offset), weight, merged[0] * decay),
+                               fma(partials.load(start + size + 1), weight, merged[1] * decay)},
+                              merged);
+        }
+        maximum.set(peak);
+        state.set(merged);
+      });
+      const Values merged = state.get();
+      block.store(word_constant(0), offset, {merged[0]}, merged[1]);
+    });
+  }
+
+  const Problem& problem_;
+  Launcher& launcher_;
+  uint32_t threads_;  ///< And keys in a chunk.
+  uint32_t width_;    ///< Of a thread's run of the values.
+  Team slices_;       ///< The threads that sum the same run, each over its slice of the keys.
+  uint32_t passes_ = 1;
+  uint32_t rows_ = 1;
+  int64_t splits_ = 1;
+  int partials_ = -1;
+};
+
+}  // namespace
+
+void attention_with_registers(const AttentionProblem& problem, Launcher& launcher) {
+  RegisterAttention(problem, launcher).launch();
+}
+
+}  // namespace weft::kernels::gpu

@@ -1,0 +1,87 @@
+#include "kernels/gpu/launcher.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/format.h"
+
+namespace weft::kernels::gpu {
+namespace {
+
+/// Parameter names below this are the words of scalars.
+constexpr int first_shared_name = 1 << 16;
+/// A mid-range card's, for drivers that do not say.
+constexpr int64_t assumed_compute_units = 32;
+
+/// A grid of at least `groups` groups, within the device's limit along each axis.
+std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit) {
+  const int64_t layers = ceil_div(groups, int64_t{limit} * limit);
+  const int64_t rows = ceil_div(groups, layers * limit);
+  if (layers > limit) {
+    fail<ValueError>(
+        "a kernel needs {} groups, more than the device's grid holds. Use smaller arrays.", groups);
+  }
+  return {static_cast<uint32_t>(ceil_div(groups, layers * rows)), static_cast<uint32_t>(rows),
+          static_cast<uint32_t>(layers)};
+}
+
+}  // namespace
+
+uint32_t power_of_two_for(int64_t count, uint32_t limit) {
+  return std::bit_ceil(static_cast<uint32_t>(std::clamp<int64_t>(count, 1, limit)));
+}
+
+Value round_up_div(Value count, uint32_t divisor) { return (count + (divisor - 1)) / divisor; }
+
+Launcher::Launcher(const backend::Capabilities& device, int buffer_count)
+    : device_(device), buffer_count_(buffer_count) {}
+
+int64_t Launcher::compute_units() const {
+  return device_.compute_units > 0 ? device_.compute_units : assumed_compute_units;
+}
+
+int Launcher::add_scratch(int64_t bytes) {
+  lowering_.scratch_bytes.push_back(bytes);
+  return buffer_count_++;
+}
+
+void Launcher::launch(std::string name, uint32_t threads, int64_t groups,
+                      const std::function<void(Value group)>& body) {
+  Launch& made = lowering_.launches.emplace_back();
+  made.groups = fold_grid(groups, features().max_groups);
+  param_names_.clear();
+  lang::Traced traced = lang::trace(std::move(name), features(), threads, [&] {
+    if (made.groups[0] == groups) return body(lang::group_index());
+    const Value row = lang::group_index(2) * lang::param(made.groups[1]) + lang::group_index(1);
+    const Value group = row * lang::param(made.groups[0]) + lang::group_index(0);
+    lang::when(group < word_param(groups), [&] { body(group); });
+  });
+  made.kernel = std::move(traced.kernel);
+  made.params = std::move(traced.params);
+  for (size_t param = 0; param < made.params.size(); ++param) {
+    const int word = traced.param_names[param];
+    if (word >= 0 && word < first_shared_name) made.scalars.push_back({param, word});
+  }
+}
+
+Span Launcher::buffer(int number, DType dtype) {
+  std::vector<int>& bound = lowering_.launches.back().buffers;
+  auto found = std::ranges::find(bound, number);
+  if (found == bound.end()) found = bound.insert(bound.end(), number);
+  return Span::buffer(static_cast<int>(found - bound.begin()), dtype);
+}
+
+Value Launcher::scalar(int number, DType dtype) const {
+  const Type type = lang::compute_type(dtype);
+  const Value low = lang::named_param(2 * number, 0);
+  if (itemsize(dtype) == 8) return lang::join(type, low, lang::named_param(2 * number + 1, 0));
+  return type == Type::boolean ? low != 0 : lang::bitcast(low, type);
+}
+
+Value Launcher::shared_param(int meaning, int64_t value) {
+  const int next = first_shared_name + static_cast<int>(param_names_.size());
+  const int name = param_names_.try_emplace({meaning, value}, next).first->second;
+  return lang::named_param(name, static_cast<uint32_t>(value));
+}
+
+}  // namespace weft::kernels::gpu

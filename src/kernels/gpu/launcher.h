@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "kernels/lower.h"
+#include "lang/memory.h"
+
+namespace weft::kernels::gpu {
+
+using lang::Span;
+using lang::Type;
+using lang::Value;
+using Values = std::vector<Value>;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+/// The least power of two that is at least `count`, or `limit` if that is less.
+uint32_t power_of_two_for(int64_t count, uint32_t limit);
+
+inline Value word_constant(int64_t value) { return lang::constant(Type::u32, value); }
+/// A size or stride that the kernel gets at run time. Negative ones wrap, as the arithmetic does.
+inline Value word_param(int64_t value) { return lang::param(static_cast<uint32_t>(value)); }
+Value round_up_div(Value count, uint32_t divisor);
+
+/// Collects the launches of one step, and binds what their kernels use.
+class Launcher {
+ public:
+  Launcher(const backend::Capabilities& device, int buffer_count);
+
+  const lang::Features& features() const { return device_.features; }
+  /// Threads in a group when nothing else decides.
+  uint32_t default_threads() const { return std::min(256U, features().max_threads); }
+  /// Groups that keep every compute unit busy.
+  int64_t compute_units() const;
+
+  /// The number of a new buffer that lives for this step.
+  int add_scratch(int64_t bytes);
+
+  /// Traces a kernel, whose `body` gets the number of its group, from 0 to `groups`.
+  void launch(std::string name, uint32_t threads, int64_t groups,
+              const std::function<void(Value group)>& body);
+
+  // For the kernel being traced:
+  Span buffer(int number, DType dtype);
+  Value scalar(int number, DType dtype) const;
+  /// A parameter that is shared by all who ask for the same `meaning` and value.
+  Value shared_param(int meaning, int64_t value);
+
+  Lowering finish() { return std::move(lowering_); }
+
+ private:
+  const backend::Capabilities& device_;
+  int buffer_count_;
+  Lowering lowering_;
+  std::map<std::pair<int, int64_t>, int> param_names_;
+};
+
+}  // namespace weft::kernels::gpu

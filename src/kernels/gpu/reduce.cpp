@@ -1,0 +1,151 @@
+// Reductions, softmax and norms: a team of threads for each row.
+
+#include <algorithm>
+
+#include "kernels/gpu/kernels.h"
+#include "kernels/gpu/row_walk.h"
+
+namespace weft::kernels::gpu {
+namespace {
+
+using namespace lang;
+
+/// Neighbouring rows that a group takes when rows are columns of memory: a full cache line of f32.
+constexpr uint32_t column_lanes = 32;
+/// A row is split when a thread would take more steps than this and the GPU is not full.
+constexpr int64_t steps_per_part = 16;
+/// Past this it is split anyway, which bounds both the rounding error and the length of a loop.
+constexpr int64_t max_steps = 4096;
+constexpr int64_t groups_per_unit = 8;
+
+class RowKernel {
+ public:
+  RowKernel(const Job& job, Launcher& launcher)
+      : job_(job),
+        launcher_(launcher),
+        expression_(job, launcher),
+        outer_(all_axes(job) & ~job.inner),
+        rows_(extent(job, outer_)),
+        threads_(launcher.default_threads()) {
+    for (int term = 0; term < static_cast<int>(job.terms.size()); ++term) {
+      if (job.terms[term].kind == Term::Kind::reduce) reductions_.push_back(term);
+    }
+    const Access& result = job.stores[0].access;
+    const AxisSet index_axes = result.index < 0 ? 0 : job.terms[result.index].varies;
+    stores_rows_ = ((strided_axes(result.strides) | index_axes) & job.inner) == 0;
+    shape_ = pick_shape();
+  }
+
+  void launch() {
+    const int64_t parts = count_parts();
+    if (parts > 1) return launch_split(parts);
+    launcher_.launch("reduce", threads_, groups(shape_.team), [&](Value group) {
+      const Row row = find_row(group, shape_.team);
+      TeamReducer reducer;
+      RowWalk walk(expression_, shape_, row.at);
+      walk.reduce_all(reducer);
+      if (stores_rows_) {
+        when(row.valid & (shape_.team.lane() == 0), [&] { expression_.store(walk.row()); });
+        return;
+      }
+      walk.fold({}, [&](RowWalk::Step& step, const Values& nothing) {
+        when(row.valid & step.valid, [&] { expression_.store(step.at); });
+        return nothing;
+      });
+    });
+  }
+
+ private:
+  struct Row {
+    Value number;
+    Value valid;
+    Point at;
+  };
+
+  WalkShape pick_shape() const {
+    const int input = job_.terms[reductions_[0]].args[0];
+    if (rows_ > 1 && is_closer_along(job_, input, outer_, job_.inner)) {
+      const uint32_t lanes = power_of_two_for(rows_, column_lanes);
+      const uint32_t size = power_of_two_for(extent(job_, job_.inner) / 4, threads_ / lanes);
+      return {.team = {size, threads_ / size}, .unroll = 4};
+    }
+    const Term* load = main_load(job_, input);
+    const uint32_t widest = load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
+    const bool rows_fill_gpu = rows_ >= launcher_.compute_units() * groups_per_unit;
+    return walk_along(job_, run_width(job_, job_.inner, widest), threads_, rows_fill_gpu ? 4 : 1);
+  }
+
+  int64_t groups(Team team) const { return ceil_div(rows_, threads_ / team.size); }
+  uint32_t span() const { return shape_.team.size * shape_.width; }
+
+  int64_t count_parts() const {
+    if (!stores_rows_ || reductions_.size() > 1) return 1;
+    const int64_t steps = ceil_div(extent(job_, job_.inner), span());
+    const int64_t to_fill =
+        ceil_div(launcher_.compute_units() * groups_per_unit, groups(shape_.team));
+    return std::max(std::min(steps / steps_per_part, to_fill), ceil_div(steps, max_steps));
+  }
+
+  Row find_row(Value group, Team team) const {
+    const Value number = group * (threads_ / team.size) + team.number();
+    const Value count = expression_.extent(outer_);
+    Row row{min(number, count - 1), number < count, expression_.point()};
+    expression_.place(row.at, outer_, row.number);
+    return row;
+  }
+
+  /// One launch reduces parts of each row, and a second one combines them.
+  void launch_split(int64_t wanted_parts) {
+    const int64_t length = extent(job_, job_.inner);
+    const int64_t part_length = ceil_div(length, wanted_parts * span()) * span();
+    const int64_t parts = ceil_div(length, part_length);
+    const int term = reductions_[0];
+    const Reduction reduction(job_, job_.terms[term]);
+    const int partials = launcher_.add_scratch(rows_ * parts * reduction.state_words() * 4);
+
+    launcher_.launch("reduce_parts", threads_, groups(shape_.team) * parts, [&](Value group) {
+      const Value count = word_param(parts);
+      const Value size = word_param(part_length);
+      const Value part = group % count;
+      const Row row = find_row(group / count, shape_.team);
+      const Value end = min(part * size + size, expression_.extent(job_.inner));
+      RowWalk walk(expression_, shape_, row.at, part * size, end);
+      const Values total = TeamReducer().reduce(reduction, {walk.partial(term)}, shape_.team)[0];
+      when(row.valid & (shape_.team.lane() == 0), [&] {
+        reduction.save(launcher_.buffer(partials, u32), row.number * count + part,
+                       word_param(rows_ * parts), total);
+      });
+    });
+
+    const Team team{parts > 32 ? threads_ : 8, 1};
+    launcher_.launch("combine_parts", threads_, groups(team), [&](Value group) {
+      const Value count = word_param(parts);
+      const Value stride = word_param(rows_ * parts);
+      Row row = find_row(group, team);
+      const Variables state(reduction.identity());
+      loop(team.lane(), count, team.size, [&](Value part) {
+        const Span words = launcher_.buffer(partials, u32);
+        const Values next = reduction.restore(words, row.number * count + part, stride);
+        state.set(reduction.combine(state.get(), next));
+      });
+      row.at.set(term, reduction.result(TeamReducer().reduce(reduction, {state.get()}, team)[0]));
+      when(row.valid & (team.lane() == 0), [&] { expression_.store(row.at); });
+    });
+  }
+
+  const Job& job_;
+  Launcher& launcher_;
+  Expression expression_;
+  AxisSet outer_;
+  int64_t rows_;
+  uint32_t threads_;
+  std::vector<int> reductions_;
+  bool stores_rows_ = false;
+  WalkShape shape_;
+};
+
+}  // namespace
+
+void reduce(const Job& job, Launcher& launcher) { RowKernel(job, launcher).launch(); }
+
+}  // namespace weft::kernels::gpu

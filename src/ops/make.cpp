@@ -1,0 +1,69 @@
+// The checks that every new node passes.
+
+#include <limits>
+
+#include "core/format.h"
+#include "ops/internals.h"
+#include "plan/engine.h"
+
+namespace weft::ops {
+namespace {
+
+/// Kernels count elements in 32 bits.
+constexpr int64_t max_elements = std::numeric_limits<int32_t>::max();
+
+void check_shape(std::string_view operation, const Shape& shape) {
+  double elements = 1;
+  for (const int64_t size : shape) {
+    if (size < 0) {
+      fail<ValueError>("{}: shape {} has a negative size. Use sizes of 0 or more.", operation,
+                       shape);
+    }
+    elements *= static_cast<double>(std::max<int64_t>(size, 1));
+  }
+  if (elements > max_elements) {
+    fail<ValueError>("{}: shape {} has more than {} elements. Work on it in pieces.", operation,
+                     shape, max_elements);
+  }
+}
+
+Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
+               graph::Primitive primitive, const Shape& shape, DType dtype,
+               std::vector<graph::NodePtr> inputs) {
+  check_shape(operation, shape);
+  if (itemsize(dtype) == 8 && !Internals::device(engine).supports(dtype)) {
+    fail<TypeError>("{}: {} has no {}. Use a 32-bit type, or the cpu.", operation,
+                    engine->device().info().id, dtype);
+  }
+  if (shape.elements() == 0) {
+    primitive = graph::Constant{};
+    inputs.clear();
+  }
+  auto node =
+      std::make_shared<graph::Node>(engine, std::move(primitive), shape, dtype, std::move(inputs));
+  if (engine->has_backlog(*node)) engine->evaluate({&node, 1});
+  return Internals::array(std::move(node));
+}
+
+}  // namespace
+
+Array make(std::string_view operation, graph::Primitive primitive, const Shape& shape, DType dtype,
+           std::span<const Array> inputs) {
+  const auto& engine = Internals::node(inputs[0])->engine;
+  std::vector<graph::NodePtr> nodes;
+  nodes.reserve(inputs.size());
+  for (const Array& input : inputs) {
+    if (nodes.emplace_back(Internals::node(input))->engine == engine) continue;
+    fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
+                     operation, inputs[0].device().id(), input.device().id());
+  }
+  return add_node(operation, engine, std::move(primitive), shape, dtype, std::move(nodes));
+}
+
+Array make_source(std::string_view operation, graph::Primitive primitive, const Shape& shape,
+                  DType dtype, const Device& device) {
+  return add_node(operation, Internals::shared_engine(device), std::move(primitive), shape, dtype,
+                  {});
+}
+
+}  // namespace weft::ops

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/snapshot.h"
+
+namespace weft::plan {
+
+/// What fusion knows about each node of a snapshot. Views are looked through.
+class Analysis {
+ public:
+  struct Facts {
+    int uses = 0;
+    int matvec_uses = 0;  ///< As the short operand of a matvec.
+    /// The cost of the chain of one-input operations that ends here; 0 if this is not one.
+    int chain_cost = 0;
+    bool follows_reduce = false;  ///< Through elementwise operations alone.
+    bool follows_matmul = false;
+    /// Its values will be in memory. Fusion sets this on whatever it decides to load.
+    bool stored = false;
+  };
+
+  /// A node in memory, and where the elements of some view of it are.
+  struct Location {
+    int node = 0;
+    graph::Layout layout;
+  };
+
+  explicit Analysis(const Snapshot& snapshot);
+
+  const Snapshot& graph() const { return graph_; }
+  Facts& operator[](int node) { return facts_[node]; }
+  const Facts& operator[](int node) const { return facts_[node]; }
+
+  /// The node under a chain of views.
+  int base(int node) const { return bases_[node]; }
+  /// Constants and iotas, which a kernel makes without reading anything.
+  bool is_generated(int node) const;
+  /// Cheaper to compute in each kernel that needs it than to store.
+  bool is_cheap(int node) const { return facts_[node].chain_cost > 0; }
+
+  /// For operands that cannot be fused: stores as little as gives `node` a place in memory.
+  Location locate(int node);
+
+ private:
+  void study_apply(int node, const graph::Apply& apply);
+
+  const Snapshot& graph_;
+  std::vector<Facts> facts_;
+  std::vector<int> bases_;
+};
+
+}  // namespace weft::plan

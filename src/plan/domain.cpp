@@ -1,0 +1,109 @@
+#include "plan/domain.h"
+
+#include <algorithm>
+
+namespace weft::plan {
+namespace {
+
+using kernels::AxisSet;
+
+bool contains(AxisSet axes, size_t axis) { return (axes >> axis & 1) != 0; }
+
+AxisSet without_axis(AxisSet axes, size_t axis) {
+  return (axes & ((1U << axis) - 1)) | (axes >> (axis + 1) << axis);
+}
+
+void erase_axis(kernels::Job& job, size_t axis) {
+  job.domain.erase(axis);
+  job.inner = without_axis(job.inner, axis);
+  for (kernels::Term& term : job.terms) term.varies = without_axis(term.varies, axis);
+  kernels::for_each_access(job, [&](kernels::Access& access) { access.strides.erase(axis); });
+}
+
+bool merges_with_next(const kernels::Job& job, size_t axis) {
+  const auto alike = [&](AxisSet axes) { return contains(axes, axis) == contains(axes, axis + 1); };
+  bool merges = alike(job.inner);
+  for (const kernels::Term& term : job.terms) merges &= alike(term.varies);
+  kernels::for_each_access(job, [&](const kernels::Access& access) {
+    merges &= access.strides[axis] == access.strides[axis + 1] * job.domain[axis + 1];
+  });
+  return merges;
+}
+
+}  // namespace
+
+int64_t Domain::extent(AxisSet axes) const { return kernels::extent(shape_, axes); }
+
+Domain::Handle Domain::add(graph::Layout layout) {
+  for (size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (shape_[axis] == 1) layout.strides[axis] = 0;
+  }
+  auto found = std::ranges::find(layouts_, layout);
+  if (found == layouts_.end()) found = layouts_.insert(layouts_.end(), layout);
+  return static_cast<Handle>(found - layouts_.begin());
+}
+
+AxisSet Domain::moving(Handle handle) const {
+  return kernels::strided_axes(layouts_[handle].strides);
+}
+
+AxisSet Domain::still(Handle handle) const {
+  AxisSet axes = 0;
+  for (size_t axis = 0; axis < shape_.size(); ++axis) {
+    if (shape_[axis] > 1 && layouts_[handle].strides[axis] == 0) axes |= 1U << axis;
+  }
+  return axes;
+}
+
+std::optional<Domain::Handle> Domain::compose(Handle handle, const Shape& shape,
+                                              const graph::Layout& layout) {
+  while (true) {
+    const graph::Composition composed = graph::compose(shape_, layouts_[handle], shape, layout);
+    if (composed.layout) return add(*composed.layout);
+    // One axis is kept free for a sum.
+    if (!composed.split || shape_.size() + 1 >= Shape::capacity) return std::nullopt;
+    split(*composed.split);
+  }
+}
+
+void Domain::split(const graph::Split& cut) {
+  shape_[cut.axis] /= cut.factor;
+  shape_.insert(cut.axis + 1, cut.factor);
+  inner_ = (inner_ & ((2U << cut.axis) - 1)) | (inner_ >> cut.axis << (cut.axis + 1));
+  for (graph::Layout& layout : layouts_) {
+    layout.strides.insert(cut.axis, layout.strides[cut.axis] * cut.factor);
+  }
+}
+
+void Domain::add_inner(int64_t size) {
+  inner_ |= 1U << shape_.size();
+  shape_.push_back(size);
+  for (graph::Layout& layout : layouts_) layout.strides.push_back(0);
+}
+
+Domain::Handle Domain::along_rows(Handle rows) {
+  const int64_t length = extent(inner_);
+  graph::Layout layout = layouts_[rows];
+  layout.offset *= length;
+  int64_t stride = 1;
+  for (size_t axis = shape_.size(); axis-- > 0;) {
+    layout.strides[axis] = contains(inner_, axis) ? stride : layout.strides[axis] * length;
+    if (contains(inner_, axis)) stride *= shape_[axis];
+  }
+  return add(layout);
+}
+
+void coalesce_axes(kernels::Job& job) {
+  for (size_t axis = job.domain.size(); axis-- > 0;) {
+    // Kernels may count on one axis, and on an inner one if they sum.
+    const bool is_needed = job.domain.size() == 1 || job.inner == 1U << axis;
+    if (job.domain[axis] == 1 && !is_needed) erase_axis(job, axis);
+  }
+  for (size_t axis = job.domain.size() - 1; axis-- > 0;) {
+    if (!merges_with_next(job, axis)) continue;
+    job.domain[axis + 1] *= job.domain[axis];
+    erase_axis(job, axis);
+  }
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,145 @@
+#include "plan/engine.h"
+
+#include "plan/run.h"
+
+namespace weft::plan {
+namespace {
+
+/// Roughly the bytes that cached plans may hold, with the kernels that they keep alive.
+constexpr size_t plan_cache_bytes = 16 << 20;
+constexpr size_t bytes_per_dispatch = 4096;
+
+/// Deeper than any model's forward pass, which should stay one plan.
+constexpr uint32_t max_depth = 16384;
+/// A chain that keeps taking in new data holds all of it, so it is cut much sooner.
+constexpr uint32_t max_depth_with_uploads = 64;
+constexpr uint64_t max_bytes_uploaded = 256 << 20;
+
+/// Makes a view read straight from the node under its chain of views. False if no one layout does
+/// that, so that the view has to be copied.
+bool shorten_view(graph::Node& node) {
+  graph::Layout& layout = std::get<graph::View>(node.primitive).layout;
+  while (const auto* inner = std::get_if<graph::View>(&node.inputs[0]->primitive)) {
+    const auto composed = graph::compose(node.shape, layout, node.inputs[0]->shape, inner->layout);
+    if (!composed.layout) return false;
+    layout = *composed.layout;
+    node.inputs[0] = graph::NodePtr(node.inputs[0]->inputs[0]);
+  }
+  return true;
+}
+
+/// What must be stored for `outputs` to be ready. A view stays a view, of a stored node.
+std::vector<graph::NodePtr> nodes_to_store(std::span<const graph::NodePtr> outputs) {
+  std::vector<graph::NodePtr> nodes;
+  for (const graph::NodePtr& output : outputs) {
+    const bool is_view =
+        std::holds_alternative<graph::View>(output->primitive) && shorten_view(*output);
+    const graph::NodePtr& node = is_view ? output->inputs[0] : output;
+    if (node->shape.elements() > 0 && !std::holds_alternative<graph::Data>(node->primitive)) {
+      nodes.push_back(node);
+    }
+  }
+  return nodes;
+}
+
+/// `node` if its elements will lie in row-major order, else a copy of it.
+graph::NodePtr dense_form(const graph::NodePtr& node) {
+  const auto* view = std::get_if<graph::View>(&node->primitive);
+  if (view == nullptr || (shorten_view(*node) && graph::is_dense(node->shape, view->layout))) {
+    return node;
+  }
+  return std::make_shared<graph::Node>(node->engine, graph::Apply{kernels::ScalarOp::cast},
+                                       node->shape, node->dtype, std::vector{node});
+}
+
+}  // namespace
+
+Engine::Engine(std::shared_ptr<backend::Device> device)
+    : device_(std::move(device)), plans_(plan_cache_bytes) {
+  set_options(Options::from_environment());
+}
+
+DeviceCounters Engine::counters() {
+  const std::scoped_lock lock(mutex_);
+  return counters_;
+}
+
+Options Engine::options() {
+  const std::scoped_lock lock(mutex_);
+  return options_;
+}
+
+void Engine::set_options(const Options& options) {
+  const std::scoped_lock lock(mutex_);
+  options_ = options;
+  capabilities_ = device_->capabilities();
+  if (!options.subgroups) capabilities_.features.subgroup_size = 0;
+  if (!options.tiles || !options.subgroups) capabilities_.features.tiles.clear();
+  plans_.clear();
+  kernels_.forget_recipes();
+}
+
+std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {
+  auto storage = std::make_shared<Storage>(Storage{device_->allocate(bytes.size())});
+  device_->write(*storage->buffer, 0, bytes);
+  bytes_uploaded_ += bytes.size();
+  return storage;
+}
+
+bool Engine::has_backlog(const graph::Node& node) const {
+  return node.depth > (bytes_uploaded_ > max_bytes_uploaded ? max_depth_with_uploads : max_depth);
+}
+
+std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph) {
+  std::string key = graph.key();
+  if (const auto* known = plans_.find(key)) return *known;
+
+  auto plan =
+      std::make_shared<const Plan>(make_plan(graph, capabilities_, options_, kernels_).plan);
+  ++counters_.plans_built;
+  counters_.kernels_compiled += KernelCache::compile(plan->kernels, *device_);
+  const size_t weight = key.size() + bytes_per_dispatch * (plan->dispatches.size() + 1);
+  if (options_.plan_cache) plans_.insert(std::move(key), plan, weight);
+  return plan;
+}
+
+void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
+  bytes_uploaded_ = 0;
+  if (const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs); !nodes.empty()) {
+    const Snapshot graph(nodes);
+    const std::shared_ptr<const Plan> plan = plan_for(graph);
+    run_plan(*plan, graph, *device_);
+    counters_.dispatches += plan->dispatches.size();
+    for (const Plan::Dispatch& dispatch : plan->dispatches) counters_.barriers += dispatch.barrier;
+  }
+  for (const graph::NodePtr& output : outputs) output->measure_depth();
+}
+
+void Engine::evaluate(std::span<const graph::NodePtr> outputs) {
+  const std::scoped_lock lock(mutex_);
+  evaluate_locked(outputs);
+}
+
+std::shared_ptr<Download> Engine::download(const graph::NodePtr& node) {
+  if (node->shape.elements() == 0) return std::make_shared<Download>();
+  const std::scoped_lock lock(mutex_);
+  const graph::NodePtr dense = dense_form(node);
+  evaluate_locked({&dense, 1});
+
+  const auto* view = std::get_if<graph::View>(&dense->primitive);
+  const Storage& storage =
+      *std::get<graph::Data>((view != nullptr ? dense->inputs[0] : dense)->primitive).storage;
+  const uint64_t item = itemsize(node->dtype);
+  auto readback = device_->read(*storage.buffer, view != nullptr ? view->layout.offset * item : 0,
+                                node->shape.elements() * item);
+  return std::make_shared<Download>(std::move(readback), storage.faults);
+}
+
+Explanation Engine::explain(std::span<const graph::NodePtr> outputs) {
+  const std::scoped_lock lock(mutex_);
+  const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs);
+  const Snapshot graph(nodes);
+  return describe(make_plan(graph, capabilities_, options_, kernels_), graph);
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "plan/plan.h"
+#include "plan/storage.h"
+
+namespace weft::plan {
+
+/// Evaluates the graphs of one device. Its lock covers planning and queueing, never waiting for a
+/// result.
+class Engine {
+ public:
+  explicit Engine(std::shared_ptr<backend::Device> device);
+
+  backend::Device& device() const { return *device_; }
+  DeviceCounters counters();
+  Options options();
+  void set_options(const Options& options);
+
+  std::shared_ptr<Storage> upload(std::span<const std::byte> bytes);
+
+  /// Queues the work for `outputs`, and does not wait for it.
+  void evaluate(std::span<const graph::NodePtr> outputs);
+  std::shared_ptr<Download> download(const graph::NodePtr& node);
+  Explanation explain(std::span<const graph::NodePtr> outputs);
+
+  /// Whether so much is pending below `node` that it should be queued before more is added.
+  bool has_backlog(const graph::Node& node) const;
+
+ private:
+  void evaluate_locked(std::span<const graph::NodePtr> outputs);
+  std::shared_ptr<const Plan> plan_for(const Snapshot& graph);
+
+  // First, so that it outlives the programs in the caches.
+  std::shared_ptr<backend::Device> device_;
+  std::mutex mutex_;
+  Options options_;
+  backend::Capabilities capabilities_;  ///< The device's, less what the options turn off.
+  KernelCache kernels_;
+  LruCache<std::shared_ptr<const Plan>> plans_;
+  DeviceCounters counters_;
+  std::atomic<uint64_t> bytes_uploaded_ = 0;  ///< Since the last evaluation.
+};
+
+}  // namespace weft::plan

@@ -1,0 +1,257 @@
+// The walk, and the rules for elementwise nodes. The rules for sums are in fuser_sums.cpp.
+
+#include "plan/fuser.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::plan {
+namespace {
+
+using kernels::Term;
+
+// Bounds on a kernel's size, and so on the time that a driver takes to compile it.
+constexpr size_t max_requests = 160;
+constexpr int max_cost = 500;
+/// The result, the fault record and a kernel's scratch.
+constexpr size_t reserved_buffers = 3;
+
+Shape with_an_axis(const Shape& shape) { return shape.empty() ? Shape{1} : shape; }
+
+}  // namespace
+
+Fuser::Fuser(Analysis& analysis, const FusionLimits& limits, const Shape& shape, int root)
+    : analysis_(analysis),
+      graph_(analysis.graph()),
+      limits_(limits),
+      root_(root),
+      domain_(with_an_axis(shape)),
+      dense_(domain_.add(graph::dense_layout(domain_.shape()))) {}
+
+void Fuser::store_at(const graph::Layout& layout) { target_ = domain_.add(layout); }
+
+Fuser::RequestId Fuser::want(int node) {
+  if (node == root_) {
+    requests_.push_back({.place = {node, dense_}});
+    waiting_[node].push_back(0);
+    return 0;
+  }
+  ++uses_inside_[analysis_.base(node)];
+  return request({node, dense_}, Role::stored);
+}
+
+/// Stops at a view that is stored, or whose layout cannot be composed and so must be.
+Fuser::Place Fuser::through_views(Place place) {
+  while (!analysis_[place.node].stored) {
+    const auto* view = graph_.as<graph::View>(place.node);
+    if (view == nullptr) break;
+    const auto layout = domain_.compose(place.layout, graph_[place.node].shape, view->layout);
+    if (!layout) break;
+    place = {graph_.input(place.node, 0), *layout};
+  }
+  return place;
+}
+
+Fuser::RequestId Fuser::request(Place place, Role role) {
+  place = through_views(place);
+  std::vector<RequestId>& others = waiting_[place.node];
+  for (const RequestId id : others) {
+    if (requests_[id].place == place && requests_[id].role == role) return id;
+  }
+  others.push_back(static_cast<RequestId>(requests_.size()));
+  requests_.push_back({place, role});
+  return others.back();
+}
+
+void Fuser::settle(int node, const std::vector<RequestId>& requests) {
+  for (const RequestId id : requests) {
+    requests_[id].term.dtype = graph_[node].dtype;
+    settled_.push_back(id);
+  }
+  const Analysis::Facts& facts = analysis_[node];
+  if (analysis_.is_generated(node)) {
+    const bool is_iota = graph_.as<graph::Iota>(node) != nullptr;
+    for (const RequestId id : requests) {
+      requests_[id].term.kind = is_iota ? Term::Kind::position : Term::Kind::scalar;
+      if (is_iota) requests_[id].access = requests_[id].place.layout;
+    }
+    return;
+  }
+  // Each matvec repeats the little work on an input that only matvecs read.
+  const bool feeds_matvecs = facts.matvec_uses == facts.uses && kind_ == kernels::Job::Kind::matvec;
+  const bool exclusive = node == root_ || uses_inside_[node] == facts.uses || feeds_matvecs;
+  const bool may_fuse =
+      node == root_ || (limits_.enabled && !facts.stored &&
+                        (exclusive || analysis_.is_cheap(node)) && has_room(node, requests.size()));
+  if (!may_fuse || !fuse(node, requests, exclusive)) {
+    load(node, requests);
+  } else if (exclusive) {
+    for (const graph::NodePtr& input : graph_[node].inputs) {
+      ++uses_inside_[analysis_.base(input->number)];
+    }
+  }
+}
+
+void Fuser::load(int node, const std::vector<RequestId>& requests) {
+  analysis_[node].stored = true;
+  loaded_.insert(node);
+  for (const RequestId id : requests) {
+    requests_[id].buffer_node = node;
+    requests_[id].access = requests_[id].place.layout;
+  }
+}
+
+/// Counts as if everything that is still waiting will be loaded.
+bool Fuser::has_room(int node, size_t requests) const {
+  const auto& inputs = graph_[node].inputs;
+  size_t buffers = reserved_buffers + loaded_.size();
+  for (const auto& [waiting, ids] : waiting_) buffers += analysis_.is_generated(waiting) ? 0 : 1;
+  const bool is_gather = graph_.as<graph::Gather>(node) != nullptr;
+  for (const graph::NodePtr& input : inputs) {
+    const int source = input->number;
+    buffers += is_gather || !(analysis_.is_generated(source) || waiting_.contains(source)) ? 1 : 0;
+  }
+  return buffers <= limits_.max_buffers && cost_ <= max_cost &&
+         requests_.size() + requests * inputs.size() <= max_requests;
+}
+
+bool Fuser::suits(int node, Role role, bool exclusive) const {
+  if (analysis_.is_cheap(node)) return true;
+  const Analysis::Facts& facts = analysis_[node];
+  switch (role) {
+    // Every tile of the result would compute it again.
+    case Role::matmul_operand: return false;
+    // Every group does, which pays for a norm, but not for what could end the matmul before.
+    case Role::matvec_input: return exclusive && (facts.follows_reduce || !facts.follows_matmul);
+    default: return exclusive;
+  }
+}
+
+bool Fuser::fuse(int node, const std::vector<RequestId>& requests, bool exclusive) {
+  if (graph_.as<graph::Matmul>(node)) return fuse_matmul(node, requests);
+  if (graph_.as<graph::Reduce>(node)) return fuse_reduce(node, requests);
+  const bool suits_all = std::ranges::all_of(
+      requests, [&](RequestId id) { return suits(node, requests_[id].role, exclusive); });
+  if (!suits_all) return false;
+  if (graph_.as<graph::Gather>(node)) return fuse_gather(node, requests);
+  // A view comes here only as the root, to be copied.
+  if (!graph_.as<graph::Apply>(node) && !(graph_.as<graph::View>(node) && node == root_))
+    return false;
+  for (const RequestId id : requests) fuse_apply(node, id);
+  return true;
+}
+
+void Fuser::fuse_apply(int node, RequestId id) {
+  Term term{.kind = Term::Kind::apply, .dtype = graph_[node].dtype};
+  Domain::Handle layout = requests_[id].place.layout;
+  if (const auto* view = graph_.as<graph::View>(node)) {
+    layout = domain_.compose(layout, graph_[node].shape, view->layout).value();
+  } else {
+    term.op = graph_.as<graph::Apply>(node)->op;
+  }
+  for (size_t i = 0; i < graph_[node].inputs.size(); ++i) {
+    term.args.at(i) = request({graph_.input(node, i), layout}, requests_[id].role);
+  }
+  cost_ += kernels::cost(term.op);
+  requests_[id].term = term;
+}
+
+bool Fuser::fuse_gather(int node, const std::vector<RequestId>& requests) {
+  const auto& gather = *graph_.as<graph::Gather>(node);
+  Analysis::Location source = analysis_.locate(graph_.input(node, 0));
+  const int64_t index_stride = std::exchange(source.layout.strides[gather.axis], 0);
+  for (const RequestId id : requests) {
+    const auto access =
+        domain_.compose(requests_[id].place.layout, graph_[node].shape, source.layout);
+    if (!access) return false;
+    requests_[id].access = *access;
+  }
+  loaded_.insert(source.node);
+  for (const RequestId id : requests) {
+    const RequestId index =
+        request({graph_.input(node, 1), requests_[id].place.layout}, requests_[id].role);
+    requests_[id].buffer_node = source.node;
+    requests_[id].term.access = {.index = index,
+                                 .index_stride = index_stride,
+                                 .index_bound = graph_[graph_.input(node, 0)].shape[gather.axis],
+                                 .index_wraps = gather.wraps};
+  }
+  return true;
+}
+
+/// Finds what the term varies along, and reuses an equal term.
+int Fuser::add_term(Step& step, Term term) const {
+  std::vector<Term>& terms = step.jobs[0].terms;
+  const bool is_copy = term.kind == Term::Kind::apply && term.op == kernels::ScalarOp::cast &&
+                       terms[term.args[0]].dtype == term.dtype && term.varies == 0;
+  if (is_copy) return term.args[0];
+  term.varies |= kernels::strided_axes(term.access.strides);
+  for (const int arg : {term.args[0], term.args[1], term.args[2], term.access.index}) {
+    if (arg >= 0) term.varies |= terms[arg].varies;
+  }
+  if (term.kind == Term::Kind::reduce || term.kind == Term::Kind::dot) {
+    term.varies &= ~domain_.inner();
+  }
+  auto found = std::ranges::find(terms, term);
+  if (found == terms.end()) found = terms.insert(terms.end(), term);
+  return static_cast<int>(found - terms.begin());
+}
+
+/// A matmul's axes get their roles from what its operands vary along. One that varies along less
+/// than its layout does, such as a constant, must still claim the axes that the planner counted on.
+int Fuser::widen(Step& step, int term, RequestId operand) const {
+  const Term& narrow = step.jobs[0].terms[term];
+  const kernels::AxisSet axes = domain_.moving(requests_[operand].place.layout);
+  if ((axes & ~narrow.varies) == 0) return term;
+  return add_term(
+      step,
+      {.kind = Term::Kind::apply, .dtype = narrow.dtype, .args = {term, -1, -1}, .varies = axes});
+}
+
+void Fuser::build_terms(Step& step) {
+  terms_.resize(requests_.size());
+  for (size_t i = settled_.size(); i-- > 0;) {
+    const Request& request = requests_[settled_[i]];
+    Term term = request.term;
+    for (int& arg : term.args) {
+      if (arg >= 0)
+        arg = term.kind == Term::Kind::dot ? widen(step, terms_[arg], arg) : terms_[arg];
+    }
+    if (term.access.index >= 0) term.access.index = terms_[term.access.index];
+    if (term.kind == Term::Kind::scalar) term.scalar = step.scalar_for(request.place.node);
+    if (request.buffer_node >= 0) term.access.buffer = step.buffer_for(request.buffer_node);
+    if (request.access >= 0) {
+      term.access.strides = domain_[request.access].strides;
+      term.access.offset = domain_[request.access].offset;
+    }
+    terms_[settled_[i]] = add_term(step, term);
+  }
+}
+
+Step Fuser::finish(const Target& target) {
+  while (!waiting_.empty()) {
+    const auto latest = waiting_.extract(std::prev(waiting_.end()));
+    settle(latest.key(), latest.mapped());
+  }
+
+  Step step;
+  step.jobs.push_back({.kind = kind_, .domain = domain_.shape(), .inner = domain_.inner()});
+  build_terms(step);
+
+  const auto term_of = [&](RequestId id) { return id < 0 ? -1 : terms_[id]; };
+  kernels::Store store{term_of(target.value), term_of(target.mask), target.indexing};
+  store.access.buffer = step.buffer_for(target.node);
+  store.access.offset = domain_[target_].offset;
+  store.access.strides = domain_[target_].strides;
+  store.access.index = term_of(target.index);
+
+  kernels::Job& job = step.jobs[0];
+  job.stores.push_back(store);
+  kernels::for_each_access(job, [&](const kernels::Access& access) {
+    if (access.index >= 0) job.fault_buffer = step.buffer_for(fault_record);
+  });
+  coalesce_axes(job);
+  return step;
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,50 @@
+#include "plan/options.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/format.h"
+#include "core/os.h"
+
+namespace weft::plan {
+namespace {
+
+struct Switch {
+  std::string_view name;
+  bool Options::* member;
+};
+
+constexpr std::array<Switch, 7> switches{{{"fusion", &Options::fusion},
+                                          {"merging", &Options::merging},
+                                          {"reuse", &Options::reuse},
+                                          {"overlap", &Options::overlap},
+                                          {"plan_cache", &Options::plan_cache},
+                                          {"tiles", &Options::tiles},
+                                          {"subgroups", &Options::subgroups}}};
+
+void disable(Options& options, std::string_view name) {
+  const auto* found = std::ranges::find(switches, name, &Switch::name);
+  if (found == switches.end()) {
+    std::string names;
+    for (const Switch& each : switches)
+      names += format("{}{}", names.empty() ? "" : ", ", each.name);
+    fail<ValueError>("WEFT_DISABLE: there is no optimisation '{}'. Choose from {}.", name, names);
+  }
+  options.*found->member = false;
+}
+
+}  // namespace
+
+Options Options::from_environment() {
+  Options options;
+  options.check = os::environment("WEFT_VALIDATE").value_or("0") != "0";
+  const std::string list = os::environment("WEFT_DISABLE").value_or("");
+  for (size_t start = 0; start < list.size();) {
+    const size_t end = std::min(list.find(',', start), list.size());
+    disable(options, std::string_view(list).substr(start, end - start));
+    start = end + 1;
+  }
+  return options;
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,88 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "plan/placement.h"
+#include "plan/steps.h"
+
+namespace weft::plan {
+namespace {
+
+/// The nodes that outlive the run: those that are held, and what the unstored among them need.
+std::vector<bool> find_survivors(const Analysis& analysis) {
+  const Snapshot& graph = analysis.graph();
+  std::vector<bool> survives(graph.size());
+  for (int number = graph.size(); number-- > 0;) {
+    if (graph.entries[number].held) survives[number] = true;
+    if (!survives[number] || analysis[number].stored) continue;
+    for (const graph::NodePtr& input : graph[number].inputs) survives[input->number] = true;
+  }
+  return survives;
+}
+
+/// Whether the step fills all of one node with all of another, in the same order.
+bool is_whole_copy(const Step& step, const Snapshot& graph) {
+  const kernels::Job& job = step.jobs[0];
+  if (job.kind != kernels::Job::Kind::elementwise || job.terms.size() != 1) return false;
+  if (job.terms[0].kind != kernels::Term::Kind::load || job.domain.size() != 1) return false;
+  bool whole = true;
+  kernels::for_each_access(job, [&](const kernels::Access& access) {
+    whole &= access.index < 0 && access.offset == 0 &&
+             (access.strides[0] == 1 || job.domain[0] == 1) &&
+             graph[step.buffers[access.buffer]].shape.elements() == job.domain[0];
+  });
+  return whole;
+}
+
+/// A copy of a value that nothing needs afterwards becomes a change of name. This is what lets a
+/// scatter, which starts by copying its target, work in place.
+void drop_last_copies(std::vector<Step>& steps, const Snapshot& graph,
+                      const std::vector<bool>& survives, std::vector<int>& identities) {
+  std::vector<size_t> last_read(graph.size());
+  for (size_t i = 0; i < steps.size(); ++i) {
+    for (const int node : steps[i].reads()) last_read[node] = i;
+  }
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (!is_whole_copy(steps[i], graph)) continue;
+    const int source = steps[i].reads()[0];
+    if (survives[source] || last_read[source] != i) continue;
+    identities[steps[i].writes()[0]] = identities[source];
+    steps[i].jobs.clear();
+  }
+  std::erase_if(steps, [](const Step& step) { return step.jobs.empty(); });
+}
+
+}  // namespace
+
+PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& device,
+                        const Options& options, KernelCache& kernels) {
+  Analysis analysis(graph);
+  std::vector<Step> steps = fuse_steps(analysis, {options.fusion, device.features.max_buffers});
+  if (options.merging) merge_matvecs(steps, device.features.max_buffers);
+
+  PlanWithTasks planned;
+  Plan& plan = planned.plan;
+  const std::vector<bool> survives = find_survivors(analysis);
+  for (int number = 0; number < graph.size(); ++number) {
+    if (!survives[number] || graph.as<graph::Data>(number)) continue;
+    if (analysis[number].stored) {
+      plan.results.push_back({.node = number});
+    } else {
+      plan.still_pending.push_back(number);
+    }
+  }
+  plan.identities.resize(graph.size());
+  std::iota(plan.identities.begin(), plan.identities.end(), 0);
+  if (options.reuse) drop_last_copies(steps, graph, survives, plan.identities);
+
+  for (Step& step : steps) {
+    auto recipe = kernels.recipe(step.jobs, device);
+    planned.tasks.push_back({std::move(step), std::move(recipe)});
+  }
+  place_tasks(planned.tasks, graph, options, plan);
+  if (options.check) check_plan(plan);
+  return planned;
+}
+
+}  // namespace weft::plan

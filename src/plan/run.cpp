@@ -1,0 +1,135 @@
+#include "plan/run.h"
+
+#include <algorithm>
+
+#include "plan/storage.h"
+
+namespace weft::plan {
+namespace {
+
+using Buffers = std::vector<std::shared_ptr<backend::Buffer>>;
+
+Buffers fill_slots(const Plan& plan, const Snapshot& graph, backend::Device& device) {
+  Buffers buffers;
+  buffers.reserve(plan.slots.size());
+  for (const Plan::Slot& slot : plan.slots) {
+    buffers.push_back(slot.data_node < 0 ? device.allocate(slot.bytes)
+                                         : graph.as<graph::Data>(slot.data_node)->storage->buffer);
+  }
+  return buffers;
+}
+
+void submit(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
+            backend::Device& device) {
+  std::vector<backend::Buffer*> bound;
+  std::vector<uint32_t> params;
+  for (const Plan::Dispatch& dispatch : plan.dispatches) {
+    for (const Plan::Binding& binding : dispatch.bindings)
+      bound.push_back(buffers[binding.slot].get());
+    const size_t first = params.size();
+    params.insert(params.end(), dispatch.params.begin(), dispatch.params.end());
+    for (const Plan::Scalar& scalar : dispatch.scalars) {
+      const uint64_t bits = graph.as<graph::Constant>(scalar.word / 2)->bits;
+      params[first + scalar.param] = static_cast<uint32_t>(bits >> (32 * (scalar.word % 2)));
+    }
+  }
+  std::vector<backend::Dispatch> dispatches;
+  dispatches.reserve(plan.dispatches.size());
+  std::span<backend::Buffer* const> next_buffers = bound;
+  std::span<const uint32_t> next_params = params;
+  for (const Plan::Dispatch& dispatch : plan.dispatches) {
+    dispatches.push_back({plan.kernels[dispatches.size()]->program.get(), dispatch.groups,
+                          next_buffers.first(dispatch.bindings.size()),
+                          next_params.first(dispatch.params.size()), dispatch.barrier,
+                          dispatch.cost});
+    next_buffers = next_buffers.subspan(dispatch.bindings.size());
+    next_params = next_params.subspan(dispatch.params.size());
+  }
+  if (!dispatches.empty()) device.submit(dispatches);
+}
+
+/// Which fault records each node depends on, as one bit a record. The last bit stands for all the
+/// records from there on.
+class FaultFlow {
+ public:
+  FaultFlow(const Snapshot& graph, const std::shared_ptr<FaultRecord>& own) : bits_(graph.size()) {
+    const uint64_t own_bit = own ? bit_for(own) : 0;
+    for (int number = 0; number < graph.size(); ++number) {
+      for (const graph::NodePtr& input : graph[number].inputs)
+        bits_[number] |= bits_[input->number];
+      if (const auto* data = graph.as<graph::Data>(number)) {
+        for (const auto& record : data->storage->faults) bits_[number] |= bit_for(record);
+      } else if (graph.as<graph::Gather>(number) || graph.as<graph::Scatter>(number) ||
+                 graph.as<graph::Attention>(number)) {
+        bits_[number] |= own_bit;
+      }
+    }
+    for (const auto& record : records_) states_.push_back(record->state());
+  }
+
+  /// Clean records are dropped, and one failure is enough, so the list stays short.
+  FaultRecords of(int node) const {
+    FaultRecords records;
+    for (size_t i = 0; i < records_.size(); ++i) {
+      if ((bits_[node] & bit(i)) == 0 || states_[i] == FaultRecord::State::clean) continue;
+      if (states_[i] == FaultRecord::State::failed) return {records_[i]};
+      records.push_back(records_[i]);
+    }
+    // The run's own record is the first here, and a cause should be raised before its effects.
+    if (!records.empty() && records[0] == records_[0]) {
+      std::ranges::rotate(records, records.begin() + 1);
+    }
+    return records;
+  }
+
+ private:
+  static uint64_t bit(size_t index) { return uint64_t{1} << std::min<size_t>(index, 63); }
+
+  uint64_t bit_for(const std::shared_ptr<FaultRecord>& record) {
+    auto found = std::ranges::find(records_, record);
+    if (found == records_.end()) found = records_.insert(records_.end(), record);
+    return bit(static_cast<size_t>(found - records_.begin()));
+  }
+
+  std::vector<uint64_t> bits_;
+  FaultRecords records_;
+  std::vector<FaultRecord::State> states_;
+};
+
+void update_graph(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
+                  const FaultFlow& faults) {
+  // Dropping inputs frees nodes that the snapshot still points to, so that comes last.
+  std::vector<std::vector<graph::NodePtr>> dropped;
+  dropped.reserve(plan.results.size());
+  for (const Plan::Result& result : plan.results) {
+    graph::Node& node = *graph.entries[result.node].node;
+    node.primitive = graph::Data{
+        std::make_shared<Storage>(Storage{buffers[result.slot], faults.of(result.node)})};
+    node.depth = 0;
+    dropped.push_back(std::move(node.inputs));
+  }
+  for (const int number : plan.still_pending) {
+    graph::Node& node = *graph.entries[number].node;
+    node.measure_depth();
+    node.needed_before = !node.inputs.empty() && !graph.as<graph::View>(number);
+  }
+}
+
+}  // namespace
+
+void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device) {
+  const Buffers buffers = fill_slots(plan, graph, device);
+  backend::Buffer* fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot].get();
+  if (fault_buffer != nullptr) {
+    const kernels::Fault none;
+    device.write(*fault_buffer, 0, std::as_bytes(std::span(&none, 1)));
+  }
+  submit(plan, graph, buffers, device);
+  std::shared_ptr<FaultRecord> record;
+  if (fault_buffer != nullptr) {
+    record = std::make_shared<FaultRecord>(device.read(*fault_buffer, 0, sizeof(kernels::Fault)));
+  }
+  update_graph(plan, graph, buffers, FaultFlow(graph, record));
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/node.h"
+
+namespace weft::plan {
+
+/// The pending graph below some outputs, numbered so that inputs come first. It is valid while the
+/// engine's lock is held and no other snapshot is taken.
+struct Snapshot {
+  struct Entry {
+    graph::Node* node = nullptr;
+    bool output = false;
+    bool held = false;  ///< Something outside this graph refers to it.
+  };
+
+  explicit Snapshot(std::span<const graph::NodePtr> outputs);
+
+  int size() const { return static_cast<int>(entries.size()); }
+  const graph::Node& operator[](int number) const { return *entries[number].node; }
+  int input(int number, size_t which) const { return (*this)[number].inputs[which]->number; }
+
+  /// The node's primitive if it is a `P`, else null.
+  template <class P>
+  const P* as(int number) const {
+    return std::get_if<P>(&(*this)[number].primitive);
+  }
+
+  /// Equal for two snapshots that one plan serves: all but the data and the constants' values.
+  std::string key() const;
+
+  std::vector<Entry> entries;
+};
+
+}  // namespace weft::plan

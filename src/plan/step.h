@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/job.h"
+
+namespace weft::plan {
+
+/// Stands for the run's Fault record where a node's number is expected.
+inline constexpr int fault_record = -1;
+
+/// Jobs that run as one kernel, with the nodes behind their buffers and scalars.
+struct Step {
+  /// The job's number for the buffer that holds `node`, or for the scalar that the constant is.
+  int buffer_for(int node);
+  int scalar_for(int node);
+
+  std::vector<int> reads() const;
+  std::vector<int> writes() const;
+
+  /// Takes over the jobs of `other`, renumbering their buffers and scalars.
+  void absorb(Step other);
+
+  std::vector<kernels::Job> jobs;
+  std::vector<int> buffers;
+  std::vector<int> scalars;
+};
+
+}  // namespace weft::plan

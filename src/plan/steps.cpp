@@ -1,0 +1,157 @@
+#include "plan/steps.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::plan {
+namespace {
+
+using kernels::Job;
+using kernels::Term;
+
+/// Makes the steps that store one node.
+class StepMaker {
+ public:
+  StepMaker(Analysis& analysis, const FusionLimits& limits, int number)
+      : analysis_(analysis),
+        graph_(analysis.graph()),
+        limits_(limits),
+        number_(number),
+        node_(graph_[number]) {}
+
+  std::vector<Step> operator()(const graph::Data& /*data*/) { return {}; }
+
+  template <class Fusable>
+  std::vector<Step> operator()(const Fusable& /*primitive*/) {
+    Fuser fuser(analysis_, limits_, node_.shape, number_);
+    return {fuser.finish({.node = number_, .value = fuser.want(number_)})};
+  }
+
+  std::vector<Step> operator()(const graph::Concat& concat) {
+    std::vector<Step> steps;
+    graph::Layout layout = graph::dense_layout(node_.shape);
+    for (const graph::NodePtr& piece : node_.inputs) {
+      if (piece->shape.elements() > 0) steps.push_back(copy(piece->number, layout));
+      layout.offset += piece->shape[concat.axis] * layout.strides[concat.axis];
+    }
+    return steps;
+  }
+
+  /// A copy of the target, which memory planning drops when it can, and then the writes.
+  std::vector<Step> operator()(const graph::Scatter& scatter) {
+    graph::Layout layout = graph::dense_layout(node_.shape);
+    std::vector<Step> steps{copy(input(0), layout)};
+    const Shape& shape = graph_[input(2)].shape;
+    if (shape.elements() == 0) return steps;
+
+    const kernels::Access indexing{.index_stride = std::exchange(layout.strides[scatter.axis], 0),
+                                   .index_bound = node_.shape[scatter.axis],
+                                   .index_wraps = scatter.wraps};
+    Fuser fuser(analysis_, limits_, shape);
+    fuser.store_at(layout);
+    steps.push_back(fuser.finish({.node = number_,
+                                  .value = fuser.want(input(2)),
+                                  .mask = node_.inputs.size() > 3 ? fuser.want(input(3)) : -1,
+                                  .index = fuser.want(input(1)),
+                                  .indexing = indexing}));
+    return steps;
+  }
+
+  std::vector<Step> operator()(const graph::Sort& sort) {
+    Step step = over_rows(Job::Kind::sort);
+    step.jobs[0].keep = node_.shape.back();
+    step.jobs[0].descending = sort.descending;
+    return {step};
+  }
+
+  std::vector<Step> operator()(const graph::Scan& /*scan*/) { return {over_rows(Job::Kind::scan)}; }
+
+  std::vector<Step> operator()(const graph::Attention& attention) {
+    using enum kernels::AttentionTerms::Axis;
+    const Shape& queries = graph_[input(0)].shape;
+    const Shape& values = graph_[input(2)].shape;
+    Step step;
+    Job& job = step.jobs.emplace_back(Job{.kind = Job::Kind::attention,
+                                          .domain = {queries[0], queries[1], queries[2], queries[3],
+                                                     values[2], queries[4], values[3]},
+                                          .attention = attention});
+    add_load(step, input(0), {batch, head, group, query, size});
+    add_load(step, input(1), {batch, head, key, size});
+    add_load(step, input(2), {batch, head, key, value_size});
+    if (const int length = analysis_.base(input(3)); graph_.as<graph::Constant>(length)) {
+      job.terms.push_back(
+          {.kind = Term::Kind::scalar, .dtype = i32, .scalar = step.scalar_for(length)});
+    } else {
+      add_load(step, input(3), {});
+    }
+    if (node_.inputs.size() > 4) add_load(step, input(4), {batch, head, group, query, key});
+    add_dense_store(step, {batch, query, head, group, value_size});
+    job.fault_buffer = step.buffer_for(fault_record);
+    return {step};
+  }
+
+ private:
+  int input(size_t which) const { return graph_.input(number_, which); }
+
+  Step copy(int source, const graph::Layout& to) {
+    Fuser fuser(analysis_, limits_, graph_[source].shape);
+    fuser.store_at(to);
+    return fuser.finish({.node = number_, .value = fuser.want(source)});
+  }
+
+  /// `axes` gives the domain's axis for each of the array's.
+  static kernels::Access access(Step& step, const Analysis::Location& place, const Shape& axes) {
+    const Shape& domain = step.jobs[0].domain;
+    kernels::Access result{step.buffer_for(place.node), place.layout.offset,
+                           Shape::filled(domain.size(), 0)};
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (domain[axes[i]] > 1) result.strides[axes[i]] = place.layout.strides[i];
+    }
+    return result;
+  }
+
+  void add_load(Step& step, int node, const Shape& axes) {
+    Term term{.dtype = graph_[node].dtype, .access = access(step, analysis_.locate(node), axes)};
+    term.varies = kernels::strided_axes(term.access.strides);
+    step.jobs[0].terms.push_back(term);
+  }
+
+  void add_dense_store(Step& step, const Shape& axes) const {
+    const Analysis::Location result{number_, graph::dense_layout(node_.shape)};
+    step.jobs[0].stores.push_back({.value = 0, .access = access(step, result, axes)});
+  }
+
+  Step over_rows(Job::Kind kind) {
+    const Shape& shape = graph_[input(0)].shape;
+    Shape axes;
+    while (axes.size() < shape.size()) axes.push_back(static_cast<int64_t>(axes.size()));
+    Step step;
+    step.jobs.push_back({.kind = kind, .domain = shape, .inner = 1U << (shape.size() - 1)});
+    add_load(step, input(0), axes);
+    add_dense_store(step, axes);
+    return step;
+  }
+
+  Analysis& analysis_;
+  const Snapshot& graph_;
+  const FusionLimits& limits_;
+  int number_;
+  const graph::Node& node_;
+};
+
+}  // namespace
+
+std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits) {
+  // Latest first: making a node's steps marks what they load, and that always comes earlier.
+  std::vector<Step> steps;
+  for (int number = analysis.graph().size(); number-- > 0;) {
+    if (!analysis[number].stored) continue;
+    std::vector<Step> own =
+        std::visit(StepMaker(analysis, limits, number), analysis.graph()[number].primitive);
+    std::move(own.rbegin(), own.rend(), std::back_inserter(steps));
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
+}  // namespace weft::plan

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/fuser.h"
+
+namespace weft::plan {
+
+/// The steps that compute a snapshot's outputs, in an order in which they can run. Afterwards
+/// `analysis` tells which nodes they store.
+std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits);
+
+/// Makes one step of nearby matvecs that read the same input.
+void merge_matvecs(std::vector<Step>& steps, size_t max_buffers);
+
+}  // namespace weft::plan
