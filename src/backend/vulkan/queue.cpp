@@ -1,7 +1,9 @@
 #include "backend/vulkan/queue.h"
 
+#include <bit>
 #include <cstring>
 
+#include "backend/vulkan/exit.h"
 #include "core/format.h"
 
 namespace weft::backend::vulkan {
@@ -118,6 +120,8 @@ Ticket Queue::flush() {
   } else {
     dropped_work_ = true;
   }
+  // Drivers and layers make statics as they first meet each command, which gets ever rarer.
+  if (std::has_single_bit(ticket)) ExitHook::move_ahead_of_driver();
   context_.check(result, "submit work");
   return ticket;
 }
