@@ -68,6 +68,7 @@ class Walk {
   int64_t origin(const Point& point) const;
   /// From one element of a run to the next.
   int64_t step() const { return strides_.back(); }
+  int64_t run_length() const { return sizes_.back(); }
   bool is_one_run() const { return strides_.size() == 1; }
 
   /// Calls `body(element, lanes)` for each evenly spaced run in `range`, with its first element.

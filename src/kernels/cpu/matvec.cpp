@@ -12,8 +12,6 @@ constexpr int64_t most_depth = 4096;
 /// Weights stored by k stream well only at their full width, so threads share them by blocks of k.
 constexpr int64_t shared_blocks = 8;
 constexpr int64_t least_depth = 64;
-/// Weights that have to be computed are made this many lines at a time, to stay in the cache.
-constexpr int64_t computed_lines = 8;
 /// A tile's columns: few enough that their sums stay in the L1 cache, and whole cache lines.
 constexpr int64_t most_columns = 4096;
 constexpr int64_t column_multiple = 32;
@@ -138,10 +136,11 @@ class Matvec {
   Room take_room(const Call& call, Scratch& scratch) const {
     const int64_t size = itemsize(dtype_);
     const int64_t depth = std::min(block_depth_, inner_.extent());
-    Room room{.left = scratch.take(rows_.extent() * depth * size),
-              .weights = scratch.take(computed_lines * std::max(depth, tile_columns_) * size),
-              .block_sums = scratch.take(tile_bytes()),
-              .sums = scratch.take(tile_bytes())};
+    Room room{
+        .left = scratch.take(rows_.extent() * depth * size),
+        .weights = scratch.take(Operand::computed_lines * std::max(depth, tile_columns_) * size),
+        .block_sums = scratch.take(tile_bytes()),
+        .sums = scratch.take(tile_bytes())};
     std::generate_n(room.frames.begin(), rows_.extent(),
                     [&] { return Frame(call, terms_, scratch); });
     return room;
@@ -179,21 +178,18 @@ class Matvec {
 
   void multiply(Room& room, const Factor& weights, const Tile& tile, const Lines& left, Range depth,
                 std::byte* sums) const {
-    const Range lines = weights.along_inner ? tile.columns : depth;
-    const Range span = weights.along_inner ? depth : tile.columns;
-    const int64_t at_once = weights.operand.is_in_memory() ? lines.count : computed_lines;
-    lines.for_each_piece(at_once, [&](Range piece) {
-      const Lines right =
-          weights.operand.view(room.frames[0], tile.point, piece, span, room.weights);
+    const bool along_inner = weights.along_inner;
+    const auto add_piece = [&](const Lines& right, int64_t line, int64_t lane) {
+      const int64_t k = along_inner ? lane : line;
+      const int64_t column = along_inner ? line : lane;
+      const Lines factors{room.left + k * itemsize(dtype_), dtype_, left.count,
+                          along_inner ? right.length : right.count, left.stride};
       const ProductRoutines& routines = product_routines(right.dtype);
-      const int64_t skipped = (piece.first - lines.first) * itemsize(dtype_);
-      if (weights.along_inner) {
-        routines.dot_lines(left, right, {sums + skipped, tile_columns_});
-      } else {
-        routines.add_lines({room.left + skipped, dtype_, left.count, piece.count, left.stride},
-                           right, {sums, tile_columns_});
-      }
-    });
+      (along_inner ? routines.dot_lines : routines.add_lines)(
+          factors, right, {sums + column * itemsize(dtype_), tile_columns_});
+    };
+    weights.operand.for_each_piece(room.frames[0], tile.point, along_inner ? tile.columns : depth,
+                                   along_inner ? depth : tile.columns, room.weights, add_piece);
   }
 
   void write(Room& room, Point point, int64_t row, Range columns) const {

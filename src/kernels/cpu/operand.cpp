@@ -7,6 +7,9 @@
 namespace weft::kernels::cpu {
 namespace {
 
+/// Shorter runs are better gathered into one line.
+constexpr int64_t least_run = 32;
+
 /// Looks through a cast that only widens a 16-bit float, as a load does anyway.
 const Term& skip_widening(const Job& job, const Term& term) {
   if (term.kind != Term::Kind::apply || term.op != ScalarOp::cast || term.dtype != f32) return term;
@@ -24,11 +27,10 @@ Operand::Operand(const Job& job, int term, const Axes& across, const Axes& along
   const Term& load = skip_widening(job, job.terms[term]);
   if (load.kind != Term::Kind::load || load.access.index >= 0 || itemsize(load.dtype) == 1) return;
   const Walk line(load.access, along);
-  const Walk lines(load.access, across);
-  if (!line.is_one_run() || line.step() != 1 || !lines.is_one_run()) return;
+  if (line.step() != 1 || (!line.is_one_run() && line.run_length() < least_run)) return;
   Access start = load.access;
   for (const int64_t axis : along.order()) start.strides[axis] = 0;
-  stored_ = Stored{load.access.buffer, load.dtype, Walk(start, across)};
+  stored_ = Stored{load.access.buffer, load.dtype, Walk(start, across), line};
 }
 
 Lines Operand::copy(Frame& frame, Point point, Range lines, Range span, void* room,
@@ -47,11 +49,18 @@ Lines Operand::copy(Frame& frame, Point point, Range lines, Range span, void* ro
 }
 
 Lines Operand::view(Frame& frame, const Point& point, Range lines, Range span, void* room) const {
-  if (!stored_) return copy(frame, point, lines, span, room, span.count);
-  const int64_t stride = stored_->across.step();
-  const int64_t first = stored_->across.origin(point) + lines.first * stride + span.first;
+  if (!stored_ || !stored_->across.is_one_run() || !stored_->along.is_one_run()) {
+    return copy(frame, point, lines, span, room, span.count);
+  }
+  const int64_t first =
+      stored_->across.origin(point) + lines.first * stored_->across.step() + span.first;
+  return stored_lines(frame, first, lines.count, span.count);
+}
+
+Lines Operand::stored_lines(const Frame& frame, int64_t first, int64_t count,
+                            int64_t length) const {
   return {frame.call().buffers[stored_->buffer] + first * itemsize(stored_->dtype), stored_->dtype,
-          lines.count, span.count, stride};
+          count, length, stored_->across.step()};
 }
 
 Factor::Factor(const Job& job, int term, const Axes& outer, const Axes& inner)

@@ -15,17 +15,40 @@ class Operand {
 
   /// Evaluates a block into `room`, with `stride` lanes from one line to the next.
   Lines copy(Frame& frame, Point point, Range lines, Range span, void* room, int64_t stride) const;
-  /// The block where it lies in its buffer if `is_in_memory`, and otherwise copied to `room`.
+  /// The block where it lies in its buffer, if it is regular there, and otherwise copied to `room`.
   Lines view(Frame& frame, const Point& point, Range lines, Range span, void* room) const;
-  bool is_in_memory() const { return stored_.has_value(); }
+
+  /// Calls `body(piece, line, lane)` for pieces that cover a block, with where each starts in it.
+  /// They stay in their buffer if they can, and else `room` takes `computed_lines` at a time.
+  template <class Body>
+  void for_each_piece(Frame& frame, const Point& point, Range lines, Range span, void* room,
+                      const Body& body) const {
+    if (!stored_) {
+      return lines.for_each_piece(computed_lines, [&](Range some) {
+        body(copy(frame, point, some, span, room, span.count), some.first - lines.first, 0);
+      });
+    }
+    stored_->across.for_each_run(
+        stored_->across.origin(point), lines, [&](int64_t line, Range some) {
+          stored_->along.for_each_run(line, span, [&](int64_t first, Range lanes) {
+            body(stored_lines(frame, first, some.count, lanes.count), some.first, lanes.first);
+          });
+        });
+  }
+
+  /// Few enough to stay in the cache until they are used.
+  static constexpr int64_t computed_lines = 8;
 
  private:
-  /// A load whose lines are dense and evenly spaced, of a type that the product routines read.
+  /// A load whose lines are made of long dense runs, of a type that the product routines read.
   struct Stored {
     int buffer;
     DType dtype;
     Walk across;
+    Walk along;
   };
+
+  Lines stored_lines(const Frame& frame, int64_t first, int64_t count, int64_t length) const;
 
   int term_;
   DType dtype_;

@@ -190,6 +190,14 @@ TEST_CASE("cpu kernels: matvec takes a prologue, several dots and spread stores"
   }
 }
 
+TEST_CASE("cpu kernels: matvec reads weights that lie in several runs") {
+  for (const Shape& order : {Shape{1, 2, 3, 4}, Shape{3, 1, 4, 2}, Shape{1, 3, 2, 4}}) {
+    HostJob test(Kind::matvec, {2, 3, 35, 5, 33}, 0b11000);
+    test.store(test.dot(bf16, test.load(bf16, {0, 3, 4}), test.load(bf16, order)), {0, 1, 2});
+    test.check();
+  }
+}
+
 /// Two kv heads of two query heads each, with sizes 20 and 11.
 struct AttentionCase {
   int64_t queries;
