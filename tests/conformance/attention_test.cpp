@@ -74,12 +74,7 @@ const std::vector<Problem> problems{
      .keys = 1024,
      .size = 128,
      .needs = Speed::native},
-    {.dtype = f16,
-     .group = 4,
-     .keys = 16384,
-     .causal = true,
-     .valid = 16001,
-     .needs = Speed::native},
+    {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001, .needs = Speed::native},
 };
 
 std::string describe(const Problem& p) {

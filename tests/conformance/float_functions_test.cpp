@@ -220,6 +220,7 @@ TEST_CASE("signed zeros") {
       const std::vector<double> values{0.0, -0.0, 0.25, -0.25, 0.75};
       const auto got = row.function(t.upload(vector_of(f32, values)).array).to_vector<double>();
       for (size_t i = 0; i < values.size(); ++i) {
+        if (std::isnan(row.truth(values[i]))) continue;
         t.expect_true(std::signbit(got[i]) == std::signbit(row.truth(values[i])),
                       format("{} has the right sign for {}", got[i], values[i]));
       }

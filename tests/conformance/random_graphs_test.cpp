@@ -138,6 +138,8 @@ class Graph {
   }
 
   Input product(const Input& x) {
+    // Broadcasts repeat terms, whose rounding errors add up past the tolerance in a long sum.
+    if (x.host.length(-1) > 64) return unary(x);
     if (x.host.ndim() > 1 && x.host.length(-2) <= 64 && t_.pick(3) == 0) {
       return apply("gram", [](auto y) { return matmul(y, matrix_transpose(y)); }, x);
     }

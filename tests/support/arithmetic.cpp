@@ -1,6 +1,7 @@
 #include "support/arithmetic.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 #include <span>
@@ -12,13 +13,17 @@ using Lane = std::span<const Number>;
 
 double ulp(double value, DType dtype) {
   const double smallest_normal = dtype == f16 ? 0x1p-14 : dtype == f64 ? 0x1p-1022 : 0x1p-126;
-  return std::ldexp(epsilon(dtype), std::ilogb(std::max(std::abs(value), smallest_normal)));
+  const auto bits = std::bit_cast<uint64_t>(std::max(std::abs(value), smallest_normal));
+  const auto power_of_two = std::bit_cast<double>(bits >> 52 << 52);
+  return epsilon(dtype) * power_of_two;
 }
 
 /// A step's result, with the step's own tolerance added to the error that its inputs brought.
 Number settle(Number x, double ulps, DType dtype) {
   if (!is_floating(dtype)) return {round_to(x.value, dtype)};
-  if (!std::isfinite(round_to(x.value, dtype))) return {round_to(x.value, dtype)};
+  const bool fits_every_type = std::abs(x.value) <= 65504;
+  if (!fits_every_type && !std::isfinite(round_to(x.value, dtype)))
+    return {round_to(x.value, dtype)};
   if (ulps == exact) return x;
   const double reach = std::abs(x.value) + x.error;
   // In f64 the reference rounds as much as a correct device does.
@@ -314,10 +319,15 @@ Tensor dot_rows(const Tensor& a, const Tensor& b, DType out_dtype) {
       std::ranges::all_of(a.elements, is_whole) && std::ranges::all_of(b.elements, is_whole);
 
   Tensor out{with_matrix(batch, m, n), out_dtype, Numbers(batch.elements() * m * n)};
-  for (int64_t i = 0; i < std::ssize(out.elements); ++i) {
-    const int64_t column = i / (m * n) * n + i % n;
-    out.elements[i] = dot(Lane(left.elements).subspan(i / n * k, k),
-                          Lane(right.elements).subspan(column * k, k), whole, out_dtype);
+  constexpr int64_t cached_columns = 16;
+  for (int64_t first = 0; first < n; first += cached_columns) {
+    for (int64_t row = 0; row < batch.elements() * m; ++row) {
+      for (int64_t column = first; column < std::min(first + cached_columns, n); ++column) {
+        out.elements[row * n + column] =
+            dot(Lane(left.elements).subspan(row * k, k),
+                Lane(right.elements).subspan((row / m * n + column) * k, k), whole, out_dtype);
+      }
+    }
   }
   return out;
 }
