@@ -89,8 +89,8 @@ class KVCache {
   explicit KVCache(LanguageModel model) : model_(std::move(model)) {}
 
   int64_t length() const { return length_; }
-  int64_t capacity() const { return arrays_.empty() ? 0 : arrays_.front().shape(2); }
-  uint64_t nbytes() const { return arrays_.empty() ? 0 : arrays_.size() * arrays_[0].nbytes(); }
+  int64_t capacity() const { return arrays_.empty() ? 0 : arrays_.back().shape(2); }
+  uint64_t nbytes() const;
 
   /// Makes room for `tokens` in all. `forward` does so too; doing it ahead saves copies.
   void reserve(int64_t tokens);

@@ -16,6 +16,12 @@ int64_t grown_capacity(int64_t capacity, int64_t needed) {
 
 }  // namespace
 
+uint64_t KVCache::nbytes() const {
+  uint64_t bytes = 0;
+  for (const Array& array : arrays_) bytes += array.nbytes();
+  return bytes;
+}
+
 void KVCache::reserve(int64_t tokens) {
   const ModelInfo& info = model_.info();
   if (tokens > info.context_length) {
@@ -24,17 +30,20 @@ void KVCache::reserve(int64_t tokens) {
   }
   if (tokens <= capacity()) return;
   const int64_t target = std::min(grown_capacity(capacity(), tokens), info.context_length);
-  const Shape extra{1, info.kv_heads, target - capacity(), info.head_size};
+  const auto room = [&](int64_t length) {
+    return zeros({1, info.kv_heads, length, info.head_size}, info.dtype, model_.device());
+  };
+  if (arrays_.empty()) arrays_.assign(2 * static_cast<size_t>(info.layers), room(0));
 
-  // Built aside, so that running out of memory leaves the cache as it was.
-  std::vector<Array> grown;
-  for (size_t index = 0; index < 2 * static_cast<size_t>(info.layers); ++index) {
-    Array array = zeros(extra, info.dtype, model_.device());
-    if (!arrays_.empty()) array = concat({arrays_[index], array}, 2);
-    grown.push_back(std::move(array));
+  // One array at a time, so that memory never holds the whole cache twice. The last gives the
+  // capacity, which therefore stays true if memory runs out on the way.
+  for (Array& array : arrays_) {
+    const int64_t held = array.shape(2);
+    if (held >= target) continue;
+    const Array grown = held == 0 ? room(target) : concat({array, room(target - held)}, 2);
+    weft::eval(grown);
+    array = grown;
   }
-  weft::eval(grown);
-  arrays_ = std::move(grown);
 }
 
 void KVCache::truncate(int64_t tokens) {

@@ -3,41 +3,10 @@
 #include <cstring>
 #include <vector>
 
+#include "core/convert.h"
 #include "core/format.h"
-#include "core/half.h"
 
 namespace weft::models {
-namespace {
-
-/// Reads through memcpy, since a checkpoint's tensors may be unaligned.
-template <class Stored, class Convert>
-auto convert_each(std::span<const std::byte> bytes, Convert convert) {
-  std::vector<decltype(convert(Stored{}))> values(bytes.size() / sizeof(Stored));
-  for (size_t index = 0; index < values.size(); ++index) {
-    Stored stored;
-    std::memcpy(&stored, bytes.data() + index * sizeof(Stored), sizeof(Stored));
-    values[index] = convert(stored);
-  }
-  return values;
-}
-
-template <class Narrow>
-auto convert_tensor(const io::StoredTensor& tensor, Narrow narrow) {
-  switch (tensor.dtype) {
-    case f16:
-      return convert_each<uint16_t>(tensor.bytes,
-                                    [&](uint16_t x) { return narrow(f16_to_float(x)); });
-    case bf16:
-      return convert_each<uint16_t>(tensor.bytes,
-                                    [&](uint16_t x) { return narrow(bf16_to_float(x)); });
-    case f64:
-      return convert_each<double>(tensor.bytes,
-                                  [&](double x) { return narrow(static_cast<float>(x)); });
-    default: return convert_each<float>(tensor.bytes, narrow);
-  }
-}
-
-}  // namespace
 
 Array Weights::get(const std::string& name, const Shape& shape) const {
   const std::string stored = stored_name(name);
@@ -80,13 +49,10 @@ bool Weights::same_values(const std::string& first, const std::string& second) c
 }
 
 Array upload(const io::StoredTensor& tensor, DType dtype, const Device& device) {
-  const auto send = [&](const auto& values) {
-    return from_bytes(std::as_bytes(std::span(values)), tensor.shape, dtype, device);
-  };
-  if (tensor.dtype == dtype) return send(tensor.bytes);
-  if (dtype == f16) return send(convert_tensor(tensor, [](float x) { return float_to_f16(x); }));
-  if (dtype == bf16) return send(convert_tensor(tensor, [](float x) { return float_to_bf16(x); }));
-  return send(convert_tensor(tensor, [](float x) { return x; }));
+  if (tensor.dtype == dtype) return from_bytes(tensor.bytes, tensor.shape, dtype, device);
+  std::vector<std::byte> converted(static_cast<size_t>(tensor.shape.elements()) * itemsize(dtype));
+  convert_elements(tensor.bytes, tensor.dtype, converted.data(), dtype);
+  return from_bytes(converted, tensor.shape, dtype, device);
 }
 
 }  // namespace weft::models

@@ -1,0 +1,80 @@
+"""The parts of the command that need no model. tests/models covers `weft generate`."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan").split(",")
+COMPARE = Path(__file__).parents[2] / "bench" / "compare.py"
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=600)
+
+
+def output(*command):
+    done = run(*command)
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    return done.stdout
+
+
+def test_version_and_help(build):
+    assert re.fullmatch(r"weft \d+\.\d+\.\d+\n", output(build / "weft", "--version"))
+    assert "--top-p" in output(build / "weft", "generate", "--help")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["weave"], "weave"),
+        (["generate", "model"], "PROMPT"),
+        (["devices", "--all"], "--all"),
+        (["bench", "knit"], "matmul_f16"),
+        (["bench", "copy", "--device", "abacus"], "abacus"),
+    ],
+)
+def test_wrong_usage_gives_one_line(build, arguments, named):
+    done = run(build / "weft", *arguments)
+    assert done.returncode in (1, 2)
+    assert done.stdout == ""
+    (line,) = done.stderr.splitlines()
+    assert named in line
+
+
+def test_devices(build):
+    devices = json.loads(output(build / "weft", "devices", "--json"))["devices"]
+    table = output(build / "weft", "devices")
+    assert all(any(each["id"].startswith(name) for each in devices) for name in DEVICES)
+    assert all(each["name"] in table and each["memory_bytes"] > 0 for each in devices)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_bench_counts_the_work(build, device):
+    report = output(build / "weft", "bench", "copy", "matmul_f32", "--device", device, "--json")
+    copy, matmul = json.loads(report)["results"]
+    (words,), (side, _) = copy["inputs"][0]["shape"], matmul["inputs"][0]["shape"]
+    assert (copy["unit"], copy["dispatches"], matmul["unit"]) == ("GB/s", 1, "TFLOP/s")
+    assert copy["rate"] * copy["seconds"] * 1e9 == pytest.approx(2 * 4 * words)
+    assert matmul["rate"] * matmul["seconds"] * 1e12 == pytest.approx(2 * side**3)
+
+
+def test_compare_agrees_with_pytorch(build):
+    arguments = ["--weft", build / "weft", "--device", DEVICES[0], "softmax", "matmul_f32"]
+    report = output(sys.executable, COMPARE, *arguments)
+    assert re.findall(r"^(\w+) .*\dx  error", report, re.MULTILINE) == ["matmul_f32", "softmax"]
+
+
+def test_compare_goes_on_after_a_failure(build):
+    done = run(sys.executable, COMPARE, "--weft", build / "weft", "--device", "abacus", "attention")
+    assert done.returncode == 1
+    assert done.stdout.count("FAILED") == 3
+
+
+def test_the_array_example(build):
+    # The mean of gelu over a normal of variance 2 is 0.46.
+    assert 0.3 < float(output(build / "examples/arrays").split()[-1]) < 0.65
