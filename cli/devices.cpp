@@ -12,7 +12,7 @@ void print_json(const DeviceList& list) {
         .add("name", device.name)
         .add("kind", to_string(device.kind))
         .add("driver", device.driver)
-        .add("memory_bytes", device.memory_bytes);
+        .add("memory_bytes", device.memory_bytes.value_or(0));
   }
   print(JsonObject().add("devices", devices).add("notes", list.notes));
 }
@@ -20,7 +20,7 @@ void print_json(const DeviceList& list) {
 void print_table(const DeviceList& list) {
   for (const DeviceInfo& device : list.devices) {
     print(format("{:<9} {:<14} {:>9}  {} ({})\n", device.id, to_string(device.kind),
-                 format_bytes(device.memory_bytes), device.name, device.driver));
+                 format_bytes(device.memory_bytes.value_or(0)), device.name, device.driver));
   }
   for (const std::string& note : list.notes) print(format("note: {}\n", note));
 }

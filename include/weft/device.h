@@ -6,22 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/device_info.h"
 #include "weft/dtype.h"
 
 namespace weft {
-
-/// In the order that `Device::best` prefers them.
-enum class DeviceKind : uint8_t { discrete_gpu, integrated_gpu, virtual_gpu, cpu, software_gpu };
-
-std::string_view to_string(DeviceKind kind);
-
-struct DeviceInfo {
-  std::string id;  ///< What `Device::open` takes: "vulkan:0", "cpu".
-  std::string name;
-  DeviceKind kind = DeviceKind::cpu;
-  std::string driver;
-  uint64_t memory_bytes = 0;
-};
 
 struct DeviceList {
   std::vector<DeviceInfo> devices;  ///< Best first.
@@ -30,14 +18,6 @@ struct DeviceList {
 
 /// Lists the devices without opening them.
 DeviceList list_devices();
-
-struct MemoryUsage {
-  uint64_t used = 0;    ///< Bytes in live arrays and in work that is being queued.
-  uint64_t pooled = 0;  ///< Bytes kept for reuse, given back when memory runs short.
-  uint64_t peak = 0;    ///< The most that `used` plus `pooled` has been.
-  uint64_t free = 0;    ///< Bytes that can still be had, `pooled` included.
-  uint64_t total = 0;
-};
 
 /// Counts since the device was opened.
 struct DeviceCounters {

@@ -10,7 +10,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "lang/ir.h"
@@ -26,6 +28,17 @@ struct Capabilities {
   /// Groups that can run side by side on cores of their own; 0 if the driver does not say.
   uint32_t compute_units = 0;
 };
+
+struct OpenOptions {
+  std::string label;  ///< Goes into `info().label`, and to the API's debug names.
+  std::optional<uint64_t> memory_cap;
+  /// A GPU then passes its info and capabilities through `hold_to_portable`.
+  bool portable = false;
+};
+
+/// Cuts down to WebGPU's default limits, with no optional feature.
+void hold_to_portable(DeviceInfo& info);
+void hold_to_portable(Capabilities& capabilities);
 
 /// Device memory, with undefined contents at first. It starts on a multiple of 16 bytes and is
 /// padded to one. It may be released while queued work uses it, and keeps its device alive.
@@ -108,6 +121,12 @@ class Device {
 
   /// Runs the dispatches one by one, waits, and gives the device's seconds for each.
   virtual std::vector<double> submit_timed(std::span<const Dispatch> dispatches) = 0;
+
+  /// Copies one square RGBA8 texture, `side` texels wide, to another `copies` times, waits, and
+  /// gives the seconds that all the copies took. Nothing on a device without textures.
+  virtual std::optional<double> time_texture_copies(uint32_t /*side*/, uint32_t /*copies*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace weft::backend

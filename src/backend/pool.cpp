@@ -15,6 +15,8 @@ namespace weft::backend {
 namespace {
 
 constexpr uint64_t mebibyte = uint64_t{1} << 20;
+// Stands in for an unknown capacity: beyond any device, yet sums of sizes cannot overflow.
+constexpr uint64_t unbounded = uint64_t{1} << 60;
 
 uint64_t class_step(uint64_t bytes) { return std::max<uint64_t>(256, std::bit_floor(bytes) / 32); }
 
@@ -38,18 +40,26 @@ std::optional<uint64_t> parse_bytes(std::string_view text) {
   return count << shift;
 }
 
-}  // namespace
-
-uint64_t memory_capacity(uint64_t total) {
+std::optional<uint64_t> limit_from_environment() {
   const auto text = os::environment("WEFT_MEMORY_LIMIT");
-  if (!text) return total;
+  if (!text) return std::nullopt;
   const auto limit = parse_bytes(*text);
   if (!limit) {
     fail<ValueError>(
         "WEFT_MEMORY_LIMIT is '{}'. Give a whole number of bytes, or of K, M or G, such as 512M.",
         *text);
   }
-  return std::min(total, *limit);
+  return limit;
+}
+
+}  // namespace
+
+std::optional<uint64_t> memory_capacity(std::optional<uint64_t> total,
+                                        std::optional<uint64_t> cap) {
+  for (const std::optional<uint64_t>& bound : {cap, limit_from_environment()}) {
+    if (bound && (!total || *bound < *total)) total = bound;
+  }
+  return total;
 }
 
 uint64_t size_class(uint64_t bytes) {
@@ -59,8 +69,11 @@ uint64_t size_class(uint64_t bytes) {
 
 uint64_t size_class_below(uint64_t bytes) { return bytes - bytes % class_step(bytes); }
 
-Pool::Pool(std::string owner, uint64_t capacity, Source source)
-    : owner_(std::move(owner)), capacity_(capacity), source_(std::move(source)) {}
+Pool::Pool(std::string owner, std::optional<uint64_t> capacity, Source source)
+    : owner_(std::move(owner)),
+      total_(capacity),
+      capacity_(std::min(capacity.value_or(unbounded), unbounded)),
+      source_(std::move(source)) {}
 
 Pool::Lease Pool::acquire(uint64_t bytes) {
   const std::scoped_lock lock(mutex_);
@@ -70,12 +83,8 @@ Pool::Lease Pool::acquire(uint64_t bytes) {
     block = reuse(size);
     if (!block) block = grow(size);
   }
-  if (!block) {
-    fail<MemoryError>(
-        "{} is out of memory: {} asked, {} free of {}. Try --dtype f16, a smaller model or "
-        "another device.",
-        owner_, format_bytes(bytes), format_bytes(free_bytes()), format_bytes(capacity_));
-  }
+  if (!block) fail_to_supply(bytes);
+  ++acquisitions_;
   used_ += block->bytes();
   peak_used_ = std::max(peak_used_, used_);
   peak_ = std::max(peak_, used_ + pooled_);
@@ -89,21 +98,27 @@ void Pool::trim() {
 
 MemoryUsage Pool::usage() const {
   const std::scoped_lock lock(mutex_);
-  return {
-      .used = used_, .pooled = pooled_, .peak = peak_, .free = free_bytes(), .total = capacity_};
+  return {.used = used_,
+          .pooled = pooled_,
+          .peak = peak_,
+          .free = free_bytes(),
+          .total = total_,
+          .allocations = acquisitions_,
+          .frees = releases_};
 }
 
 void Pool::release(std::unique_ptr<Block> block) {
   const std::scoped_lock lock(mutex_);
   const uint64_t size = block->bytes();
   used_ -= size;
+  ++releases_;
   if (size > most_pooled(capacity_)) {
     block.reset();
     return;
   }
   evict_down_to(most_pooled(capacity_) - size);
   pooled_ += size;
-  idle_[size].push_back({std::move(block), ++releases_});
+  idle_[size].push_back({std::move(block), releases_});
 }
 
 std::unique_ptr<Block> Pool::reuse(uint64_t size) {
@@ -138,8 +153,20 @@ void Pool::evict_down_to(uint64_t pooled) {
   }
 }
 
-uint64_t Pool::free_bytes() const {
-  return std::min(capacity_ - used_, source_.available() + pooled_);
+std::optional<uint64_t> Pool::free_bytes() const {
+  if (source_.available) return std::min(capacity_ - used_, source_.available() + pooled_);
+  if (total_) return capacity_ - used_;
+  return std::nullopt;
+}
+
+void Pool::fail_to_supply(uint64_t bytes) const {
+  const std::optional<uint64_t> free = free_bytes();
+  const std::string state =
+      free && total_ ? weft::format("{} free of {}", format_bytes(*free), format_bytes(*total_))
+                     : weft::format("{} in use", format_bytes(used_));
+  fail<MemoryError>(
+      "{} is out of memory: {} asked, {}. Try --dtype f16, a smaller model or another device.",
+      owner_, format_bytes(bytes), state);
 }
 
 }  // namespace weft::backend

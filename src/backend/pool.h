@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -25,8 +26,10 @@ class Block {
   uint64_t bytes_;
 };
 
-/// `total`, or `WEFT_MEMORY_LIMIT` if that is less. Throws ValueError if the variable is malformed.
-uint64_t memory_capacity(uint64_t total);
+/// The least of `total`, `cap` and `WEFT_MEMORY_LIMIT`, if any is known. Throws ValueError if the
+/// variable is malformed.
+std::optional<uint64_t> memory_capacity(std::optional<uint64_t> total,
+                                        std::optional<uint64_t> cap = {});
 
 /// `bytes` rounded up to a multiple of 256, and by at most 1/32 beyond that.
 uint64_t size_class(uint64_t bytes);
@@ -41,7 +44,7 @@ class Pool {
   struct Source {
     /// A block of exactly this size, or null if memory is short.
     std::function<std::unique_ptr<Block>(uint64_t bytes)> allocate;
-    /// Bytes that the system could still give.
+    /// Bytes that the system could still give. Left empty if it cannot say.
     std::function<uint64_t()> available;
   };
 
@@ -53,7 +56,7 @@ class Pool {
   using Lease = std::unique_ptr<Block, Release>;
 
   /// `owner` names the device in errors. The pool never holds more than `capacity` bytes.
-  Pool(std::string owner, uint64_t capacity, Source source);
+  Pool(std::string owner, std::optional<uint64_t> capacity, Source source);
 
   /// A block of `size_class(bytes)`. Throws MemoryError.
   Lease acquire(uint64_t bytes);
@@ -71,14 +74,17 @@ class Pool {
   std::unique_ptr<Block> reuse(uint64_t size);
   std::unique_ptr<Block> grow(uint64_t size);
   void evict_down_to(uint64_t pooled);
-  uint64_t free_bytes() const;
+  std::optional<uint64_t> free_bytes() const;
+  [[noreturn]] void fail_to_supply(uint64_t bytes) const;
 
   std::string owner_;
+  std::optional<uint64_t> total_;
   uint64_t capacity_;
   Source source_;
 
   mutable std::mutex mutex_;
   std::unordered_map<uint64_t, std::deque<Idle>> idle_;  ///< By size, oldest first.
+  uint64_t acquisitions_ = 0;
   uint64_t releases_ = 0;
   uint64_t used_ = 0;
   uint64_t pooled_ = 0;

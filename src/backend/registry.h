@@ -1,5 +1,14 @@
 #pragma once
 
+// A back end is a folder whose header, such as vulkan/vulkan.h, declares in its own namespace:
+//
+//   DeviceList list();
+//     Its adapters, best first, with ids that count up ("vulkan:0"), and notes on what is missing
+//     and how to get it. It opens no device. It may throw Error, whose message becomes a note.
+//
+//   std::shared_ptr<Device> open(size_t index, const OpenOptions& options);
+//     A new instance of `list().devices[index]`.
+
 #include <memory>
 #include <string>
 #include <string_view>

@@ -19,6 +19,12 @@ std::string format_bytes(uint64_t bytes) {
   return weft::format("{:.1f} {}", amount, units[unit]);
 }
 
+std::string join(std::span<const std::string> parts, std::string_view separator) {
+  std::string text;
+  for (size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);
+  return text;
+}
+
 }  // namespace weft
 
 // The formatters in format.h call this, and fmt's light header only declares it.

@@ -4,7 +4,9 @@
 #include <fmt/base.h>
 
 #include <cstdint>
+#include <span>
 #include <string>
+#include <string_view>
 
 #include "weft/dtype.h"
 #include "weft/error.h"
@@ -27,6 +29,8 @@ template <class E, class... Args>
 
 /// "3.2 GiB", "512 B".
 std::string format_bytes(uint64_t bytes);
+
+std::string join(std::span<const std::string> parts, std::string_view separator = ", ");
 
 }  // namespace weft
 

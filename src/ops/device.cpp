@@ -19,13 +19,6 @@ Device default_device() {
 
 }  // namespace
 
-std::string_view to_string(DeviceKind kind) {
-  // In the order of DeviceKind.
-  constexpr std::array names{"discrete GPU", "integrated GPU", "virtual GPU", "CPU",
-                             "software GPU"};
-  return names.at(static_cast<size_t>(kind));
-}
-
 DeviceList list_devices() { return backend::list_devices(); }
 
 Device Internals::adopt(std::shared_ptr<backend::Device> device) {

@@ -59,7 +59,7 @@ TEST_CASE("cpu device: memory is counted, refused when short, and may outlive th
   auto device = open();
   auto buffer = device->allocate(1 << 20);
   CHECK(device->memory().used == 1 << 20);
-  CHECK_THROWS_AS(device->allocate(device->info().memory_bytes - (16 << 20)), MemoryError);
+  CHECK_THROWS_AS(device->allocate(device->info().memory_bytes.value() - (16 << 20)), MemoryError);
   CHECK_THROWS_AS(device->allocate(UINT64_MAX), MemoryError);
   buffer.reset();
   CHECK(device->memory().used == 0);

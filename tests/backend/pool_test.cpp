@@ -52,9 +52,9 @@ TEST_CASE("a pool reuses blocks and counts them") {
   CHECK(usage.used == 1024);
   CHECK(usage.pooled == 2048);
   CHECK(usage.peak == 3072);
-  CHECK(usage.free == usage.total - 1024);
+  CHECK(usage.free == usage.total.value() - 1024);
   pool.trim();
-  CHECK(system.free == usage.total - 1024);
+  CHECK(system.free == usage.total.value() - 1024);
 }
 
 TEST_CASE("a pool stays flat over 10,000 changing sizes") {

@@ -233,7 +233,7 @@ std::shared_ptr<Device> open() {
                                 .float64 = true};
   const Capabilities capabilities{.features = features,
                                   .host_kernels = true,
-                                  .max_buffer_bytes = info.memory_bytes,
+                                  .max_buffer_bytes = os::host_memory().total,
                                   .compute_units = static_cast<uint32_t>(thread_count())};
   return std::make_shared<CpuDevice>(info, capabilities, false);
 }
@@ -245,7 +245,7 @@ std::shared_ptr<Device> open_simulated_gpu(const lang::Features& features, uint3
   info.kind = DeviceKind::software_gpu;
   const Capabilities capabilities{
       .features = features,
-      .max_buffer_bytes = std::min<uint64_t>(info.memory_bytes, UINT32_MAX),
+      .max_buffer_bytes = std::min<uint64_t>(os::host_memory().total, UINT32_MAX),
       .compute_units = compute_units};
   return std::make_shared<CpuDevice>(info, capabilities, true);
 }

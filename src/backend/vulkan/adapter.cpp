@@ -133,7 +133,8 @@ Adapter make_adapter(VkPhysicalDevice handle, const Report& report) {
                                    report.properties_1_2.driverInfo)};
   adapter.heaps = heaps_for_buffers(report.memory, adapter.shares_memory);
   for (const uint32_t heap : adapter.heaps) {
-    adapter.info.memory_bytes += report.memory.memoryHeaps[heap].size;
+    adapter.info.memory_bytes =
+        adapter.info.memory_bytes.value_or(0) + report.memory.memoryHeaps[heap].size;
   }
   return adapter;
 }
