@@ -17,7 +17,7 @@ if(WEFT_BUILD_CLI)
   add_executable(weft_cli ${sources})
   set_target_properties(weft_cli PROPERTIES OUTPUT_NAME weft)
   target_include_directories(weft_cli PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(weft_cli PRIVATE weft_models CLI11::CLI11 indicators::indicators)
+  target_link_libraries(weft_cli PRIVATE weft_models weft_diagnostics CLI11::CLI11 indicators::indicators)
 endif()
 
 if(WEFT_BUILD_TESTS)

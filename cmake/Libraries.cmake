@@ -42,6 +42,11 @@ weft_library(nn weft_ops)
 weft_library(io weft_core simdjson::simdjson CURL::libcurl)
 weft_library(text weft_io Pcre2::Pcre2 Utf8proc::Utf8proc)
 weft_library(models weft_nn weft_text)
+weft_library(diagnostics weft_nn)
+
+# The self-test's cases are slow to optimise, and spend their time in the functions that they call.
+weft_glob(case_sources src/diagnostics/cases)
+set_source_files_properties(${case_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
 
 if(WEFT_VULKAN)
   # Headers only. The loader is opened at run time, so Weft starts on a machine without one.

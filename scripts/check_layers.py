@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # From low to high. Each may include itself and those before it.
-LAYERS = ["core", "lang", "backend", "kernels", "graph", "plan", "ops", "nn"]
+LAYERS = ["core", "lang", "backend", "kernels", "graph", "plan", "ops", "nn", "diagnostics"]
 
 # The folders of src/ that each folder may include. Public headers are open to all.
 ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(LAYERS)} | {

@@ -5,28 +5,7 @@
 namespace weft::testing {
 namespace {
 
-enum class Mask : uint8_t { none, boolean, additive, padding };
-
-struct Problem {
-  DType dtype = f32;
-  int64_t batch = 1;
-  int64_t heads = 2;
-  int64_t group = 1;  ///< Query heads for each head of keys.
-  int64_t queries = 1;
-  int64_t keys = 1;
-  int64_t size = 64;
-  std::optional<int64_t> value_size;
-  bool causal = false;
-  std::optional<int64_t> window;
-  Mask mask = Mask::none;
-  std::optional<int64_t> valid;  ///< Keys past these hold NaN.
-  bool valid_on_device = false;
-  std::optional<double> scale;
-  View view = View::dense;
-  Speed needs = Speed::simulated;
-};
-
-const std::vector<Problem> problems{
+const std::vector<AttentionProblem> problems{
     // One query, as in decoding.
     {.keys = 1},
     {.keys = 37, .size = 8},
@@ -65,73 +44,18 @@ const std::vector<Problem> problems{
     {.queries = 40, .keys = 128, .size = 32, .causal = true, .valid = 77, .valid_on_device = true},
     {.dtype = f16, .queries = 20, .keys = 50, .size = 32, .view = View::transposed},
     {.dtype = f64, .queries = 34, .keys = 34, .size = 32, .causal = true},
-    // Large.
-    {.queries = 1024, .keys = 1024, .causal = true, .needs = Speed::native},
-    {.dtype = f16,
-     .heads = 1,
-     .group = 2,
-     .queries = 1000,
-     .keys = 1024,
-     .size = 128,
-     .needs = Speed::native},
-    {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001, .needs = Speed::native},
 };
 
-std::string describe(const Problem& p) {
-  constexpr std::array masks{"", " bool mask", " additive mask", " padding mask"};
-  return format("attention {} {}x{}x{} heads, {} on {} of size {}{}{}{}{}", p.dtype, p.batch,
-                p.heads, p.group, p.queries, p.keys, p.size, p.causal ? " causal" : "",
-                p.window ? " window" : "", masks.at(static_cast<size_t>(p.mask)),
-                p.valid ? format(" {} valid", *p.valid) : "");
-}
-
-Input cache(Trial& t, const Problem& p, int64_t size) {
-  Tensor values = t.draw({p.batch, p.heads, p.keys, size}, p.dtype);
-  for (int64_t i = 0; i < std::ssize(values.elements); ++i) {
-    if (i / size % p.keys >= p.valid.value_or(p.keys)) values.elements[i].value = nan;
-  }
-  return t.upload(values, p.view);
-}
-
-/// Each hides scattered keys. Those with a row for each query also hide all of the second row.
-Input mask(Trial& t, const Problem& p) {
-  const auto is_hidden = [&](int64_t i) { return i / p.keys == 1 || t.pick(3) == 0; };
-  if (p.mask == Mask::padding) return t.input({p.batch, 1, 1, p.keys}, boolean);
-  if (p.mask == Mask::boolean) {
-    const Shape shape{p.heads * p.group, p.queries, p.keys};
-    return t.upload(tabulate(shape, boolean, [&](int64_t i) { return !is_hidden(i); }));
-  }
-  return t.upload(tabulate({p.queries, p.keys}, p.dtype, [&](int64_t i) {
-    return is_hidden(i) ? -inf : static_cast<double>(t.pick(17) - 8) / 4;
-  }));
-}
-
-void check(Trial& t, const Problem& p) {
-  // Scores far enough apart that a few keys decide each result.
-  const Input query =
-      t.input({p.batch, p.heads * p.group, p.queries, p.size}, p.dtype, {-6, 6}, p.view);
-  const Input key = cache(t, p, p.size);
-  const Input value = cache(t, p, p.value_size.value_or(p.size));
-  nn::AttentionOptions options{
-      .is_causal = p.causal, .scale = p.scale, .enable_gqa = p.group > 1, .window = p.window};
-  reference::Attention meaning{
-      .is_causal = p.causal, .scale = p.scale, .key_length = p.valid, .window = p.window};
-  if (p.mask != Mask::none) {
-    const Input given = mask(t, p);
-    options.attn_mask = given.array;
-    meaning.mask = given.host;
-  }
-  if (p.valid) {
-    options.key_length =
-        p.valid_on_device ? Operand(asarray(std::vector{*p.valid}, t.device())) : Operand(*p.valid);
-  }
-  t.expect(nn::scaled_dot_product_attention(query.array, key.array, value.array, options),
-           attention(query.host, key.host, value.host, meaning));
-}
+const std::vector<AttentionProblem> large_problems{
+    {.queries = 1024, .keys = 1024, .causal = true},
+    {.dtype = f16, .heads = 1, .group = 2, .queries = 1000, .keys = 1024, .size = 128},
+    {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001},
+};
 
 TEST_CASE("attention") {
   Table table(Widths::all);
-  for (const Problem& p : problems) table.add(describe(p), p.needs, [=](Trial& t) { check(t, p); });
+  for (const auto& problem : problems) table.add(attention_case(problem));
+  for (const auto& problem : large_problems) table.add(attention_case(problem), Speed::native);
   table.add("attention without a batch, on huge scores", [](Trial& t) {
     const Input x = t.input({3, 21, 16}, f32, {-30, 30});
     t.expect(nn::scaled_dot_product_attention(x.array, x.array, x.array),

@@ -10,34 +10,9 @@ using namespace nn;
 constexpr View by_rows = View::dense;
 constexpr View by_columns = View::transposed;
 
-struct Product {
-  Shape a;
-  Shape b;
-  DType dtype = f32;
-  View a_view = by_rows;
-  View b_view = by_rows;
-  std::optional<DType> out_dtype;
-  Speed needs = Speed::simulated;
-};
-
-void add_product(Table& table, const Product& row) {
-  const std::string name = format("matmul {}{} {} {} @ {} {}", row.dtype,
-                                  row.out_dtype ? format(" to {}", *row.out_dtype) : "", row.a,
-                                  to_string(row.a_view), row.b, to_string(row.b_view));
-  table.add(name, row.needs, [=](Trial& t) {
-    // A long sum gets whole numbers, so that it is exact and no lost term can hide.
-    const Range range = !is_floating(row.dtype) ? Range{-128, 127}
-                        : row.a.back() > 4096   ? Range{-3, 3, true}
-                                                : Range{-1, 1};
-    const Input a = t.input(row.a, row.dtype, range, row.a_view);
-    const Input b = t.input(row.b, row.dtype, range, row.b_view);
-    t.expect(matmul(a.array, b.array, row.out_dtype), matmul(a.host, b.host, row.out_dtype));
-  });
-}
-
-void run_products(const std::vector<Product>& products) {
+void run_products(const std::vector<Product>& products, Speed needs = Speed::simulated) {
   Table table(Widths::all);
-  for (const Product& row : products) add_product(table, row);
+  for (const Product& row : products) table.add(matmul_case(row), needs);
   table.run();
 }
 
@@ -124,15 +99,16 @@ TEST_CASE("matmul of odd shapes") {
 }
 
 TEST_CASE("large matmuls") {
-  run_products({
-      {{300, 515}, {515, 260}, f32, by_rows, by_rows, {}, Speed::software},
-      {{1000, 1001}, {1001, 1003}, f32, by_rows, by_rows, {}, Speed::native},
-      {{1024, 512}, {512, 1280}, f16, by_rows, by_columns, {}, Speed::native},
-      {{1100, 256}, {256, 1160}, bf16, by_rows, by_rows, f32, Speed::native},
-      {{640, 512}, {512, 768}, i8, by_rows, by_columns, i32, Speed::native},
-      {{1, 4096}, {4096, 4096}, f16, by_rows, by_columns, {}, Speed::native},
-      {{1, 3072}, {3072, 768}, f32, by_rows, by_rows, {}, Speed::native},
-  });
+  run_products({{{300, 515}, {515, 260}}}, Speed::software);
+  const std::vector<Product> largest{
+      {{1000, 1001}, {1001, 1003}},
+      {{1024, 512}, {512, 1280}, f16, by_rows, by_columns},
+      {{1100, 256}, {256, 1160}, bf16, by_rows, by_rows, f32},
+      {{640, 512}, {512, 768}, i8, by_rows, by_columns, i32},
+      {{1, 4096}, {4096, 4096}, f16, by_rows, by_columns},
+      {{1, 3072}, {3072, 768}},
+  };
+  run_products(largest, Speed::native);
 }
 
 TEST_CASE("matmul with fused work") {

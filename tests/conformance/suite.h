@@ -12,23 +12,11 @@
 #include <vector>
 
 #include "core/format.h"
-#include "support/layers.h"
+#include "diagnostics/cases/cases.h"
 #include "support/table.h"
 #include "weft/nn.h"
 
 namespace weft::testing {
-
-using reference::tabulate;
-using reference::tensor;
-
-inline constexpr std::array all_types{boolean, u8, i8, u32, i32, i64, f16, bf16, f32, f64};
-inline constexpr std::array float_types{f16, bf16, f32, f64};
-inline constexpr std::array integer_types{u8, i8, u32, i32, i64};
-inline constexpr std::array all_views{View::dense,   View::transposed, View::offset,
-                                      View::stepped, View::flipped,    View::broadcast};
-
-inline constexpr double inf = std::numeric_limits<double>::infinity();
-inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 /// A function of one array, and the same function of a host tensor.
 struct Formula {
@@ -41,9 +29,5 @@ struct Formula {
   Array (*function)(const Array&);
   Tensor (*truth)(const Tensor&);
 };
-
-inline Tensor vector_of(DType dtype, const std::vector<double>& values) {
-  return tensor({std::ssize(values)}, dtype, values);
-}
 
 }  // namespace weft::testing

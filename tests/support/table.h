@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "support/trial.h"
+#include "diagnostics/testing/runner.h"
+#include "support/devices.h"
 
 namespace weft::testing {
 
@@ -18,9 +19,8 @@ enum class Widths : uint8_t { usual, all };
 class Table {
  public:
   using Body = std::function<void(Trial&)>;
-  struct Case {
-    std::string name;
-    Body body;
+  struct Row {
+    Case one;
     Speed needs;
   };
 
@@ -30,12 +30,16 @@ class Table {
   /// A case too large for devices slower than `needs`.
   void add(std::string name, Speed needs, Body body);
 
+  void add(Case one, Speed needs = Speed::simulated) {
+    add(std::move(one.name), needs, std::move(one.body));
+  }
+
   /// Makes one doctest check of each case on each device. An exception fails only its own case.
   void run() const;
 
  private:
   Widths widths_;
-  std::vector<Case> cases_;
+  std::vector<Row> rows_;
 };
 
 }  // namespace weft::testing

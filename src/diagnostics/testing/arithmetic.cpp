@@ -1,4 +1,4 @@
-#include "support/arithmetic.h"
+#include "diagnostics/testing/arithmetic.h"
 
 #include <algorithm>
 #include <bit>

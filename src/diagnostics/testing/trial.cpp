@@ -1,4 +1,4 @@
-#include "support/trial.h"
+#include "diagnostics/testing/trial.h"
 
 #include <array>
 #include <cmath>
@@ -96,10 +96,11 @@ std::string wrong_elements(const Shape& shape, const std::function<bool(int64_t)
   const int64_t count = shape.elements();
   for (int64_t i = 0; i < count; ++i) {
     if (!is_right(i) && ++wrong <= 3)
-      shown += format("\n    at {}: {}", index_of(i, shape), show(i));
+      shown += weft::format("\n    at {}: {}", index_of(i, shape), show(i));
   }
-  return wrong == 0 ? ""
-                    : format("{} of {} elements of {} are wrong{}", wrong, count, shape, shown);
+  return wrong == 0
+             ? ""
+             : weft::format("{} of {} elements of {} are wrong{}", wrong, count, shape, shown);
 }
 
 }  // namespace
@@ -109,8 +110,11 @@ std::string_view to_string(View view) {
   return names.at(static_cast<size_t>(view));
 }
 
-Trial::Trial(std::string name, const TestDevice& device)
-    : name_(std::move(name)), device_(device), generator_(seeded_by(name_)) {}
+Trial::Trial(std::string name, Device device, std::string device_name)
+    : name_(std::move(name)),
+      device_(std::move(device)),
+      device_name_(std::move(device_name)),
+      generator_(seeded_by(name_)) {}
 
 void Trial::require(DType dtype) const {
   if (dtype == f64 && !device().supports(f64)) throw NeedsF64{};
@@ -136,21 +140,21 @@ Tensor Trial::draw(const Shape& shape, DType dtype) {
 
 Input Trial::upload(const Tensor& values, View view) {
   require(values.dtype);
-  note(format("{} {} {}", values.dtype, values.shape, to_string(view)));
+  note(weft::format("{} {} {}", values.dtype, values.shape, to_string(view)));
   elements_held_ += values.shape.elements();
   return present(device(), values, view);
 }
 
 void Trial::expect(Array got, Tensor want, std::string label) {
-  if (label.empty()) label = format("result {}", pending_.size());
+  if (label.empty()) label = weft::format("result {}", pending_.size());
   elements_held_ += want.shape.elements();
   pending_.push_back({std::move(got), std::move(want), std::move(label)});
 }
 
 void Trial::expect_now(const Array& got, const Tensor& want, std::string_view label) {
   if (got.shape() != want.shape || got.dtype() != want.dtype) {
-    fail(format("{}: got {} {}, want {} {}", label, got.dtype(), got.shape(), want.dtype,
-                want.shape));
+    fail(weft::format("{}: got {} {}, want {} {}", label, got.dtype(), got.shape(), want.dtype,
+                      want.shape));
     return;
   }
   const std::vector<double> values = got.to_vector<double>();
@@ -158,42 +162,42 @@ void Trial::expect_now(const Array& got, const Tensor& want, std::string_view la
       want.shape, [&](int64_t i) { return matches(values.at(i), want.elements[i]); },
       [&](int64_t i) {
         const auto [value, error] = want.elements[i];
-        return format("got {}, want {} within {:.2g}", values[i], value, error);
+        return weft::format("got {}, want {} within {:.2g}", values[i], value, error);
       });
-  if (!problem.empty()) fail(format("{}: {}", label, problem));
+  if (!problem.empty()) fail(weft::format("{}: {}", label, problem));
 }
 
 void Trial::expect_integers(const Array& got, const std::vector<int64_t>& want,
                             std::string_view label) {
   const std::vector<int64_t> values = got.to_vector<int64_t>();
   if (values.size() != want.size()) {
-    fail(format("{}: got {} elements, want {}", label, values.size(), want.size()));
+    fail(weft::format("{}: got {} elements, want {}", label, values.size(), want.size()));
     return;
   }
   const std::string problem = wrong_elements(
       got.shape(), [&](int64_t i) { return values[i] == want[i]; },
-      [&](int64_t i) { return format("got {}, want {}", values[i], want[i]); });
-  if (!problem.empty()) fail(format("{}: {}", label, problem));
+      [&](int64_t i) { return weft::format("got {}, want {}", values[i], want[i]); });
+  if (!problem.empty()) fail(weft::format("{}: {}", label, problem));
 }
 
 void Trial::expect_true(bool condition, std::string_view claim) {
-  if (!condition) fail(format("not true: {}", claim));
+  if (!condition) fail(weft::format("not true: {}", claim));
 }
 
 void Trial::expect_words(std::string_view message, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
     if (message.find(word) == std::string_view::npos) {
-      fail(format("the message \"{}\" lacks \"{}\"", message, word));
+      fail(weft::format("the message \"{}\" lacks \"{}\"", message, word));
     }
   }
 }
 
 void Trial::note(std::string_view text) {
   constexpr size_t readable = 2000;
-  if (notes_.size() < readable) notes_ += format("{}{}", notes_.empty() ? "" : "; ", text);
+  if (notes_.size() < readable) notes_ += weft::format("{}{}", notes_.empty() ? "" : "; ", text);
 }
 
-void Trial::fail(std::string_view problem) { problems_ += format("\n  {}", problem); }
+void Trial::fail(std::string_view problem) { problems_ += weft::format("\n  {}", problem); }
 
 std::vector<Array> Trial::pending_arrays() const {
   std::vector<Array> arrays;
@@ -208,7 +212,7 @@ void Trial::compare_pending() {
 
 std::string Trial::report() const {
   if (problems_.empty()) return "";
-  return format("[{}] {}\n  given {}{}", device_.name, name_, notes_, problems_);
+  return weft::format("[{}] {}\n  given {}{}", device_name_, name_, notes_, problems_);
 }
 
 }  // namespace weft::testing

@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "support/tensor.h"
+#include "diagnostics/testing/tensor.h"
 #include "weft/ops.h"
 
 namespace weft::testing::reference {

@@ -9,8 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/devices.h"
-#include "support/tensor.h"
+#include "diagnostics/testing/tensor.h"
 #include "weft/array.h"
 
 namespace weft::testing {
@@ -47,11 +46,10 @@ struct NeedsF64 {};
 class Trial {
  public:
   /// The name seeds the inputs, so they are the same on every device and under every filter.
-  Trial(std::string name, const TestDevice& device);
+  Trial(std::string name, Device device, std::string device_name);
 
-  const Device& device() const { return device_.device; }
-  const std::string& device_name() const { return device_.name; }
-  Speed speed() const { return device_.speed; }
+  const Device& device() const { return device_; }
+  const std::string& device_name() const { return device_name_; }
   void require(DType dtype) const;
 
   /// A seeded number in [0, count).
@@ -96,7 +94,7 @@ class Trial {
   void note(std::string_view text);
   void fail(std::string_view problem);
 
-  // For the table that runs the case.
+  // For `run_cases`.
   std::vector<Array> pending_arrays() const;
   int64_t elements_held() const { return elements_held_; }
   void compare_pending();
@@ -112,7 +110,8 @@ class Trial {
   void expect_words(std::string_view message, const std::vector<std::string>& words);
 
   std::string name_;
-  TestDevice device_;
+  Device device_;
+  std::string device_name_;
   std::mt19937_64 generator_;
   std::vector<Expectation> pending_;
   int64_t elements_held_ = 0;

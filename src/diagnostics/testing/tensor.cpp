@@ -1,4 +1,4 @@
-#include "support/tensor.h"
+#include "diagnostics/testing/tensor.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "support/layers.h"
+#include "diagnostics/testing/layers.h"
 
 #include <cmath>
 #include <limits>

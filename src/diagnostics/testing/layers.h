@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "support/arithmetic.h"
+#include "diagnostics/testing/arithmetic.h"
 
 namespace weft::testing::reference {
 
