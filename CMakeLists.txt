@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX)
 
 option(WEFT_VULKAN "Build the Vulkan back end" ON)
+option(WEFT_WEBGPU "Build the WebGPU back end" ON)
 option(WEFT_BUILD_CLI "Build the weft command" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_FETCH_DEPENDENCIES "Get missing libraries from conda-forge" ON)

@@ -23,6 +23,12 @@ install(RUNTIME_DEPENDENCY_SET fetched
   POST_EXCLUDE_REGEXES ".*"
   LIBRARY DESTINATION ${private_libraries})
 
+if(WEFT_WEBGPU)
+  # It is opened at run time, so the search above does not see it.
+  install(PROGRAMS ${WgpuNative_LIBRARY} COMPONENT webgpu
+    DESTINATION $<IF:$<PLATFORM_ID:Windows>,${CMAKE_INSTALL_BINDIR},${private_libraries}>)
+endif()
+
 if(TARGET weft_cli)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(weft_cli PROPERTIES INSTALL_RPATH ${origin}/${bin_to_lib}/weft)

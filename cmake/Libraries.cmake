@@ -7,6 +7,9 @@ function(weft_glob result)
   if(NOT WEFT_VULKAN)
     list(FILTER sources EXCLUDE REGEX "vulkan")
   endif()
+  if(NOT WEFT_WEBGPU)
+    list(FILTER sources EXCLUDE REGEX "webgpu")
+  endif()
   if(WIN32)
     list(FILTER sources EXCLUDE REGEX "_posix\\.cpp$")
   else()
@@ -14,6 +17,12 @@ function(weft_glob result)
   endif()
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
+
+if(WEFT_WEBGPU)
+  # wgpu-native is opened by name, so its folder must be among those that a program searches.
+  cmake_path(GET WgpuNative_LIBRARY PARENT_PATH wgpu_folder)
+  list(APPEND CMAKE_BUILD_RPATH ${wgpu_folder})
+endif()
 
 add_library(weft_shared SHARED)
 add_library(weft::weft ALIAS weft_shared)
@@ -51,4 +60,10 @@ set_source_files_properties(${case_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$
 if(WEFT_VULKAN)
   # Headers only. The loader is opened at run time, so Weft starts on a machine without one.
   target_link_libraries(weft_backend PUBLIC Vulkan::Headers Vma::Vma)
+endif()
+if(WEFT_WEBGPU)
+  cmake_path(GET WgpuNative_LIBRARY FILENAME wgpu_name)
+  target_link_libraries(weft_backend PUBLIC WgpuNative::Headers)
+  set_source_files_properties(src/backend/webgpu/native/api.cpp PROPERTIES
+    COMPILE_DEFINITIONS WEFT_WGPU_LIBRARY="${wgpu_name}")
 endif()

@@ -38,7 +38,9 @@ endif()
 if(WEFT_SANITIZE)
   target_compile_options(weft_settings INTERFACE
     -fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_link_options(weft_settings INTERFACE -fsanitize=${WEFT_SANITIZE})
+  # The sanitizers open libraries on the program's behalf, and so see its RPATH but not a RUNPATH.
+  target_link_options(weft_settings INTERFACE
+    -fsanitize=${WEFT_SANITIZE} $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 endif()
 
 find_program(WEFT_CCACHE ccache)
