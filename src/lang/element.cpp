@@ -44,7 +44,8 @@ Value decode(Value word, DType dtype, int lane) {
     case bf16: return real_of(lane == 0 ? word << 16 : word & 0xffff0000U);
     default: break;
   }
-  if (!features().half_packing) return f16_from_bits(word >> (16 * lane));
+  if (!features().half_packing && !features().half_unpacking)
+    return f16_from_bits(word >> (16 * lane));
   return emit(
       {Op::unpack_half, Type::f32, -1, {word.id, no_id, no_id}, static_cast<uint64_t>(lane)},
       Source::current());

@@ -159,7 +159,8 @@ struct Features {
   uint32_t subgroup_size = 0;
   bool narrow_storage = false;  ///< Loads and stores of 1 and 2 bytes.
   bool half_packing = false;    ///< pack_halves and unpack_half, exact on subnormals too.
-  bool int64 = false;
+  bool half_unpacking = false;  ///< unpack_half, where half_packing is not to be had.
+  bool int64 = false;           ///< Without it, kernels compute an i64 as two u32.
   bool float64 = false;
   std::vector<TileShape> tiles;
 };

@@ -25,7 +25,8 @@ std::string_view missing_feature(const lang::Kernel& kernel, const lang::Instruc
   const Op op = instruction.op;
   if (instruction.type == Type::i64 && !features.int64) return "i64";
   if (instruction.type == Type::f64 && !features.float64) return "f64";
-  if ((op == Op::pack_halves || op == Op::unpack_half) && !features.half_packing)
+  if ((op == Op::pack_halves || (op == Op::unpack_half && !features.half_unpacking)) &&
+      !features.half_packing)
     return "f16 packing";
   if ((op == Op::load || op == Op::store) && instruction.literal < 4 &&
       (!features.narrow_storage || kernel.memories[instruction.memory].is_shared())) {
