@@ -13,10 +13,8 @@ void check_limit(const Kernel& kernel, std::string_view what, uint64_t asked, ui
 
 void check_types(const Kernel& kernel, const Features& features) {
   for (size_t id = 0; id < kernel.code.size(); ++id) {
-    const Type type = kernel.code[id].type;
-    if ((type == Type::i64 && !features.int64) || (type == Type::f64 && !features.float64)) {
-      reject(kernel.name, kernel.sources[id],
-             format("the device has no {}. Use a 32-bit type.", to_string(type)));
+    if (kernel.code[id].type == Type::f64 && !features.float64) {
+      reject(kernel.name, kernel.sources[id], "the device has no f64. Use a 32-bit type.");
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lang/check.h"
+#include "lang/int64.h"
 #include "lang/simplify.h"
 
 namespace weft::lang {
@@ -83,6 +84,7 @@ Value Recorder::append(const Instruction& instruction, Source source) {
 Traced Recorder::finish() {
   remove_dead_code(traced_);
   Kernel& kernel = traced_.kernel;
+  if (!features_.int64 && uses_int64(kernel)) return lower_int64(traced_, features_);
   for (const Instruction& instruction : kernel.code) {
     if (instruction.op >= Op::subgroup_add) kernel.subgroup_size = features_.subgroup_size;
     if (instruction.memory < 0) continue;

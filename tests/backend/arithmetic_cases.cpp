@@ -187,9 +187,9 @@ void check_reals(const Target& target) {
 }
 
 void check_64_bits(const Target& target) {
-  if (target.features().int64) check_integers<int64_t>(target);
-  if (target.features().float64) check_reals<double>(target);
-  if (!target.features().int64 || !target.features().float64) return;
+  check_integers<int64_t>(target);
+  if (!target.features().float64) return;
+  check_reals<double>(target);
   using Result = std::optional<int64_t>;
   check_rows<int64_t>(
       target, {5, -3, (int64_t{1} << 53) + 1, -(int64_t{1} << 40)},

@@ -25,7 +25,7 @@ lang::Features desktop_features(uint32_t subgroup_size, std::vector<lang::TileSh
 
 std::optional<lang::Features> simulated_features(std::string_view name) {
   // So few groups that ordinary cases have their grids folded.
-  if (name == "sim0") return lang::Features{.max_threads = 256, .max_groups = 16, .int64 = true};
+  if (name == "sim0") return lang::Features{.max_threads = 256, .max_groups = 16};
   if (name == "sim4") return desktop_features(4);
   if (name == "sim8") return desktop_features(8);
   if (name == "sim16") return desktop_features(16);
