@@ -11,9 +11,12 @@ namespace {
 
 using Lane = std::span<const Number>;
 
+double smallest_normal(DType dtype) {
+  return dtype == f16 ? 0x1p-14 : dtype == f64 ? 0x1p-1022 : 0x1p-126;
+}
+
 double ulp(double value, DType dtype) {
-  const double smallest_normal = dtype == f16 ? 0x1p-14 : dtype == f64 ? 0x1p-1022 : 0x1p-126;
-  const auto bits = std::bit_cast<uint64_t>(std::max(std::abs(value), smallest_normal));
+  const auto bits = std::bit_cast<uint64_t>(std::max(std::abs(value), smallest_normal(dtype)));
   const auto power_of_two = std::bit_cast<double>(bits >> 52 << 52);
   return epsilon(dtype) * power_of_two;
 }
@@ -29,7 +32,8 @@ Number settle(Number x, double ulps, DType dtype) {
   // In f64 the reference rounds as much as a correct device does.
   x.error += (dtype == f64 ? ulps + std::min(ulps, 1.0) : ulps) * ulp(reach, compute_type(dtype));
   if (itemsize(dtype) == 2) x.error += ulp(reach, dtype);
-  if ((dtype == f32 || dtype == bf16) && std::abs(x.value) < 0x1p-126) x.error += 0x1p-126;
+  const bool may_flush = dtype != f16 && std::abs(x.value) < smallest_normal(dtype);
+  if (may_flush) x.error += smallest_normal(dtype);
   return x;
 }
 
