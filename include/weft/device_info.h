@@ -3,6 +3,7 @@
 // What a device says of itself. Every figure comes from the driver; what it does not say is an
 // empty optional, an empty string or an absent entry.
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -119,6 +120,14 @@ struct Compatibility {
   std::string summary;
 };
 
+/// A grid of threads, in which neighbours along x touch neighbouring memory.
+struct WorkgroupProblem {
+  uint64_t x = 1;
+  uint64_t y = 1;
+  uint64_t z = 1;
+  uint64_t shared_bytes_per_thread = 0;
+};
+
 struct DeviceInfo {
   std::string id;  ///< What `Device::open` takes: "vulkan:0", "webgpu:0", "cpu".
   std::string name;
@@ -146,6 +155,9 @@ struct DeviceInfo {
   /// Nothing if the device has no such limit. Throws ValueError for a name outside `weft::limit`.
   std::optional<uint64_t> limit(std::string_view name) const;
   Compatibility compatibility(const std::vector<std::string>& wanted) const;
+  /// Threads along x, y and z: powers of two within the limits, that fill subgroups and leave a
+  /// group for every compute unit where the problem is large enough.
+  std::array<uint32_t, 3> suggest_workgroup_size(const WorkgroupProblem& problem) const;
 };
 
 struct MemoryUsage {

@@ -3,6 +3,7 @@
 // All of Weft.
 
 #include "weft/array.h"
+#include "weft/benchmark.h"
 #include "weft/device.h"
 #include "weft/dtype.h"
 #include "weft/error.h"
@@ -11,6 +12,9 @@
 #include "weft/language_model.h"
 #include "weft/nn.h"
 #include "weft/ops.h"
+#include "weft/profile.h"
 #include "weft/random.h"
+#include "weft/selftest.h"
+#include "weft/settings.h"
 #include "weft/shape.h"
 #include "weft/tokenizer.h"

@@ -1,76 +1,137 @@
 #include "backend/registry.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 
-#include "backend/cpu/device.h"
 #include "core/format.h"
-
-#ifdef WEFT_VULKAN
-#include "backend/vulkan/device.h"
-#endif
+#include "core/os.h"
 
 namespace weft::backend {
 namespace {
 
-struct Entry {
-  DeviceInfo info;
-  std::function<std::shared_ptr<Device>()> open;
-};
-
-struct Catalogue {
-  std::vector<Entry> entries;
-  std::vector<std::string> notes;
-};
-
-void add_vulkan(Catalogue& catalogue) {
-#ifdef WEFT_VULKAN
-  try {
-    const vulkan::AdapterList found = vulkan::find_adapters();
-    for (const vulkan::Adapter& adapter : found.adapters) {
-      catalogue.entries.push_back({adapter.info, [adapter] { return vulkan::open(adapter); }});
-    }
-    catalogue.notes.insert(catalogue.notes.end(), found.notes.begin(), found.notes.end());
-  } catch (const Error& error) {
-    catalogue.notes.emplace_back(error.what());
-  }
-#else
-  catalogue.notes.emplace_back("Vulkan: not in this build. Configure with -DWEFT_VULKAN=ON.");
-#endif
+std::array<DeviceKind, 5> kinds_in_order(PowerPreference power) {
+  std::array kinds{DeviceKind::discrete_gpu, DeviceKind::integrated_gpu, DeviceKind::virtual_gpu,
+                   DeviceKind::cpu, DeviceKind::software_gpu};
+  if (power == PowerPreference::low_power) std::swap(kinds[0], kinds[1]);
+  return kinds;
 }
 
-Catalogue find_devices() {
-  Catalogue catalogue{.entries = {{cpu::describe(), cpu::open}}};
-  add_vulkan(catalogue);
-  std::ranges::stable_sort(catalogue.entries, {},
-                           [](const Entry& entry) { return entry.info.kind; });
-  return catalogue;
+/// Longer numbers, such as "4090", are parts of names.
+bool is_index(std::string_view query) {
+  return !query.empty() && query.size() <= 2 &&
+         std::ranges::all_of(query, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
-Entry find_device(std::string_view id) {
-  if (id == "cpu") return {cpu::describe(), cpu::open};
-  const Catalogue catalogue = find_devices();
-  std::string choices;
-  for (const Entry& entry : catalogue.entries) {
-    const std::string_view full = entry.info.id;
-    if (id == full || id == full.substr(0, full.find(':'))) return entry;
-    choices += format("{}{} ({})", choices.empty() ? "" : ", ", full, entry.info.name);
-  }
-  std::string notes;
-  for (const std::string& note : catalogue.notes) notes += " " + note;
-  fail<DeviceError>("unknown device '{}'. This machine has: {}.{}", id, choices, notes);
+bool contains_in_any_case(std::string_view text, std::string_view part) {
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  return !std::ranges::search(text, part, {}, lower, lower).empty();
 }
 
 }  // namespace
 
-DeviceList list_devices() {
-  Catalogue catalogue = find_devices();
-  DeviceList list{.notes = std::move(catalogue.notes)};
-  for (Entry& entry : catalogue.entries) list.devices.push_back(std::move(entry.info));
-  return list;
+bool portable_requested() {
+  const auto limits = os::environment("WEFT_LIMITS");
+  if (limits && *limits != "portable") {
+    fail<ValueError>("WEFT_LIMITS is '{}'. Set it to 'portable', or unset it.", *limits);
+  }
+  return limits.has_value();
 }
 
-std::string resolve_id(std::string_view id) { return find_device(id).info.id; }
+DeviceList Registry::list(std::string_view backend) {
+  DeviceList all;
+  for (const Backend* each : backends(backend)) {
+    const DeviceList own = adapters(*each);
+    all.devices.insert(all.devices.end(), own.devices.begin(), own.devices.end());
+    all.notes.insert(all.notes.end(), own.notes.begin(), own.notes.end());
+  }
+  std::ranges::stable_sort(all.devices, {}, &DeviceInfo::kind);
+  return all;
+}
 
-std::shared_ptr<Device> open_device(const std::string& id) { return find_device(id).open(); }
+bool Registry::offer(PowerPreference power, std::string_view backend,
+                     const std::function<bool(const DeviceInfo&)>& accept) {
+  for (const DeviceKind kind : kinds_in_order(power)) {
+    for (const Backend* each : backends(backend)) {
+      for (const DeviceInfo& info : adapters(*each).devices) {
+        if (info.kind == kind && accept(info)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+DeviceInfo Registry::find(std::string_view query, std::string_view backend) {
+  if (is_index(query)) return at(std::stoul(std::string(query)), backend);
+
+  const std::string_view prefix = query.substr(0, query.find(':'));
+  const bool is_id = std::ranges::count(backends_, prefix, &Backend::name) > 0;
+  if (is_id && !backend.empty() && backend != prefix) {
+    fail<ValueError>("device '{}' is not on the back end '{}'. Name only one.", query, backend);
+  }
+  DeviceInfo found;
+  const auto matches = [&](const DeviceInfo& info) {
+    found = info;
+    return is_id ? query == prefix || query == info.id : contains_in_any_case(info.name, query);
+  };
+  if (!offer(PowerPreference::high_performance, is_id ? prefix : backend, matches)) {
+    fail_unknown(query, backend);
+  }
+  return found;
+}
+
+DeviceInfo Registry::at(size_t index, std::string_view backend) {
+  const DeviceList all = list(backend);
+  if (index >= all.devices.size()) fail_unknown(std::to_string(index), backend);
+  return all.devices[index];
+}
+
+std::shared_ptr<Device> Registry::open(const DeviceInfo& info, OpenOptions options) {
+  const Backend& backend = *backends(info.id.substr(0, info.id.find(':'))).front();
+  const std::vector<DeviceInfo> own = adapters(backend).devices;
+  const auto index = std::ranges::find(own, info.id, &DeviceInfo::id) - own.begin();
+  options.portable = options.portable || portable_requested();
+  return backend.open(static_cast<size_t>(index), options);
+}
+
+std::vector<const Backend*> Registry::backends(std::string_view name) const {
+  std::vector<const Backend*> named;
+  std::vector<std::string> names;
+  for (const Backend& each : backends_) {
+    if (name.empty() || name == each.name) named.push_back(&each);
+    names.push_back(each.name);
+  }
+  if (named.empty()) fail<ValueError>("unknown back end '{}'. There are: {}.", name, join(names));
+  return named;
+}
+
+DeviceList Registry::adapters(const Backend& backend) {
+  const bool portable = portable_requested();
+  const std::scoped_lock lock(mutex_);
+  if (!adapters_.contains(backend.name)) {
+    try {
+      adapters_.emplace(backend.name, backend.list());
+    } catch (const DeviceError& error) {
+      adapters_.emplace(backend.name, DeviceList{.notes = {error.what()}});
+    }
+  }
+  DeviceList own = adapters_.at(backend.name);
+  for (DeviceInfo& info : own.devices) {
+    if (portable && info.kind != DeviceKind::cpu) hold_to_portable(info);
+  }
+  return own;
+}
+
+void Registry::fail_unknown(std::string_view query, std::string_view backend) {
+  const DeviceList all = list();
+  std::vector<std::string> choices;
+  choices.reserve(all.devices.size());
+  for (const DeviceInfo& info : all.devices) {
+    choices.push_back(weft::format("{} ({})", info.id, info.name));
+  }
+  fail<DeviceError>("unknown device '{}'{}{}. This machine has: {}.{}{}", query,
+                    backend.empty() ? "" : " on ", backend, join(choices),
+                    all.notes.empty() ? "" : " ", join(all.notes, " "));
+}
 
 }  // namespace weft::backend

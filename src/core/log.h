@@ -1,13 +1,13 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
+
+#include "weft/settings.h"
 
 namespace weft {
 
-enum class LogLevel : uint8_t { debug, warning };
-
-/// Writes a line to stderr. Debug lines appear only under `WEFT_LOG=debug`.
+/// Hands a line to the log sink. Without one it goes to stderr, where debug lines appear only under
+/// `WEFT_LOG=debug`.
 void log(LogLevel level, std::string_view message);
 
 }  // namespace weft

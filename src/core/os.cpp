@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <mutex>
 #include <random>
 #include <system_error>
 
@@ -15,6 +16,16 @@ namespace weft::os {
 namespace fs = std::filesystem;
 
 namespace {
+
+struct CacheOverride {
+  std::mutex mutex;
+  fs::path folder;
+};
+
+CacheOverride& cache_override() {
+  static CacheOverride instance;
+  return instance;
+}
 
 std::error_code write_file(const fs::path& path, std::span<const std::byte> bytes) {
   errno = 0;
@@ -33,7 +44,14 @@ std::optional<std::string> environment(const char* name) {
   return value;
 }
 
+void override_cache_folder(const fs::path& folder) {
+  const std::scoped_lock lock(cache_override().mutex);
+  cache_override().folder = folder;
+}
+
 fs::path cache_folder() {
+  const std::scoped_lock lock(cache_override().mutex);
+  if (!cache_override().folder.empty()) return cache_override().folder;
   if (auto folder = environment("WEFT_CACHE")) return *folder;
 #if defined(_WIN32)
   if (auto folder = environment("LOCALAPPDATA")) return fs::path(*folder) / "weft";

@@ -18,8 +18,11 @@ std::optional<std::string> environment(const char* name);
 
 std::filesystem::path home_folder();
 
-/// Weft's own cache: `WEFT_CACHE`, else the platform's cache folder plus "weft". Not created.
+/// Weft's own cache: the override, else `WEFT_CACHE`, else the platform's cache folder plus "weft".
+/// Not created.
 std::filesystem::path cache_folder();
+/// An empty path ends the override.
+void override_cache_folder(const std::filesystem::path& folder);
 
 /// Cores that this process may use, affinity and container quota counted in.
 int usable_cores();

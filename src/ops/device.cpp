@@ -1,25 +1,28 @@
 #include "weft/device.h"
 
-#include <array>
-#include <map>
-#include <mutex>
-
-#include "backend/registry.h"
+#include "backend/sizing.h"
+#include "core/log.h"
 #include "core/os.h"
+#include "ops/device_chooser.h"
 #include "ops/internals.h"
 #include "plan/engine.h"
+#include "weft/error.h"
 
 namespace weft {
 namespace {
 
+backend::Registry& registry() { return DeviceChooser::builtin().registry(); }
+
 Device default_device() {
-  if (const auto id = os::environment("WEFT_DEVICE")) return Device::open(*id);
+  if (const auto query = os::environment("WEFT_DEVICE")) return Device::open(*query);
   return Device::best();
 }
 
 }  // namespace
 
-DeviceList list_devices() { return backend::list_devices(); }
+DeviceList list_devices() { return registry().list(); }
+
+DeviceInfo find_device(std::string_view query) { return registry().find(query); }
 
 Device Internals::adopt(std::shared_ptr<backend::Device> device) {
   return Device(std::make_shared<plan::Engine>(std::move(device)));
@@ -30,27 +33,46 @@ Device::Device() {
   engine_ = chosen.engine_;
 }
 
-Device Device::best() { return open(list_devices().devices.front().id); }
+Device Device::best() { return DeviceChooser::builtin().best(); }
 
-Device Device::open(std::string_view id) {
-  const std::string full_id = backend::resolve_id(id);
-  static std::mutex mutex;
-  static std::map<std::string, Device> opened;
-  const std::scoped_lock lock(mutex);
-  if (const auto found = opened.find(full_id); found != opened.end()) return found->second;
-  return opened.emplace(full_id, Internals::adopt(backend::open_device(full_id))).first->second;
+Device Device::open(std::string_view query) {
+  return DeviceChooser::builtin().shared(find_device(query));
+}
+
+Device Device::open(size_t index) { return DeviceChooser::builtin().shared(registry().at(index)); }
+
+bool Device::is_available(std::string_view query) {
+  try {
+    find_device(query);
+    return true;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
+bool Device::is_available() const {
+  try {
+    synchronize();
+    return true;
+  } catch (const DeviceError& error) {
+    log(LogLevel::warning, error.what());
+    return false;
+  }
 }
 
 const DeviceInfo& Device::info() const { return engine_->device().info(); }
 
 bool Device::supports(DType dtype) const {
-  if (itemsize(dtype) < 8) return true;
-  const lang::Features& features = engine_->device().capabilities().features;
-  return dtype == f64 ? features.float64 : features.int64;
+  return dtype != f64 || engine_->device().capabilities().features.float64;
 }
 
 MemoryUsage Device::memory() const { return engine_->device().memory(); }
 DeviceCounters Device::counters() const { return engine_->counters(); }
+
+uint64_t Device::suggest_batch_size(uint64_t items, uint64_t bytes_per_item) const {
+  return backend::suggest_batch_size(engine_->device(), items, bytes_per_item);
+}
+
 void Device::synchronize() const { engine_->device().synchronize(); }
 
 }  // namespace weft

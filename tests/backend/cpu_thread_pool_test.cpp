@@ -62,6 +62,24 @@ TEST_CASE("cpu pool: an exception reaches the caller, and the pool goes on") {
   }
 }
 
+TEST_CASE("cpu pool: it follows the thread count up and down") {
+  for (const size_t count : {5, 2, 1, 6}) {
+    set_thread_count(count);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    std::vector<size_t> workers(20 * count);
+    std::atomic<size_t> arrived = 0;
+    parallel_for(workers.size(), [&](size_t task, size_t worker) {
+      workers[task] = worker;
+      ++arrived;
+      while (arrived < count && std::chrono::steady_clock::now() < deadline) {
+        std::this_thread::yield();
+      }
+    });
+    CHECK(std::ranges::max(workers) == count - 1);
+  }
+  set_thread_count(0);
+}
+
 TEST_CASE("cpu pool: calls may nest and may come from several threads") {
   std::atomic<int> failures = 0;
   std::vector<std::thread> callers(4);

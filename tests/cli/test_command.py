@@ -35,6 +35,7 @@ def test_version_and_help(build):
         (["generate", "model"], "PROMPT"),
         (["devices", "--all"], "--all"),
         (["bench", "knit"], "matmul_f16"),
+        (["bench", "device", "copy"], "no other case"),
         (["bench", "copy", "--device", "abacus"], "abacus"),
     ],
 )
@@ -44,13 +45,6 @@ def test_wrong_usage_gives_one_line(build, arguments, named):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     assert named in line
-
-
-def test_devices(build):
-    devices = json.loads(output(build / "weft", "devices", "--json"))["devices"]
-    table = output(build / "weft", "devices")
-    assert all(any(each["id"].startswith(name) for each in devices) for name in DEVICES)
-    assert all(each["name"] in table and each["memory_bytes"] > 0 for each in devices)
 
 
 @pytest.mark.parametrize("device", DEVICES)

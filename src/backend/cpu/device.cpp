@@ -132,11 +132,12 @@ class HostAllocator {
 /// Work runs in the call that submits it, so there is never anything to wait for.
 class CpuDevice final : public Device {
  public:
-  CpuDevice(DeviceInfo info, Capabilities capabilities, bool checked)
+  CpuDevice(DeviceInfo info, Capabilities capabilities, bool checked,
+            std::optional<uint64_t> memory_cap = {})
       : info_(std::move(info)),
         capabilities_(std::move(capabilities)),
         checked_(checked),
-        pool_(std::make_shared<Pool>(info_.id, memory_capacity(info_.memory_bytes),
+        pool_(std::make_shared<Pool>(info_.id, memory_capacity(info_.memory_bytes, memory_cap),
                                      Pool::Source{HostAllocator(), HostAllocator::available})) {}
 
   const DeviceInfo& info() const override { return info_; }
@@ -210,43 +211,64 @@ class CpuDevice final : public Device {
   std::atomic<Ticket> last_ticket_ = 0;
 };
 
-}  // namespace
-
-DeviceInfo describe() {
-  return {.id = "cpu",
-          .name = os::processor_name(),
-          .kind = DeviceKind::cpu,
-          .driver = format("{}, {} threads", simd_target_name(), thread_count()),
-          .memory_bytes = os::host_memory().total};
+/// What the interpreter of GPU kernels offers.
+lang::Features own_features() {
+  return {.max_threads = 1024,
+          .max_shared_bytes = 65536,
+          .max_groups = INT32_MAX,
+          .max_buffers = 64,
+          .subgroup_size = 32,
+          .narrow_storage = true,
+          .half_packing = true,
+          .int64 = true,
+          .float64 = true};
 }
 
-std::shared_ptr<Device> open() {
-  const DeviceInfo info = describe();
-  const lang::Features features{.max_threads = 1024,
-                                .max_shared_bytes = 65536,
-                                .max_groups = INT32_MAX,
-                                .max_buffers = 64,
-                                .subgroup_size = 32,
-                                .narrow_storage = true,
-                                .half_packing = true,
-                                .int64 = true,
-                                .float64 = true};
-  const Capabilities capabilities{.features = features,
+DeviceInfo describe_with(const lang::Features& features, uint64_t max_buffer_bytes) {
+  DeviceInfo info{.id = "cpu",
+                  .name = os::processor_name(),
+                  .kind = DeviceKind::cpu,
+                  .driver = weft::format("Weft {}", WEFT_VERSION),
+                  .memory_bytes = os::host_memory().total,
+                  .backend = "cpu",
+                  .api = std::string(simd_target_name()),
+                  .compute_units = os::usable_cores(),
+                  .features = {feature::int8, feature::timestamps, feature::unified_memory},
+                  .limits = {{limit::max_buffer_size, max_buffer_bytes},
+                             {limit::max_storage_buffer_binding_size, max_buffer_bytes},
+                             {limit::max_storage_buffers_per_shader_stage, features.max_buffers},
+                             {limit::max_compute_invocations_per_workgroup, features.max_threads},
+                             {limit::max_compute_workgroup_size_x, features.max_threads},
+                             {limit::max_compute_workgroup_storage_size, features.max_shared_bytes},
+                             {limit::max_compute_workgroups_per_dimension, features.max_groups}}};
+  if (features.int64) info.features.insert(feature::i64);
+  if (features.float64) info.features.insert(feature::f64);
+  return info;
+}
+
+}  // namespace
+
+DeviceInfo describe() { return describe_with(own_features(), os::host_memory().total); }
+
+std::shared_ptr<Device> open(const OpenOptions& options) {
+  DeviceInfo info = describe();
+  info.label = options.label;
+  const Capabilities capabilities{.features = own_features(),
                                   .host_kernels = true,
                                   .max_buffer_bytes = os::host_memory().total,
                                   .compute_units = static_cast<uint32_t>(thread_count())};
-  return std::make_shared<CpuDevice>(info, capabilities, false);
+  return std::make_shared<CpuDevice>(info, capabilities, false, options.memory_cap);
 }
 
 std::shared_ptr<Device> open_simulated_gpu(const lang::Features& features, uint32_t compute_units) {
-  DeviceInfo info = describe();
-  info.id = "simulated";
-  info.name = "Simulated GPU";
-  info.kind = DeviceKind::software_gpu;
   const Capabilities capabilities{
       .features = features,
       .max_buffer_bytes = std::min<uint64_t>(os::host_memory().total, UINT32_MAX),
       .compute_units = compute_units};
+  DeviceInfo info = describe_with(features, capabilities.max_buffer_bytes);
+  info.id = "simulated";
+  info.name = "Simulated GPU";
+  info.kind = DeviceKind::software_gpu;
   return std::make_shared<CpuDevice>(info, capabilities, true);
 }
 

@@ -8,7 +8,7 @@ namespace weft::backend::cpu {
 
 DeviceInfo describe();
 
-std::shared_ptr<Device> open();
+std::shared_ptr<Device> open(const OpenOptions& options = {});
 
 /// The CPU posing as a GPU with these features, so that it is given the GPU's kernels and runs them
 /// in lockstep. It throws DeviceError, with the kernel's source line, on an access out of range, a

@@ -1,7 +1,6 @@
 #include "backend/cpu/thread_pool.h"
 
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <cstdint>
 #include <exception>
@@ -10,7 +9,6 @@
 
 #include "core/format.h"
 #include "core/log.h"
-#include "core/os.h"
 
 namespace weft::backend::cpu {
 namespace {
@@ -18,20 +16,6 @@ namespace {
 // Longer than the gaps between the kernels of one decoding step, since waking a thread takes longer
 // than many of those kernels.
 constexpr std::chrono::microseconds spin_time{500};
-constexpr size_t max_threads = 1024;
-
-size_t configured_threads() {
-  const auto text = os::environment("WEFT_THREADS");
-  if (!text) return static_cast<size_t>(os::usable_cores());
-  size_t count = 0;
-  const char* last = text->data() + text->size();
-  const auto [end, error] = std::from_chars(text->data(), last, count);
-  if (error != std::errc() || end != last || count == 0 || count > max_threads) {
-    fail<ValueError>("WEFT_THREADS is '{}'. Set it to a number from 1 to {}, or unset it.", *text,
-                     max_threads);
-  }
-  return count;
-}
 
 /// Waits for `value` to differ from `old`. It yields while it spins, so that it costs little when
 /// there are more threads than cores.
@@ -49,20 +33,10 @@ void await_change(const std::atomic<uint32_t>& value, uint32_t old) {
 /// system may not have scheduled at all.
 class ThreadPool {
  public:
-  explicit ThreadPool(size_t threads) {
-    try {
-      for (size_t worker = 1; worker < threads; ++worker) {
-        std::thread([this, worker] { serve(worker); }).detach();
-      }
-    } catch (const std::system_error& error) {
-      log(LogLevel::warning,
-          format("cpu: running on fewer than {} threads: {}", threads, error.what()));
-    }
-  }
-
   /// False if the pool is busy.
-  bool try_run(size_t tasks, detail::TaskFunction function, const void* context) {
+  bool try_run(size_t threads, size_t tasks, detail::TaskFunction function, const void* context) {
     if (busy_.exchange(true)) return false;
+    if (threads != threads_) resize(threads);
     tasks_ = tasks;
     function_ = function;
     context_ = context;
@@ -83,8 +57,23 @@ class ThreadPool {
   }
 
  private:
+  /// Threads are started as they are needed, and surplus ones sleep.
+  void resize(size_t threads) {
+    threads_ = threads;
+    threads_.notify_all();
+    try {
+      for (; started_ < threads; ++started_) {
+        std::thread([this, worker = started_] { serve(worker); }).detach();
+      }
+    } catch (const std::system_error& error) {
+      log(LogLevel::warning,
+          weft::format("cpu: running on {} of {} threads: {}", started_, threads, error.what()));
+    }
+  }
+
   [[noreturn]] void serve(size_t worker) {
     while (true) {
+      for (size_t threads = threads_; worker >= threads; threads = threads_) threads_.wait(threads);
       const uint32_t seen = jobs_started_;
       work(worker);
       await_change(jobs_started_, seen);
@@ -95,7 +84,7 @@ class ThreadPool {
   void work(size_t worker) {
     size_t done = 0;
     size_t left = unclaimed_;
-    while (left > 0) {
+    while (left > 0 && worker < threads_) {
       if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
       if (!failed_) run_task(tasks_ - left, worker);
       ++done;
@@ -115,6 +104,8 @@ class ThreadPool {
     }
   }
 
+  size_t started_ = 1;  ///< The caller is the first.
+  std::atomic<size_t> threads_ = 1;
   size_t tasks_ = 0;
   detail::TaskFunction function_ = nullptr;
   const void* context_ = nullptr;
@@ -130,19 +121,15 @@ class ThreadPool {
 
 ThreadPool& pool() {
   // Never destroyed: static destructors may still compute, and joining threads at exit can hang.
-  static auto* const instance = new ThreadPool(thread_count());
+  static auto* const instance = new ThreadPool();
   return *instance;
 }
 
 }  // namespace
 
-size_t thread_count() {
-  static const size_t count = configured_threads();
-  return count;
-}
-
 void detail::run_tasks(size_t tasks, TaskFunction function, const void* context) {
-  if (tasks > 1 && thread_count() > 1 && pool().try_run(tasks, function, context)) return;
+  const size_t threads = thread_count();
+  if (tasks > 1 && threads > 1 && pool().try_run(threads, tasks, function, context)) return;
   for (size_t task = 0; task < tasks; ++task) function(context, task, 0);
 }
 

@@ -4,10 +4,9 @@
 
 #include <cstddef>
 
-namespace weft::backend::cpu {
+#include "weft/settings.h"
 
-/// `WEFT_THREADS`, or else the usable cores. It counts the calling thread, and never changes.
-size_t thread_count();
+namespace weft::backend::cpu {
 
 namespace detail {
 using TaskFunction = void (*)(const void* context, size_t task, size_t worker);
@@ -15,8 +14,8 @@ void run_tasks(size_t tasks, TaskFunction function, const void* context);
 }  // namespace detail
 
 /// Calls `body(task, worker)` for each task below `tasks`, and waits. Threads claim tasks in rising
-/// order as they fall idle. `worker` is below thread_count(), and no two tasks of one call hold the
-/// same one at once, so it can index scratch memory that belongs to the call.
+/// order as they fall idle. `worker` numbers the thread, from 0: no two tasks of one call hold the
+/// same one at once.
 ///
 /// The first exception cancels the tasks not yet begun and is thrown here. A call that finds the
 /// pool busy, nested or from another thread, runs all its tasks itself as worker 0.

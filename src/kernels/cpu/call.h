@@ -34,7 +34,7 @@ Kernel scan_kernel(const Job& job);
 /// Work is counted in simple operations on one element. Less than this does not repay a hand-over.
 inline constexpr int64_t least_task_work = 32768;
 
-inline int64_t thread_count() { return static_cast<int64_t>(backend::cpu::thread_count()); }
+inline int64_t thread_count() { return static_cast<int64_t>(weft::thread_count()); }
 
 /// Covers `units` with calls of `body(range)`, on several threads if there is enough work. The
 /// ranges depend on the machine, so a unit's result must not depend on them.
