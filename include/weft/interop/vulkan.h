@@ -14,6 +14,10 @@
 
 namespace weft::vulkan {
 
+/// The entry point of the Vulkan loader, for programs that do not link to one. Raises DeviceError
+/// if there is none.
+PFN_vkGetInstanceProcAddr loader();
+
 struct Handles {
   /// Weft links to no loader, and finds every function through this one.
   PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;

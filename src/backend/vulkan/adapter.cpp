@@ -3,79 +3,14 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "backend/vulkan/capabilities.h"
-#include "backend/vulkan/instance.h"
+#include "backend/vulkan/description.h"
 #include "core/format.h"
 
 namespace weft::backend::vulkan {
 namespace {
-
-template <class Head, class Part>
-void ask_for(Head& head, Part& part, VkStructureType type, bool offered = true) {
-  part.sType = type;
-  if (offered) chain(head, part);
-}
-
-void query_properties(const Api& api, VkPhysicalDevice handle, Report& report) {
-  VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
-  ask_for(all, report.properties_1_1, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
-  ask_for(all, report.properties_1_2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
-  ask_for(all, report.subgroup_sizes,
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
-          report.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
-  ask_for(all, report.maintenance4, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
-          report.has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME));
-  ask_for(all, report.dot_products,
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES,
-          report.has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME));
-  ask_for(all, report.nvidia_cores,
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
-          report.has(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME));
-  ask_for(all, report.amd_cores, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD,
-          report.has(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME));
-  api.vkGetPhysicalDeviceProperties2(handle, &all);
-}
-
-void query_features(const Api& api, VkPhysicalDevice handle, Report& report) {
-  VkPhysicalDeviceFeatures2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
-  ask_for(all, report.features_1_1, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
-  ask_for(all, report.features_1_2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-  ask_for(all, report.subgroup_control,
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-          report.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
-  ask_for(all, report.matrix_features,
-          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
-          report.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
-  ask_for(all, report.bfloat16, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR,
-          report.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
-  api.vkGetPhysicalDeviceFeatures2(handle, &all);
-  report.features = all.features;
-}
-
-Report query(const Api& api, VkPhysicalDevice handle) {
-  Report report;
-  api.vkGetPhysicalDeviceProperties(handle, &report.properties);
-  if (report.properties.apiVersion < VK_API_VERSION_1_2) return report;
-
-  report.extensions = enumerate<VkExtensionProperties>([&](uint32_t* count, auto items) {
-    api.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items);
-  });
-  report.queue_families = enumerate<VkQueueFamilyProperties>([&](uint32_t* count, auto items) {
-    api.vkGetPhysicalDeviceQueueFamilyProperties(handle, count, items);
-  });
-  api.vkGetPhysicalDeviceMemoryProperties(handle, &report.memory);
-  query_properties(api, handle, report);
-  query_features(api, handle, report);
-
-  const auto list_matrices = api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR;
-  if (report.matrix_features.cooperativeMatrix && list_matrices != nullptr) {
-    report.matrices = enumerate<VkCooperativeMatrixPropertiesKHR>(
-        [&](uint32_t* count, auto items) { list_matrices(handle, count, items); },
-        {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
-  }
-  return report;
-}
 
 /// A family without graphics is preferred: long kernels there do not hold up the display.
 std::optional<uint32_t> compute_queue_family(const Report& report) {
@@ -90,21 +25,38 @@ std::optional<uint32_t> compute_queue_family(const Report& report) {
 }
 
 /// Empty if the device has all that Weft needs.
-std::string_view missing_requirement(const Report& report) {
-  if (report.properties.apiVersion < VK_API_VERSION_1_2) return "Vulkan 1.2";
-  if (!report.features_1_2.bufferDeviceAddress) return "buffer device addresses";
-  if (!report.features_1_2.timelineSemaphore) return "timeline semaphores";
-  if (!compute_queue_family(report)) return "a compute queue";
-  return {};
+std::vector<std::string> missing_requirements(const Report& report,
+                                              std::optional<uint32_t> queue_family) {
+  if (report.api_version < VK_API_VERSION_1_2) return {"Vulkan 1.2"};
+  std::vector<std::string> missing;
+  const VkPhysicalDeviceVulkan12Features& features = report.features_1_2;
+  if (!features.bufferDeviceAddress) missing.emplace_back("the feature bufferDeviceAddress");
+  if (!features.timelineSemaphore) missing.emplace_back("the feature timelineSemaphore");
+  if (!queue_family || *queue_family >= report.queue_families.size() ||
+      (report.queue_families[*queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
+    missing.emplace_back("a compute queue");
+  }
+  return missing;
 }
 
-DeviceKind kind_of(VkPhysicalDeviceType type) {
-  switch (type) {
-    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::discrete_gpu;
-    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return DeviceKind::integrated_gpu;
-    case VK_PHYSICAL_DEVICE_TYPE_CPU: return DeviceKind::software_gpu;
-    default: return DeviceKind::virtual_gpu;
+void require_handles(const Handles& handles) {
+  std::vector<std::string> null;
+  if (handles.get_instance_proc_addr == nullptr) null.emplace_back("get_instance_proc_addr");
+  if (handles.instance == VK_NULL_HANDLE) null.emplace_back("instance");
+  if (handles.physical_device == VK_NULL_HANDLE) null.emplace_back("physical_device");
+  if (handles.device == VK_NULL_HANDLE) null.emplace_back("device");
+  if (handles.queue == VK_NULL_HANDLE) null.emplace_back("queue");
+  if (!null.empty())
+    fail<ValueError>("adopt: these handles are null: {}. Fill them in.", join(null));
+}
+
+std::vector<uint32_t> families_of(const VkDeviceCreateInfo& created_with) {
+  std::set<uint32_t> families;
+  for (const VkDeviceQueueCreateInfo& queues :
+       std::span(created_with.pQueueCreateInfos, created_with.queueCreateInfoCount)) {
+    families.insert(queues.queueFamilyIndex);
   }
+  return {families.begin(), families.end()};
 }
 
 /// All of them if memory is shared. Else the largest on the device: others are windows into it.
@@ -119,18 +71,14 @@ std::vector<uint32_t> heaps_for_buffers(const VkPhysicalDeviceMemoryProperties& 
   })};
 }
 
-Adapter make_adapter(VkPhysicalDevice handle, const Report& report) {
-  Adapter adapter{.handle = handle,
+Adapter make_adapter(const Api& api, const Handles& handles, const Report& report) {
+  Adapter adapter{.api = api,
+                  .handles = handles,
                   .report = report,
+                  .info = describe(report, handles.queue_family),
                   .capabilities = capabilities_of(report),
-                  .target = target_of(report),
-                  .queue_family = compute_queue_family(report).value()};
-  const DeviceKind kind = kind_of(report.properties.deviceType);
-  adapter.shares_memory = kind == DeviceKind::integrated_gpu || kind == DeviceKind::software_gpu;
-  adapter.info = {.name = report.properties.deviceName,
-                  .kind = kind,
-                  .driver = format("{} {}", report.properties_1_2.driverName,
-                                   report.properties_1_2.driverInfo)};
+                  .target = target_of(report)};
+  adapter.shares_memory = adapter.info.has(feature::unified_memory);
   adapter.heaps = heaps_for_buffers(report.memory, adapter.shares_memory);
   for (const uint32_t heap : adapter.heaps) {
     adapter.info.memory_bytes =
@@ -150,7 +98,7 @@ void rank(std::vector<Adapter>& adapters) {
 }
 
 AdapterList find_adapters() {
-  const Instance& instance = Instance::get();
+  Instance& instance = Instance::get();
   const Api& api = instance.api();
   const auto handles = enumerate<VkPhysicalDevice>([&](uint32_t* count, auto items) {
     const VkResult result = api.vkEnumeratePhysicalDevices(instance.handle(), count, items);
@@ -167,16 +115,48 @@ AdapterList find_adapters() {
     list.notes.emplace_back("Vulkan: no driver found a GPU. Install the driver for yours.");
   }
   for (VkPhysicalDevice handle : handles) {
-    const Report report = query(api, handle);
-    if (const std::string_view missing = missing_requirement(report); !missing.empty()) {
-      list.notes.push_back(format("Vulkan: {} lacks {}. A newer driver may have that.",
-                                  report.properties.deviceName, missing));
-    } else {
-      list.adapters.push_back(make_adapter(handle, report));
+    const Report report = query(api, handle, newest_api_version);
+    const std::optional<uint32_t> family = compute_queue_family(report);
+    if (const auto missing = missing_requirements(report, family); !family || !missing.empty()) {
+      list.notes.push_back(weft::format("Vulkan: {} lacks {}. A newer driver may have that.",
+                                        report.properties.deviceName, join(missing)));
+      continue;
     }
+    const Handles its{.get_instance_proc_addr = api.vkGetInstanceProcAddr,
+                      .instance = instance.handle(),
+                      .physical_device = handle,
+                      .queue_family = *family};
+    list.adapters.emplace_back(make_adapter(api, its, report)).own_instance = &instance;
   }
   rank(list.adapters);
   return list;
+}
+
+Adapter adapter_of(const Handles& handles, uint32_t api_version,
+                   const VkDeviceCreateInfo& created_with) {
+  require_handles(handles);
+  Api api{.vkGetInstanceProcAddr = handles.get_instance_proc_addr};
+  api.load_instance_functions(handles.instance);
+  Report report = query(api, handles.physical_device, api_version);
+  keep_enabled(report, created_with);
+
+  const std::vector<uint32_t> families = families_of(created_with);
+  std::optional<uint32_t> family;
+  if (std::ranges::count(families, handles.queue_family) > 0) family = handles.queue_family;
+  std::vector<std::string> missing = missing_requirements(report, family);
+  // Atomics have device scope, which the memory model forbids without this.
+  if (report.features_1_2.vulkanMemoryModel && !report.features_1_2.vulkanMemoryModelDeviceScope) {
+    missing.emplace_back("the feature vulkanMemoryModelDeviceScope, beside vulkanMemoryModel");
+  }
+  if (!missing.empty()) {
+    fail<DeviceError>("adopt: {} was created without {}. Ask for that when you create it.",
+                      report.properties.deviceName, join(missing));
+  }
+
+  Adapter adapter = make_adapter(api, handles, report);
+  adapter.info.id = "vulkan:adopted";
+  adapter.families_in_use = families;
+  return adapter;
 }
 
 }  // namespace weft::backend::vulkan

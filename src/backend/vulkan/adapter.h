@@ -4,45 +4,28 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/vulkan/api.h"
+#include "backend/vulkan/instance.h"
+#include "backend/vulkan/report.h"
 #include "lang/spirv/spirv.h"
+#include "weft/interop/vulkan.h"
 
 namespace weft::backend::vulkan {
 
-/// What a physical device says of itself. The parts for extensions that it lacks are zero.
-struct Report {
-  bool has(std::string_view extension) const { return has_extension(extensions, extension); }
-
-  std::vector<VkExtensionProperties> extensions;
-  std::vector<VkQueueFamilyProperties> queue_families;
-  std::vector<VkCooperativeMatrixPropertiesKHR> matrices;
-  VkPhysicalDeviceMemoryProperties memory{};
-
-  VkPhysicalDeviceProperties properties{};
-  VkPhysicalDeviceVulkan11Properties properties_1_1{};
-  VkPhysicalDeviceVulkan12Properties properties_1_2{};
-  VkPhysicalDeviceSubgroupSizeControlProperties subgroup_sizes{};
-  VkPhysicalDeviceMaintenance4Properties maintenance4{};
-  VkPhysicalDeviceShaderIntegerDotProductProperties dot_products{};
-  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia_cores{};
-  VkPhysicalDeviceShaderCoreProperties2AMD amd_cores{};
-
-  VkPhysicalDeviceFeatures features{};
-  VkPhysicalDeviceVulkan11Features features_1_1{};
-  VkPhysicalDeviceVulkan12Features features_1_2{};
-  VkPhysicalDeviceSubgroupSizeControlFeatures subgroup_control{};
-  VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix_features{};
-  VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{};
-};
+using weft::vulkan::Handles;
 
 /// A physical device that Weft can use.
 struct Adapter {
-  VkPhysicalDevice handle = VK_NULL_HANDLE;
+  Api api;  ///< Without the device's functions.
+  /// The device and its queue are null, unless they are an application's.
+  Handles handles;
+  /// Null on an application's instance.
+  Instance* own_instance = nullptr;
   Report report;
   DeviceInfo info;
   Capabilities capabilities;
   lang::spirv::Target target;
-  uint32_t queue_family = 0;
+  /// If there are several, buffers are open to all of them.
+  std::vector<uint32_t> families_in_use;
   /// The device works in the host's memory, so its buffers are mapped.
   bool shares_memory = false;
   /// The memory heaps that buffers go to.
@@ -56,6 +39,10 @@ struct AdapterList {
 
 /// Throws DeviceError if Vulkan itself is missing.
 AdapterList find_adapters();
+
+/// An application's device, as far as it is enabled. Throws DeviceError, listing what it lacks.
+Adapter adapter_of(const Handles& handles, uint32_t api_version,
+                   const VkDeviceCreateInfo& created_with);
 
 /// Orders and numbers the adapters: by kind, then by memory.
 void rank(std::vector<Adapter>& adapters);

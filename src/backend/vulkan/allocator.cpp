@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/vulkan/instance.h"
+#include "core/format.h"
 
 #define VMA_IMPLEMENTATION
 #define VMA_VULKAN_VERSION 1002000
@@ -60,23 +60,29 @@ Allocator::Allocator(const Context& context) : context_(context) {
   const VmaVulkanFunctions functions{.vkGetInstanceProcAddr = context.api().vkGetInstanceProcAddr,
                                      .vkGetDeviceProcAddr = context.api().vkGetDeviceProcAddr};
   VmaAllocatorCreateInfo info{.flags = VMA_ALLOCATOR_CREATE_BUFFER_DEVICE_ADDRESS_BIT,
-                              .physicalDevice = context.adapter().handle,
+                              .physicalDevice = context.handles().physical_device,
                               .device = context.device(),
                               .preferredLargeHeapBlockSize = heap_block_bytes,
                               .pVulkanFunctions = &functions,
-                              .instance = Instance::get().handle(),
+                              .instance = context.handles().instance,
                               .vulkanApiVersion = VK_API_VERSION_1_2};
   if (context.adapter().report.has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) {
     info.flags |= VMA_ALLOCATOR_CREATE_EXT_MEMORY_BUDGET_BIT;
   }
-  check(vmaCreateAllocator(&info, &vma_), context.id(), "set up its memory");
+  check(vmaCreateAllocator(&info, &vma_), context.name(), "set up its memory");
 }
 
 Allocator::~Allocator() { vmaDestroyAllocator(vma_); }
 
 std::shared_ptr<Allocation> Allocator::try_allocate(uint64_t bytes, Placement placement) {
-  const VkBufferCreateInfo description{
+  VkBufferCreateInfo description{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage_for(placement)};
+  const std::vector<uint32_t>& families = context_.adapter().families_in_use;
+  if (placement == Placement::device && families.size() > 1) {
+    description.sharingMode = VK_SHARING_MODE_CONCURRENT;
+    description.queueFamilyIndexCount = static_cast<uint32_t>(families.size());
+    description.pQueueFamilyIndices = families.data();
+  }
   const VmaAllocationCreateInfo request = request_for(placement, context_.adapter().shares_memory);
   VkBuffer buffer = VK_NULL_HANDLE;
   VmaAllocation memory = nullptr;
@@ -84,7 +90,7 @@ std::shared_ptr<Allocation> Allocator::try_allocate(uint64_t bytes, Placement pl
   const VkResult result = vmaCreateBufferWithAlignment(vma_, &description, &request, alignment,
                                                        &buffer, &memory, &details);
   if (is_out_of_memory(result)) return nullptr;
-  check(result, context_.id(), "allocate memory");
+  if (result < VK_SUCCESS) context_.check(result, "allocate memory");
 
   std::shared_ptr<Allocation> allocation(new Allocation{.buffer = buffer},
                                          [vma = vma_, memory](Allocation* released) {
@@ -98,9 +104,7 @@ std::shared_ptr<Allocation> Allocator::try_allocate(uint64_t bytes, Placement pl
     allocation->mapped = static_cast<std::byte*>(details.pMappedData);
   }
   if ((description.usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) != 0) {
-    const VkBufferDeviceAddressInfo which{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
-                                          .buffer = buffer};
-    allocation->address = context_.api().vkGetBufferDeviceAddress(context_.device(), &which);
+    allocation->address = address_of(buffer);
   }
   return allocation;
 }
@@ -109,6 +113,62 @@ std::shared_ptr<Allocation> Allocator::allocate(uint64_t bytes, Placement placem
   auto allocation = try_allocate(bytes, placement);
   context_.check(allocation ? VK_SUCCESS : VK_ERROR_OUT_OF_HOST_MEMORY, "get memory for transfers");
   return allocation;
+}
+
+VkDeviceAddress Allocator::address_of(VkBuffer buffer) const {
+  const VkBufferDeviceAddressInfo which{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                        .buffer = buffer};
+  return context_.api().vkGetBufferDeviceAddress(context_.device(), &which);
+}
+
+Allocation Allocator::borrow(const weft::vulkan::BufferInfo& buffer, uint64_t offset) const {
+  if (buffer.buffer == VK_NULL_HANDLE)
+    fail<ValueError>("wrap: the buffer is null. Create it first.");
+  constexpr VkBufferUsageFlags needed =
+      VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
+  if ((buffer.usage & needed) != needed) {
+    fail<ValueError>(
+        "wrap: the buffer's usage is {:#x}. Create it with "
+        "VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT and VK_BUFFER_USAGE_TRANSFER_SRC_BIT.",
+        buffer.usage);
+  }
+  VkMemoryRequirements memory{};
+  context_.api().vkGetBufferMemoryRequirements(context_.device(), buffer.buffer, &memory);
+  if (buffer.size > memory.size) {
+    fail<ValueError>(
+        "wrap: the buffer is said to have {} bytes, and has at most {}. Give the size that it was "
+        "created with.",
+        buffer.size, memory.size);
+  }
+  const VkDeviceAddress address = address_of(buffer.buffer) + offset;
+  if (address % 16 != 0) {
+    fail<ValueError>(
+        "wrap: the elements' address, {:#x}, is not a multiple of 16. Bind the buffer's memory at "
+        "one.",
+        address);
+  }
+  return {.buffer = buffer.buffer, .offset = offset, .address = address, .borrowed = true};
+}
+
+Owned<VkImage> Allocator::allocate_image(uint32_t side) {
+  const VkImageCreateInfo description{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+      .imageType = VK_IMAGE_TYPE_2D,
+      .format = VK_FORMAT_R8G8B8A8_UNORM,
+      .extent = {side, side, 1},
+      .mipLevels = 1,
+      .arrayLayers = 1,
+      .samples = VK_SAMPLE_COUNT_1_BIT,
+      .tiling = VK_IMAGE_TILING_OPTIMAL,
+      .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
+  const VmaAllocationCreateInfo request = request_for(Placement::device, false);
+  VkImage image = VK_NULL_HANDLE;
+  VmaAllocation memory = nullptr;
+  const VkResult result = vmaCreateImage(vma_, &description, &request, &image, &memory, nullptr);
+  const auto destroy = [vma = vma_, memory](VkDevice, VkImage held, std::nullptr_t) {
+    vmaDestroyImage(vma, held, memory);
+  };
+  return context_.own(result, image, destroy, "create a texture");
 }
 
 uint64_t Allocator::available() {

@@ -17,9 +17,12 @@ enum class Placement : uint8_t {
 /// A VkBuffer with its memory. What is mapped is coherent, so it needs no flushing.
 struct Allocation {
   VkBuffer buffer = VK_NULL_HANDLE;
+  /// Where it starts in `buffer`, which is past 0 only in an application's. `address` counts it in.
+  VkDeviceSize offset = 0;
   VkDeviceAddress address = 0;
   std::byte* mapped = nullptr;
   bool host_cached = false;
+  bool borrowed = false;
   /// The last submission that touches it. Guarded by whatever guards the queue.
   Ticket last_use = 0;
 };
@@ -37,10 +40,17 @@ class Allocator {
   /// Throws MemoryError.
   std::shared_ptr<Allocation> allocate(uint64_t bytes, Placement placement);
 
+  /// The application's buffer from `offset` on. Throws ValueError if kernels could not use it.
+  Allocation borrow(const weft::vulkan::BufferInfo& buffer, uint64_t offset) const;
+  /// A square RGBA8 image for transfers. Throws MemoryError.
+  Owned<VkImage> allocate_image(uint32_t side);
+
   /// Bytes that Placement::device could still get, with other programs' use counted in.
   uint64_t available();
 
  private:
+  VkDeviceAddress address_of(VkBuffer buffer) const;
+
   const Context& context_;
   VmaAllocator_T* vma_ = nullptr;
 };

@@ -27,13 +27,16 @@
   X(vkGetPhysicalDeviceMemoryProperties)               \
   X(vkGetPhysicalDeviceProperties)                     \
   X(vkGetPhysicalDeviceProperties2)                    \
-  X(vkGetPhysicalDeviceQueueFamilyProperties)
+  X(vkGetPhysicalDeviceQueueFamilyProperties)          \
+  X(vkSetDebugUtilsObjectNameEXT)
 
 #define WEFT_VULKAN_DEVICE_FUNCTIONS(X) \
   X(vkAllocateCommandBuffers)           \
   X(vkBeginCommandBuffer)               \
   X(vkCmdBindPipeline)                  \
   X(vkCmdCopyBuffer)                    \
+  X(vkCmdCopyBufferToImage)             \
+  X(vkCmdCopyImage)                     \
   X(vkCmdDispatch)                      \
   X(vkCmdPipelineBarrier)               \
   X(vkCmdPushConstants)                 \
@@ -56,6 +59,7 @@
   X(vkDestroyShaderModule)              \
   X(vkEndCommandBuffer)                 \
   X(vkGetBufferDeviceAddress)           \
+  X(vkGetBufferMemoryRequirements)      \
   X(vkGetDeviceQueue)                   \
   X(vkGetPipelineCacheData)             \
   X(vkGetQueryPoolResults)              \
@@ -103,6 +107,14 @@ template <class Head, class Extension>
 void chain(Head& head, Extension& extension) {
   extension.pNext = const_cast<void*>(static_cast<const void*>(head.pNext));
   head.pNext = &extension;
+}
+
+/// The first structure of `type` on a pNext chain, or null.
+template <class T>
+const T* find_in_chain(const void* next, VkStructureType type) {
+  const auto* link = static_cast<const VkBaseInStructure*>(next);
+  while (link != nullptr && link->sType != type) link = link->pNext;
+  return reinterpret_cast<const T*>(link);
 }
 
 /// An object of a device, destroyed with its last copy.

@@ -16,11 +16,7 @@ constexpr uint32_t max_buffers = 28;
 
 /// 0 unless every subgroup of a pipeline can be made full and of one size.
 uint32_t subgroup_size(const Report& report) {
-  constexpr VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
-                                            VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
-                                            VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-  if ((report.properties_1_1.subgroupSupportedOperations & needed) != needed) return 0;
-  if (!report.subgroup_control.computeFullSubgroups) return 0;
+  if (!has_subgroup_operations(report) || !report.subgroup_control.computeFullSubgroups) return 0;
   const uint32_t least = report.subgroup_sizes.minSubgroupSize;
   const uint32_t most = report.subgroup_sizes.maxSubgroupSize;
   if (least == most) return least;
@@ -51,8 +47,7 @@ bool has_fast_matrix_units(const Report& report) {
 
 std::optional<DType> tile_input(const Report& report,
                                 const VkCooperativeMatrixPropertiesKHR& tile) {
-  if (tile.scope != VK_SCOPE_SUBGROUP_KHR || tile.saturatingAccumulation) return std::nullopt;
-  if (tile.AType != tile.BType || tile.CType != tile.ResultType) return std::nullopt;
+  if (!is_plain(tile)) return std::nullopt;
   const auto maps = [&](VkComponentTypeKHR input, VkComponentTypeKHR sum) {
     return tile.AType == input && tile.CType == sum;
   };
@@ -100,14 +95,33 @@ uint32_t max_threads(const Report& report) {
 
 uint64_t max_buffer_bytes(const Report& report) {
   // Drivers may compute the offset of an element in 32 bits, even from a 64-bit address.
-  uint64_t bytes = std::min<uint64_t>(UINT32_MAX, report.properties_1_1.maxMemoryAllocationSize);
-  if (report.maintenance4.maxBufferSize != 0) {
-    bytes = std::min<uint64_t>(bytes, report.maintenance4.maxBufferSize);
-  }
-  return size_class_below(bytes);
+  return size_class_below(std::min<uint64_t>(UINT32_MAX, largest_buffer(report)));
 }
 
 }  // namespace
+
+uint32_t compute_units(const Report& report) {
+  return std::max({report.nvidia_cores.shaderSMCount, report.amd_cores.activeComputeUnitCount,
+                   report.arm_cores.shaderCoreCount});
+}
+
+uint64_t largest_buffer(const Report& report) {
+  const uint64_t allocation = report.properties_1_1.maxMemoryAllocationSize;
+  const uint64_t buffer = report.maintenance4.maxBufferSize;
+  return buffer == 0 ? allocation : std::min(allocation, buffer);
+}
+
+bool is_plain(const VkCooperativeMatrixPropertiesKHR& tile) {
+  return tile.scope == VK_SCOPE_SUBGROUP_KHR && !tile.saturatingAccumulation &&
+         tile.AType == tile.BType && tile.CType == tile.ResultType;
+}
+
+bool has_subgroup_operations(const Report& report) {
+  constexpr VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT |
+                                            VK_SUBGROUP_FEATURE_ARITHMETIC_BIT |
+                                            VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  return (report.properties_1_1.subgroupSupportedOperations & needed) == needed;
+}
 
 bool can_choose_subgroup_size(const Report& report) {
   return report.subgroup_control.subgroupSizeControl &&
@@ -131,8 +145,7 @@ Capabilities capabilities_of(const Report& report) {
                                 .tiles = tiles(report)};
   return {.features = features,
           .max_buffer_bytes = max_buffer_bytes(report),
-          .compute_units =
-              std::max(report.nvidia_cores.shaderSMCount, report.amd_cores.activeComputeUnitCount)};
+          .compute_units = compute_units(report)};
 }
 
 lang::spirv::Target target_of(const Report& report) {

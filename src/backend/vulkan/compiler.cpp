@@ -73,7 +73,7 @@ Pipeline Compiler::compile(const lang::Kernel& kernel) const {
                     .param_count = kernel.param_count,
                     .arguments = lang::spirv::layout_arguments(kernel, adapter.target),
                     .handle = create_pipeline(kernel, code, *cache)};
-  if (disk_ && saved.empty()) save(key, *cache);
+  if (disk_ && saved.empty() && !kernel.single_use) save(key, *cache);
   return pipeline;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backend/vulkan/instance.h"
 #include "core/format.h"
 #include "core/log.h"
 
@@ -10,14 +9,14 @@ namespace weft::backend::vulkan {
 namespace {
 
 /// Only what Weft's kernels use is enabled: some features, such as robust access, cost time.
-VkDevice create_device(const Api& api, const Adapter& adapter) {
+VkDevice create_device(const Api& api, const Adapter& adapter, std::string_view device_name) {
   const Report& report = adapter.report;
   const lang::Features& features = adapter.capabilities.features;
   const VkBool32 has_tiles = features.tiles.empty() ? VK_FALSE : VK_TRUE;
 
   const float priority = 1;
   const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                      .queueFamilyIndex = adapter.queue_family,
+                                      .queueFamilyIndex = adapter.handles.queue_family,
                                       .queueCount = 1,
                                       .pQueuePriorities = &priority};
   const VkPhysicalDeviceFeatures core{.shaderFloat64 = report.features.shaderFloat64,
@@ -64,7 +63,8 @@ VkDevice create_device(const Api& api, const Adapter& adapter) {
   info.ppEnabledExtensionNames = extensions.data();
 
   VkDevice device = VK_NULL_HANDLE;
-  check(api.vkCreateDevice(adapter.handle, &info, nullptr, &device), adapter.info.id, "open");
+  check(api.vkCreateDevice(adapter.handles.physical_device, &info, nullptr, &device), device_name,
+        "open");
   return device;
 }
 
@@ -72,23 +72,48 @@ VkDevice create_device(const Api& api, const Adapter& adapter) {
 
 Context::Context(Adapter adapter)
     : adapter_(std::move(adapter)),
-      api_(Instance::get().api()),
-      device_(create_device(api_, adapter_)) {
-  api_.load_device_functions(device_);
+      name_(adapter_.info.id),
+      api_(adapter_.api),
+      handles_(adapter_.handles) {
+  if (!adapter_.info.label.empty()) name_ += weft::format(" ({})", adapter_.info.label);
+  if (!handles_.queue_mutex) handles_.queue_mutex = std::make_shared<std::mutex>();
+  if (owns_device()) handles_.device = create_device(api_, adapter_, name_);
+  api_.load_device_functions(device());
+  if (owns_device()) {
+    api_.vkGetDeviceQueue(device(), handles_.queue_family, 0, &handles_.queue);
+    give_debug_name();
+  }
 }
 
 Context::~Context() {
-  api_.vkDestroyDevice(device_, nullptr);
-  if (const std::string messages = Instance::get().take_validation_messages(); !messages.empty()) {
-    log(LogLevel::warning, format("{} failed validation as it closed:{}", id(), messages));
+  if (owns_device()) api_.vkDestroyDevice(device(), nullptr);
+  if (const std::string messages = take_validation_messages(); !messages.empty()) {
+    log(LogLevel::warning, weft::format("{} failed validation as it closed:{}", name_, messages));
   }
 }
 
+void Context::give_debug_name() const {
+  if (adapter_.info.label.empty() || !adapter_.own_instance->can_name_objects()) return;
+  const VkDebugUtilsObjectNameInfoEXT info{
+      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT,
+      .objectType = VK_OBJECT_TYPE_DEVICE,
+      .objectHandle = reinterpret_cast<uintptr_t>(device()),
+      .pObjectName = adapter_.info.label.c_str()};
+  // Only debuggers read the name, so a failure is of no consequence.
+  api_.vkSetDebugUtilsObjectNameEXT(device(), &info);
+}
+
+std::string Context::take_validation_messages() const {
+  return adapter_.own_instance != nullptr ? adapter_.own_instance->take_validation_messages() : "";
+}
+
 void Context::check(VkResult result, std::string_view action) const {
-  if (const std::string messages = Instance::get().take_validation_messages(); !messages.empty()) {
-    fail<DeviceError>("{} failed validation by the time it came to {}:{}", id(), action, messages);
+  // Calls may go on to succeed on a lost device, with results that mean nothing.
+  if (result == VK_ERROR_DEVICE_LOST) lost_ = true;
+  if (const std::string messages = take_validation_messages(); !messages.empty()) {
+    fail<DeviceError>("{} failed validation by the time it came to {}:{}", name_, action, messages);
   }
-  vulkan::check(result, id(), action);
+  vulkan::check(lost_ ? VK_ERROR_DEVICE_LOST : result, name_, action);
 }
 
 }  // namespace weft::backend::vulkan

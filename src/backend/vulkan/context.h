@@ -1,10 +1,13 @@
 #pragma once
 
+#include <atomic>
+
 #include "backend/vulkan/adapter.h"
 
 namespace weft::backend::vulkan {
 
-/// An open VkDevice with its functions. It must outlive all that is made from it.
+/// An open VkDevice with its functions. It must outlive all that is made from it. The device is
+/// created and destroyed here, unless the adapter comes with an application's.
 class Context {
  public:
   explicit Context(Adapter adapter);
@@ -13,11 +16,14 @@ class Context {
   ~Context();
 
   const Adapter& adapter() const { return adapter_; }
-  const std::string& id() const { return adapter_.info.id; }
+  /// For errors: the id, and the label if there is one.
+  const std::string& name() const { return name_; }
   const Api& api() const { return api_; }
-  VkDevice device() const { return device_; }
+  const Handles& handles() const { return handles_; }
+  VkDevice device() const { return handles_.device; }
 
-  /// Throws if `result` is an error, or if the validation layers have spoken since the last check.
+  /// Throws if `result` is an error, if the device has been lost, or if the validation layers have
+  /// spoken since the last check.
   void check(VkResult result, std::string_view action) const;
 
   /// Takes over `handle` from a call that gave `result`.
@@ -25,7 +31,7 @@ class Context {
   Owned<Handle> own(VkResult result, Handle handle, Destroy destroy,
                     std::string_view action) const {
     if (result < VK_SUCCESS) check(result, action);
-    Owned<Handle> owned(new Handle(handle), [device = device_, destroy](const Handle* held) {
+    Owned<Handle> owned(new Handle(handle), [device = device(), destroy](const Handle* held) {
       destroy(device, *held, nullptr);
       delete held;
     });
@@ -39,14 +45,20 @@ class Context {
                                                  const VkAllocationCallbacks*, Handle*),
                        Destroy destroy, const Info& info, std::string_view action) const {
     Handle handle = VK_NULL_HANDLE;
-    const VkResult result = make(device_, &info, nullptr, &handle);
+    const VkResult result = make(device(), &info, nullptr, &handle);
     return own(result, handle, destroy, action);
   }
 
  private:
+  bool owns_device() const { return adapter_.handles.device == VK_NULL_HANDLE; }
+  void give_debug_name() const;
+  std::string take_validation_messages() const;
+
   Adapter adapter_;
+  std::string name_;
   Api api_;
-  VkDevice device_ = VK_NULL_HANDLE;
+  Handles handles_;
+  mutable std::atomic<bool> lost_ = false;
 };
 
 }  // namespace weft::backend::vulkan

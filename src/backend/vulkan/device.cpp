@@ -1,11 +1,11 @@
 #include "backend/vulkan/device.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include "backend/vulkan/dispatcher.h"
 #include "backend/vulkan/exit.h"
 #include "backend/vulkan/resources.h"
+#include "backend/vulkan/textures.h"
 #include "backend/vulkan/transfers.h"
 #include "core/format.h"
 #include "core/os.h"
@@ -13,10 +13,12 @@
 namespace weft::backend::vulkan {
 namespace {
 
-// Locks are taken in the order: a pool's, the queue's, the timeline's.
-class VulkanDevice final : public Device, public std::enable_shared_from_this<VulkanDevice> {
+// Locks are taken in the order: a pool's, the queue's, then the timeline's or the one that the
+// application shares.
+class VulkanDevice final : public SharedDevice, public std::enable_shared_from_this<VulkanDevice> {
  public:
-  explicit VulkanDevice(Adapter adapter) : context_(std::move(adapter)) {}
+  VulkanDevice(Adapter adapter, std::optional<uint64_t> memory_cap)
+      : context_(std::move(adapter)), memory_cap_(memory_cap) {}
   ~VulkanDevice() override { drain(); }
 
   const DeviceInfo& info() const override { return context_.adapter().info; }
@@ -28,26 +30,26 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
       fail<MemoryError>(
           "{} is out of memory: {} asked in one buffer, and its largest is {}. Try a smaller type, "
           "or the device cpu.",
-          info().id, format_bytes(bytes), format_bytes(capabilities().max_buffer_bytes));
+          context_.name(), format_bytes(bytes), format_bytes(capabilities().max_buffer_bytes));
     }
     return std::make_shared<VulkanBuffer>(bytes, shared_from_this(), buffers_.acquire(bytes));
   }
 
   void write(Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) override {
     check_range("write", buffer, offset, bytes.size());
-    const std::scoped_lock lock(queue_mutex_);
+    const auto lock = queue_.lock();
     transfers_.write(VulkanBuffer::of(buffer), offset, bytes);
   }
 
   std::shared_ptr<Readback> read(Buffer& buffer, uint64_t offset, uint64_t bytes) override {
     check_range("read", buffer, offset, bytes);
     Pool::Lease target = downloads_.acquire(bytes);
-    std::unique_lock lock(queue_mutex_);
+    auto lock = queue_.lock();
     const Ticket ticket =
         transfers_.read(VulkanBuffer::of(buffer), offset, bytes, PooledAllocation::of(target));
     lock.unlock();
-    return std::make_shared<VulkanReadback>(shared_from_this(), timeline_, std::move(target), bytes,
-                                            ticket);
+    return std::make_shared<VulkanReadback>(shared_from_this(), timeline_, queue_,
+                                            std::move(target), bytes, ticket);
   }
 
   std::vector<std::shared_ptr<Program>> compile(
@@ -62,12 +64,12 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
   }
 
   Ticket submit(std::span<const Dispatch> dispatches) override {
-    const std::scoped_lock lock(queue_mutex_);
+    const auto lock = queue_.lock();
     return dispatcher_.submit(dispatches);
   }
 
   std::vector<double> submit_timed(std::span<const Dispatch> dispatches) override {
-    const std::scoped_lock lock(queue_mutex_);
+    const auto lock = queue_.lock();
     return dispatcher_.submit_timed(dispatches);
   }
 
@@ -77,9 +79,39 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
 
   void synchronize() override { timeline_.wait(flush()); }
 
+  std::optional<double> time_texture_copies(uint32_t side, uint32_t copies) override {
+    const auto lock = queue_.lock();
+    return TexturePair(context_, allocator_, timeline_, queue_, side).time_copies(copies);
+  }
+
+  const Handles& handles() const override { return context_.handles(); }
+  weft::vulkan::TimelinePoint submit_queued() override { return {timeline_.semaphore(), flush()}; }
+
+  void wait_for(const weft::vulkan::TimelinePoint& point) override {
+    const auto lock = queue_.lock();
+    queue_.wait_for(point);
+  }
+
+  std::shared_ptr<Buffer> borrow(const weft::vulkan::BufferInfo& buffer, uint64_t offset,
+                                 uint64_t bytes) override {
+    const Allocation borrowed = allocator_.borrow(buffer, offset);
+    const auto lock = queue_.lock();
+    queue_.follow_application();
+    return std::make_shared<VulkanBuffer>(bytes, shared_from_this(), borrowed);
+  }
+
+  weft::vulkan::ExposedBuffer expose(Buffer& buffer, uint64_t offset, uint64_t bytes) override {
+    const Allocation& allocation = VulkanBuffer::of(buffer);
+    return {.buffer = allocation.buffer,
+            .offset = allocation.offset + offset,
+            .size = bytes,
+            .address = allocation.address + offset,
+            .ready = submit_queued()};
+  }
+
  private:
   Ticket flush() {
-    const std::scoped_lock lock(queue_mutex_);
+    const auto lock = queue_.lock();
     return queue_.flush();
   }
 
@@ -88,8 +120,8 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
   void check_range(std::string_view verb, const Buffer& buffer, uint64_t offset,
                    uint64_t bytes) const {
     if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
-      fail<ValueError>("{}: cannot {} {} bytes at offset {} of a buffer of {}.", info().id, verb,
-                       bytes, offset, buffer.bytes());
+      fail<ValueError>("{}: cannot {} {} bytes at offset {} of a buffer of {}.", context_.name(),
+                       verb, bytes, offset, buffer.bytes());
     }
   }
 
@@ -101,22 +133,28 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
     return std::make_unique<PooledAllocation>(bytes, std::move(allocation), timeline_);
   }
 
+  /// Only VK_EXT_memory_budget tells what other programs have left.
+  std::function<uint64_t()> budget() {
+    if (!context_.adapter().report.has(VK_EXT_MEMORY_BUDGET_EXTENSION_NAME)) return {};
+    return [this] { return allocator_.available(); };
+  }
+
   Context context_;
+  std::optional<uint64_t> memory_cap_;
   Allocator allocator_{context_};
   Timeline timeline_{context_};
   Compiler compiler_{context_};
 
-  std::mutex queue_mutex_;
   Queue queue_{context_, allocator_, timeline_};
   Transfers transfers_{context_, allocator_, timeline_, queue_};
   Dispatcher dispatcher_{context_, timeline_, queue_, compiler_.layout()};
 
-  Pool buffers_{info().id,
-                memory_capacity(info().memory_bytes),
+  Pool buffers_{context_.name(),
+                memory_capacity(info().memory_bytes, memory_cap_),
                 {.allocate = [this](uint64_t bytes) { return new_block(bytes, Placement::device); },
-                 .available = [this] { return allocator_.available(); }}};
+                 .available = budget()}};
   Pool downloads_{
-      format("The host, reading from {},", info().id),
+      format("The host, reading from {},", context_.name()),
       os::host_memory().total,
       {.allocate = [this](uint64_t bytes) { return new_block(bytes, Placement::download); },
        .available = [] { return os::host_memory().available; }}};
@@ -125,8 +163,13 @@ class VulkanDevice final : public Device, public std::enable_shared_from_this<Vu
 
 }  // namespace
 
-std::shared_ptr<Device> open(Adapter adapter) {
-  return std::shared_ptr<VulkanDevice>(new VulkanDevice(std::move(adapter)),
+std::shared_ptr<SharedDevice> open(Adapter adapter, const OpenOptions& options) {
+  adapter.info.label = options.label;
+  if (options.portable) {
+    hold_to_portable(adapter.info);
+    hold_to_portable(adapter.capabilities);
+  }
+  return std::shared_ptr<VulkanDevice>(new VulkanDevice(std::move(adapter), options.memory_cap),
                                        [](const VulkanDevice* device) {
                                          if (!process_is_exiting()) delete device;
                                        });

@@ -37,7 +37,7 @@ void Dispatcher::check_arguments(std::span<const Dispatch> dispatches) const {
     }
     if (const uint32_t groups = std::ranges::max(dispatch.groups); groups > max_groups) {
       fail<ValueError>("{}: {} groups on one axis, and {} runs at most {}. Use a second axis.",
-                       pipeline.name, groups, context_.id(), max_groups);
+                       pipeline.name, groups, context_.name(), max_groups);
     }
   }
 }
@@ -81,6 +81,7 @@ void Dispatcher::spend(uint64_t cost) {
 
 Ticket Dispatcher::submit(std::span<const Dispatch> dispatches) {
   check_arguments(dispatches);
+  if (queue_.has_host_reads()) queue_.flush();  // They must not wait for these dispatches.
   spent_ = 0;
   for (const Dispatch& dispatch : dispatches) {
     if (queue_.is_open()) {

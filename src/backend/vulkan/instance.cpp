@@ -13,17 +13,10 @@ namespace {
 constexpr const char* validation_layer = "VK_LAYER_KHRONOS_validation";
 constexpr size_t most_message_bytes = 8192;
 
-PFN_vkGetInstanceProcAddr open_loader() {
-  for (const char* name :
-       {"libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
-    const auto library = os::SharedLibrary::open(name);
-    if (void* entry = library ? library->symbol("vkGetInstanceProcAddr") : nullptr) {
-      return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
-    }
-  }
-  fail<DeviceError>(
-      "Vulkan: no loader was found. Install your GPU's driver and the loader (libvulkan1 on Debian "
-      "and Ubuntu, vulkan-loader on Fedora, MoltenVK on macOS).");
+PFN_vkGetInstanceProcAddr entry_point_of(const std::string& name) {
+  const auto library = os::SharedLibrary::open(name);
+  void* entry = library ? library->symbol("vkGetInstanceProcAddr") : nullptr;
+  return reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry);
 }
 
 void require_version_1_2(const Api& api) {
@@ -53,6 +46,21 @@ VkLayerSettingEXT validation_setting(const char* name, bool on) {
 
 }  // namespace
 
+PFN_vkGetInstanceProcAddr open_loader() {
+  if (const auto name = os::environment("WEFT_VULKAN_LIBRARY")) {
+    if (const auto entry = entry_point_of(*name)) return entry;
+    fail<DeviceError>("Vulkan: no loader was found at '{}'. Correct or unset WEFT_VULKAN_LIBRARY.",
+                      *name);
+  }
+  for (const char* name :
+       {"libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib", "libMoltenVK.dylib"}) {
+    if (const auto entry = entry_point_of(name)) return entry;
+  }
+  fail<DeviceError>(
+      "Vulkan: no loader was found. Install your GPU's driver and the loader (libvulkan1 on Debian "
+      "and Ubuntu, vulkan-loader on Fedora, MoltenVK on macOS).");
+}
+
 Instance& Instance::get() {
   static auto* const instance = new Instance();
   return *instance;
@@ -72,7 +80,7 @@ Instance::Instance() {
 void Instance::create(bool validate) {
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pEngineName = "Weft",
-                                      .apiVersion = VK_API_VERSION_1_2};
+                                      .apiVersion = newest_api_version};
   VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
                             .pApplicationInfo = &application};
   std::vector<const char*> extensions;
@@ -93,8 +101,9 @@ void Instance::create(bool validate) {
       .sType = VK_STRUCTURE_TYPE_LAYER_SETTINGS_CREATE_INFO_EXT,
       .settingCount = static_cast<uint32_t>(settings.size()),
       .pSettings = settings.data()};
+  can_name_objects_ = validate || has_extension(offered, VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+  if (can_name_objects_) extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
   if (validate) {
-    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &validation_layer;
     chain(info, layer_settings);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "backend/vulkan/exit.h"
 #include "core/format.h"
@@ -20,9 +21,7 @@ constexpr VkAccessFlags all_accesses = kernel_accesses | all_writes | VK_ACCESS_
 }  // namespace
 
 Queue::Queue(const Context& context, Allocator& allocator, Timeline& timeline)
-    : context_(context), allocator_(allocator), timeline_(timeline) {
-  context.api().vkGetDeviceQueue(context.device(), context.adapter().queue_family, 0, &queue_);
-}
+    : context_(context), allocator_(allocator), timeline_(timeline) {}
 
 VkCommandBuffer Queue::commands() {
   if (!is_open_) open();
@@ -33,7 +32,7 @@ void Queue::create_commands(Submission& submission) const {
   const Api& api = context_.api();
   const VkCommandPoolCreateInfo pool{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                      .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
-                                     .queueFamilyIndex = context_.adapter().queue_family};
+                                     .queueFamilyIndex = context_.handles().queue_family};
   submission.pool =
       context_.create(api.vkCreateCommandPool, api.vkDestroyCommandPool, pool, "record commands");
   const VkCommandBufferAllocateInfo one{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
@@ -44,10 +43,14 @@ void Queue::create_commands(Submission& submission) const {
                  "record commands");
 }
 
+void Queue::require_nothing_dropped() const {
+  if (!dropped_work_) return;
+  context_.check(VK_SUCCESS, "submit work");  // A lost device is the better explanation.
+  fail<DeviceError>("{} lost work in a failed submission. Restart the program.", context_.name());
+}
+
 void Queue::open() {
-  if (dropped_work_) {
-    fail<DeviceError>("{} lost work in a failed submission. Restart the program.", context_.id());
-  }
+  require_nothing_dropped();
   const Api& api = context_.api();
   Submission& submission = current();
   if (submission.commands == VK_NULL_HANDLE) create_commands(submission);
@@ -58,7 +61,11 @@ void Queue::open() {
   context_.check(api.vkBeginCommandBuffer(submission.commands, &begin), "record commands");
   is_open_ = true;
   argument_bytes_ = 0;
-  full_barrier();
+  if (follows_application_) {
+    barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT, all_work, all_accesses);
+  } else {
+    full_barrier();
+  }
 }
 
 void Queue::barrier(VkPipelineStageFlags earlier, VkAccessFlags written, VkPipelineStageFlags later,
@@ -76,16 +83,21 @@ void Queue::barrier_between_dispatches() {
   barrier(kernels, VK_ACCESS_SHADER_WRITE_BIT, kernels, kernel_accesses);
 }
 
-void Queue::barrier_before_host() {
-  barrier(all_work, all_writes, VK_PIPELINE_STAGE_HOST_BIT,
-          VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+void Queue::follow_application() {
+  if (!std::exchange(follows_application_, true)) flush();
+}
+
+void Queue::wait_for(const weft::vulkan::TimelinePoint& point) {
+  flush();
+  open();
+  submit(&point);
 }
 
 VkDeviceAddress Queue::place_arguments(std::span<const uint32_t> words) {
   const uint64_t padded = (words.size_bytes() + 15) / 16 * 16;
   if (padded > argument_capacity) {
     fail<ValueError>("{}: a dispatch has {} of parameters, and at most {} fit. Use a buffer.",
-                     context_.id(), format_bytes(padded), format_bytes(argument_capacity));
+                     context_.name(), format_bytes(padded), format_bytes(argument_capacity));
   }
   if (argument_bytes_ + padded > argument_capacity) flush();
   commands();
@@ -96,25 +108,50 @@ VkDeviceAddress Queue::place_arguments(std::span<const uint32_t> words) {
   return arguments->address + offset;
 }
 
-Ticket Queue::flush() {
-  if (!is_open_) return submitted_;
-  if (context_.adapter().shares_memory) barrier_before_host();
+void Queue::start(Ticket ticket) {
+  if (ticket <= submitted_) return;
+  const auto held = lock();
+  flush();
+}
 
+VkResult Queue::end_and_submit(const weft::vulkan::TimelinePoint* after) {
   const Ticket ticket = next_ticket();
   VkSemaphore semaphore = timeline_.semaphore();
-  const VkTimelineSemaphoreSubmitInfo signal{
-      .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-      .signalSemaphoreValueCount = 1,
-      .pSignalSemaphoreValues = &ticket};
-  const VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                          .pNext = &signal,
-                          .commandBufferCount = 1,
-                          .pCommandBuffers = &current().commands,
-                          .signalSemaphoreCount = 1,
-                          .pSignalSemaphores = &semaphore};
+  VkTimelineSemaphoreSubmitInfo values{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+                                       .signalSemaphoreValueCount = 1,
+                                       .pSignalSemaphoreValues = &ticket};
+  const VkPipelineStageFlags waiting = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  VkSubmitInfo info{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                    .pNext = &values,
+                    .pWaitDstStageMask = &waiting,
+                    .commandBufferCount = 1,
+                    .pCommandBuffers = &current().commands,
+                    .signalSemaphoreCount = 1,
+                    .pSignalSemaphores = &semaphore};
+  if (after != nullptr) {
+    info.waitSemaphoreCount = values.waitSemaphoreValueCount = 1;
+    info.pWaitSemaphores = &after->semaphore;
+    values.pWaitSemaphoreValues = &after->value;
+  }
+  const VkResult result = context_.api().vkEndCommandBuffer(current().commands);
+  if (result != VK_SUCCESS) return result;
+  const Handles& handles = context_.handles();
+  const std::scoped_lock shared_with_application(*handles.queue_mutex);
+  return context_.api().vkQueueSubmit(handles.queue, 1, &info, VK_NULL_HANDLE);
+}
+
+Ticket Queue::submit(const weft::vulkan::TimelinePoint* after) {
+  require_nothing_dropped();
+  if (!is_open_) return submitted_;
+  if (host_reads_ || context_.adapter().shares_memory) {
+    barrier(all_work, all_writes, VK_PIPELINE_STAGE_HOST_BIT,
+            VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+  }
   is_open_ = false;
-  VkResult result = context_.api().vkEndCommandBuffer(current().commands);
-  if (result == VK_SUCCESS) result = context_.api().vkQueueSubmit(queue_, 1, &info, VK_NULL_HANDLE);
+  host_reads_ = false;
+
+  const Ticket ticket = next_ticket();
+  const VkResult result = end_and_submit(after);
   if (result == VK_SUCCESS) {
     submitted_ = ticket;
   } else {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <mutex>
 #include <span>
 
 #include "backend/vulkan/allocator.h"
@@ -10,10 +11,12 @@
 namespace weft::backend::vulkan {
 
 /// Gathers commands into submissions. Each begins with a barrier, so it sees all earlier work.
-/// Apart from `submitted`, one thread at a time may use it.
+/// Callers hold `lock()`, except for `submitted` and `start`.
 class Queue {
  public:
   Queue(const Context& context, Allocator& allocator, Timeline& timeline);
+
+  std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
   /// The command buffer of the open submission. Opening one waits if too many are in flight.
   VkCommandBuffer commands();
@@ -25,15 +28,23 @@ class Queue {
   /// Orders all later transfers and dispatches after all earlier ones.
   void full_barrier();
   void barrier_between_dispatches();
-  /// Lets the host see what the device has written, once this submission is done.
-  void barrier_before_host();
+  /// The host will read what the open submission writes.
+  void expect_host_read() { host_reads_ = true; }
+  bool has_host_reads() const { return host_reads_; }
+
+  /// From now on, submissions also see all that the application has submitted to this queue.
+  void follow_application();
+  /// Holds back all later work until the semaphore reaches the value.
+  void wait_for(const weft::vulkan::TimelinePoint& point);
 
   /// Copies `words` to where the open submission's kernels can read them. If there is no room left,
   /// it starts a new submission.
   VkDeviceAddress place_arguments(std::span<const uint32_t> words);
 
   /// Submits what is open, and gives the ticket of all the work so far.
-  Ticket flush();
+  Ticket flush() { return submit(nullptr); }
+  /// Submits the work of `ticket` if that is still open.
+  void start(Ticket ticket);
 
  private:
   struct Submission {
@@ -41,11 +52,14 @@ class Queue {
     VkCommandBuffer commands = VK_NULL_HANDLE;
     std::shared_ptr<Allocation> arguments;
   };
-  /// A decoding step takes three or four, so the host can be several steps ahead.
+  /// A decoding step takes two, so the host can be several steps ahead.
   static constexpr size_t max_in_flight = 32;
 
   Submission& current() { return ring_.at(next_ticket() % max_in_flight); }
   void open();
+  Ticket submit(const weft::vulkan::TimelinePoint* after);
+  VkResult end_and_submit(const weft::vulkan::TimelinePoint* after);
+  void require_nothing_dropped() const;
   void create_commands(Submission& submission) const;
   void barrier(VkPipelineStageFlags earlier, VkAccessFlags written, VkPipelineStageFlags later,
                VkAccessFlags accessed);
@@ -53,10 +67,12 @@ class Queue {
   const Context& context_;
   Allocator& allocator_;
   Timeline& timeline_;
-  VkQueue queue_ = VK_NULL_HANDLE;
+  std::mutex mutex_;
   std::array<Submission, max_in_flight> ring_;
   std::atomic<Ticket> submitted_ = 0;
   bool is_open_ = false;
+  bool host_reads_ = false;
+  bool follows_application_ = false;
   uint64_t argument_bytes_ = 0;
   bool dropped_work_ = false;
 };

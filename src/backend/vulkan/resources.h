@@ -8,7 +8,7 @@
 #include "backend/pool.h"
 #include "backend/vulkan/allocator.h"
 #include "backend/vulkan/compiler.h"
-#include "backend/vulkan/timeline.h"
+#include "backend/vulkan/queue.h"
 
 namespace weft::backend::vulkan {
 
@@ -34,14 +34,18 @@ class VulkanBuffer final : public Buffer {
  public:
   VulkanBuffer(uint64_t bytes, std::shared_ptr<Device> device, Pool::Lease lease)
       : Buffer(bytes), device_(std::move(device)), lease_(std::move(lease)) {}
+  VulkanBuffer(uint64_t bytes, std::shared_ptr<Device> device, const Allocation& borrowed)
+      : Buffer(bytes), device_(std::move(device)), borrowed_(borrowed) {}
 
   static Allocation& of(Buffer& buffer) {
-    return PooledAllocation::of(static_cast<VulkanBuffer&>(buffer).lease_);
+    auto& self = static_cast<VulkanBuffer&>(buffer);
+    return self.lease_ ? PooledAllocation::of(self.lease_) : self.borrowed_;
   }
 
  private:
   std::shared_ptr<Device> device_;
   Pool::Lease lease_;
+  Allocation borrowed_;
 };
 
 class VulkanProgram final : public Program {
@@ -63,16 +67,23 @@ class VulkanProgram final : public Program {
 
 class VulkanReadback final : public Readback {
  public:
-  VulkanReadback(std::shared_ptr<Device> device, Timeline& timeline, Pool::Lease lease,
-                 uint64_t bytes, Ticket ticket)
+  VulkanReadback(std::shared_ptr<Device> device, Timeline& timeline, Queue& queue,
+                 Pool::Lease lease, uint64_t bytes, Ticket ticket)
       : device_(std::move(device)),
         timeline_(timeline),
+        queue_(queue),
         lease_(std::move(lease)),
         bytes_(bytes),
         ticket_(ticket) {}
 
-  bool ready() override { return timeline_.reached(ticket_); }
+  bool ready() override {
+    // A copy that is still open is started once the device has nothing else to do.
+    if (ticket_ > queue_.submitted() && timeline_.reached(queue_.submitted()))
+      queue_.start(ticket_);
+    return timeline_.reached(ticket_);
+  }
   std::span<const std::byte> wait() override {
+    queue_.start(ticket_);
     timeline_.wait(ticket_);
     return {PooledAllocation::of(lease_).mapped, bytes_};
   }
@@ -80,6 +91,7 @@ class VulkanReadback final : public Readback {
  private:
   std::shared_ptr<Device> device_;
   Timeline& timeline_;
+  Queue& queue_;
   Pool::Lease lease_;
   size_t bytes_;
   Ticket ticket_;

@@ -6,12 +6,13 @@ namespace weft::backend::vulkan {
 
 uint32_t Stopwatch::clock_bits() const {
   const Adapter& adapter = context_.adapter();
-  return adapter.report.queue_families.at(adapter.queue_family).timestampValidBits;
+  return adapter.report.queue_families.at(adapter.handles.queue_family).timestampValidBits;
 }
 
 void Stopwatch::reset(uint32_t intervals) {
   if (clock_bits() == 0) {
-    fail<DeviceError>("{} has no timestamps. Time the work from the host instead.", context_.id());
+    fail<DeviceError>("{} has no timestamps. Time the work from the host instead.",
+                      context_.name());
   }
   const Api& api = context_.api();
   const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,

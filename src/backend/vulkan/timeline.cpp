@@ -25,8 +25,11 @@ VkResult Timeline::poll() {
   Ticket value = 0;
   const VkResult result =
       context_.api().vkGetSemaphoreCounterValue(context_.device(), *semaphore_, &value);
-  if (result == VK_SUCCESS) note_reached(value);
-  return result;
+  if (result != VK_SUCCESS) return result;
+  // Some drivers release the waiters of a lost device this way.
+  if (value == UINT64_MAX) return VK_ERROR_DEVICE_LOST;
+  note_reached(value);
+  return VK_SUCCESS;
 }
 
 VkResult Timeline::block(Ticket ticket, uint64_t nanoseconds) {
@@ -36,8 +39,7 @@ VkResult Timeline::block(Ticket ticket, uint64_t nanoseconds) {
                                  .pSemaphores = semaphore_.get(),
                                  .pValues = &ticket};
   const VkResult result = context_.api().vkWaitSemaphores(context_.device(), &info, nanoseconds);
-  if (result == VK_SUCCESS) note_reached(ticket);
-  return result;
+  return result == VK_SUCCESS ? poll() : result;
 }
 
 bool Timeline::reached(Ticket ticket) {

@@ -9,18 +9,25 @@ namespace {
 constexpr uint64_t staging_bytes = uint64_t{8} << 20;
 /// Up to this size, bytes travel inside the command buffer.
 constexpr uint64_t inline_bytes = 4096;
-/// Bounds the command buffer of a program that only writes.
-constexpr uint32_t writes_per_flush = 1024;
+/// Bounds the command buffer of a program that only moves bytes.
+constexpr uint32_t transfers_per_flush = 1024;
+/// Up to this size, a read takes less time than a submission of its own.
+constexpr uint64_t small_read_bytes = 4096;
 
 }  // namespace
 
 // Dispatches are always flushed, so an open submission holds only transfers. Those need a barrier
 // only if they touch the same allocation.
-VkCommandBuffer Transfers::begin_transfer(Allocation& device_side) {
+VkCommandBuffer Transfers::begin_transfer(std::initializer_list<Allocation*> touched) {
   VkCommandBuffer commands = queue_.commands();
-  if (device_side.last_use == queue_.next_ticket()) queue_.full_barrier();
-  device_side.last_use = queue_.next_ticket();
+  const Ticket ticket = queue_.next_ticket();
+  if (std::ranges::count(touched, ticket, &Allocation::last_use) > 0) queue_.full_barrier();
+  for (Allocation* allocation : touched) allocation->last_use = ticket;
   return commands;
+}
+
+void Transfers::end_transfer() {
+  if (++transfers_ % transfers_per_flush == 0) queue_.flush();
 }
 
 void Transfers::write(Allocation& target, uint64_t offset, std::span<const std::byte> bytes) {
@@ -30,12 +37,12 @@ void Transfers::write(Allocation& target, uint64_t offset, std::span<const std::
     return;
   }
   if (bytes.size() <= inline_bytes && offset % 4 == 0 && bytes.size() % 4 == 0) {
-    context_.api().vkCmdUpdateBuffer(begin_transfer(target), target.buffer, offset, bytes.size(),
+    context_.api().vkCmdUpdateBuffer(begin_transfer({&target}), target.buffer, offset, bytes.size(),
                                      bytes.data());
   } else {
     write_staged(target, offset, bytes);
   }
-  if (++writes_ % writes_per_flush == 0) queue_.flush();
+  end_transfer();
 }
 
 void Transfers::write_staged(Allocation& target, uint64_t offset,
@@ -45,7 +52,7 @@ void Transfers::write_staged(Allocation& target, uint64_t offset,
     const uint64_t count = std::min<uint64_t>(bytes.size(), staging_bytes - filled_bytes_);
     std::memcpy(staging.mapped + filled_bytes_, bytes.data(), count);
     const VkBufferCopy region{.srcOffset = filled_bytes_, .dstOffset = offset, .size = count};
-    context_.api().vkCmdCopyBuffer(begin_transfer(target), staging.buffer, target.buffer, 1,
+    context_.api().vkCmdCopyBuffer(begin_transfer({&target}), staging.buffer, target.buffer, 1,
                                    &region);
     staging.last_use = queue_.next_ticket();
     filled_bytes_ += (count + 255) / 256 * 256;  // Copy engines are fastest from aligned sources.
@@ -73,11 +80,15 @@ Ticket Transfers::read(Allocation& source, uint64_t offset, uint64_t bytes, Allo
     std::memcpy(target.mapped, source.mapped + offset, bytes);
     return 0;
   }
-  const VkBufferCopy region{.srcOffset = offset, .size = bytes};
-  context_.api().vkCmdCopyBuffer(begin_transfer(source), source.buffer, target.buffer, 1, &region);
-  target.last_use = queue_.next_ticket();
-  queue_.barrier_before_host();
-  return queue_.flush();
+  const VkBufferCopy region{.srcOffset = source.offset + offset, .size = bytes};
+  context_.api().vkCmdCopyBuffer(begin_transfer({&source, &target}), source.buffer, target.buffer,
+                                 1, &region);
+  queue_.expect_host_read();
+  // The application orders its writes after what has been submitted, so its buffers cannot wait.
+  if (bytes > small_read_bytes || source.borrowed || timeline_.reached(queue_.submitted()))
+    return queue_.flush();
+  end_transfer();
+  return target.last_use;
 }
 
 }  // namespace weft::backend::vulkan

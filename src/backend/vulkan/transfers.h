@@ -12,12 +12,14 @@ class Transfers {
 
   /// The copy may wait in the open submission for the next flush.
   void write(Allocation& target, uint64_t offset, std::span<const std::byte> bytes);
-  /// Starts a copy into the mapped `target`, which is done when the ticket is reached.
+  /// Queues a copy into the mapped `target`, which is done when the ticket is reached. While the
+  /// device is busy, a small one waits in the open submission, so that several share one.
   Ticket read(Allocation& source, uint64_t offset, uint64_t bytes, Allocation& target);
 
  private:
   bool is_idle(const Allocation& allocation) { return timeline_.reached(allocation.last_use); }
-  VkCommandBuffer begin_transfer(Allocation& device_side);
+  VkCommandBuffer begin_transfer(std::initializer_list<Allocation*> touched);
+  void end_transfer();
   void write_staged(Allocation& target, uint64_t offset, std::span<const std::byte> bytes);
   Allocation& staging_with_room();
 
@@ -30,7 +32,7 @@ class Transfers {
   std::array<std::shared_ptr<Allocation>, 4> staging_;
   size_t filling_ = 0;
   uint64_t filled_bytes_ = 0;
-  uint32_t writes_ = 0;
+  uint32_t transfers_ = 0;
 };
 
 }  // namespace weft::backend::vulkan
