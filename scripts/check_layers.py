@@ -36,23 +36,24 @@ def layer_of(header: str, includer: Path, root: Path) -> str | None:
     return None
 
 
-def fault(folder: str, header: str, layer: str | None) -> str | None:
+def fault(folder: str, header: str, layer: str | None, shows_raw_handles: bool) -> str | None:
     if layer is not None and layer not in ALLOWED[folder]:
         return f"{folder} may not include src/{layer}"
     if SYSTEM_HEADER.fullmatch(header) and folder != "src/core":
         return "only src/core calls the operating system"
     is_public = header.startswith("weft/") or STANDARD_HEADER.fullmatch(header)
-    if folder == "include/weft" and not is_public:
+    if folder == "include/weft" and not is_public and (layer is not None or not shows_raw_handles):
         return "a public header includes only public and standard headers"
     return None
 
 
 def faults_in(folder: str, path: Path, root: Path) -> Iterator[str]:
+    shows_raw_handles = path.parent == root / "include/weft/interop"
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
         if not (match := INCLUDE.match(line)):
             continue
         header = match[1]
-        if reason := fault(folder, header, layer_of(header, path, root)):
+        if reason := fault(folder, header, layer_of(header, path, root), shows_raw_handles):
             yield f"{path.relative_to(root)}:{number}: {header}: {reason}"
 
 

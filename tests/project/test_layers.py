@@ -22,6 +22,7 @@ def check(root, path, line):
         ("src/models/a.cpp", '#include "weft/array.h"'),
         ("src/core/a.cpp", "#include <unistd.h>"),
         ("include/weft/a.h", "#include <string_view>"),
+        ("include/weft/interop/a.h", "#include <vulkan/vulkan.h>"),
     ],
 )
 def test_allowed_include_passes(tmp_path, path, line):
@@ -39,6 +40,7 @@ def test_allowed_include_passes(tmp_path, path, line):
         ("cli/a.cpp", '#include "src/plan/plan.h"'),
         ("src/io/a.cpp", "#include <sys/mman.h>"),
         ("include/weft/a.h", '#include "core/os.h"'),
+        ("include/weft/interop/a.h", '#include "core/os.h"'),
         ("include/weft/a.h", "#include <vulkan/vulkan.h>"),
     ],
 )
