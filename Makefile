@@ -27,14 +27,18 @@ run: weft
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
-test: all .deps/vulkan/.ready .deps/python/.ready
-	scripts/test-env ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+test: all tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
+	rm -rf $(BUILD)/wgsl
+	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl \
+	  scripts/test-env ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	scripts/test-env .deps/node/bin/node --test tests/dawn/check.test.js
+	scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
 	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest
 
 bundle: all .deps/vulkan/.ready .deps/bundle/.ready
 	scripts/bundle $(BUILD)
 
-lint: configure-tests .deps/lint/.ready
+lint: configure-tests .deps/lint/.ready tests/dawn/node_modules/.ready
 	scripts/lint check $(BUILD) $(JOBS)
 
 format: .deps/lint/.ready
@@ -49,6 +53,10 @@ $(BUILD)/cmake_install.cmake:
 
 configure-tests:
 	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=ON
+
+tests/dawn/node_modules/.ready: tests/dawn/package-lock.json .deps/node/.ready
+	cd tests/dawn && PATH="$(CURDIR)/.deps/node/bin:$$PATH" npm ci --no-audit --no-fund
+	@touch $@
 
 .deps/%/.ready: cmake/environments/%.txt
 	cmake -DPREFIX=$(@D) -DPACKAGES=$< -P cmake/Conda.cmake
