@@ -1,7 +1,9 @@
 // Every scalar instruction, on all pairs of a type's awkward values.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <iterator>
 #include <limits>
 
 #include "backend/harness.h"
@@ -73,6 +75,19 @@ std::vector<Row<T>> comparison_rows() {
   };
 }
 
+/// Around the boundary of the two words, and on and beside the ties of a conversion to f32.
+std::vector<int64_t> wide_integers() {
+  std::vector<int64_t> values{32, 33, 63};
+  for (const int bit : {31, 32, 40, 55, 62}) {
+    const int64_t power = int64_t{1} << bit;
+    const int64_t tie = power + (power >> 24);
+    for (const int64_t value : {power - 1, power, tie - 1, tie, tie + 1, tie + (power >> 23)}) {
+      values.insert(values.end(), {value, -value});
+    }
+  }
+  return values;
+}
+
 template <class T>
 void check_integers(const Target& target) {
   using Result = std::optional<T>;
@@ -82,19 +97,20 @@ void check_integers(const Target& target) {
   static constexpr auto divisible = [](T a, T b) {
     return b != 0 && !(Limits::is_signed && a == Limits::min() && b == T(-1));
   };
-  const std::vector<T> values{0,
-                              1,
-                              2,
-                              7,
-                              31,
-                              T(-1),
-                              T(-7),
-                              T(-1000),
-                              1000003,
-                              0x12345678,
-                              Limits::min(),
-                              Limits::max(),
-                              Limits::max() / 3};
+  std::vector<T> values{0,
+                        1,
+                        2,
+                        7,
+                        31,
+                        T(-1),
+                        T(-7),
+                        T(-1000),
+                        1000003,
+                        0x12345678,
+                        Limits::min(),
+                        Limits::max(),
+                        Limits::max() / 3};
+  if constexpr (sizeof(T) == 8) std::ranges::copy(wide_integers(), std::back_inserter(values));
   check_rows(target, values, comparison_rows<T>());
   check_rows<T>(
       target, values,
@@ -127,7 +143,11 @@ void check_integers(const Target& target) {
        {"via i32", [](Value a, Value) { return convert(a, Type::i32); },
         [](T a, T) -> Result { return int32_t(a); }},
        {"via f32", [](Value a, Value) { return convert(a, Type::f32) * 0.25; },
-        [](T a, T) -> Result { return T(float(a) * 0.25F); }}});
+        [](T a, T) -> Result { return T(float(a) * 0.25F); }},
+       {"known overflow", [](Value a, Value) { return constant(a.type, Limits::max()) * 3 + 9; },
+        [](T, T) -> Result { return Bits(Limits::max()) * 3 + 9; }},
+       {"by a known 0", [](Value a, Value b) { return select(b == b, a, a / 0 + a % 0); },
+        [](T a, T) -> Result { return a; }}});
 }
 
 template <class T>
@@ -141,8 +161,11 @@ void check_reals(const Target& target) {
                               T(-0.0),
                               1,
                               -1,
+                              1.5,
                               2.5,
                               3.5,
+                              std::nextafter(T(0.5), T(0)),
+                              T(0.5) - 1 / Limits::epsilon(),
                               -0.5,
                               T(1) / 3,
                               T(-1234.567),
@@ -163,6 +186,11 @@ void check_reals(const Target& target) {
         [](T a, T b) -> Result { return a * b - 1; }},
        {"not reassociated", [](Value a, Value b) { return (a + b) - b; },
         [](T a, T b) -> Result { return (a + b) - b; }},
+       {"known overflow", [](Value a, Value) { return constant(a.type, Limits::max()) * 2 + a; },
+        [](T a, T) -> Result { return Limits::infinity() + a; }},
+       {"known NaN", [](Value a, Value) { return sqrt(constant(a.type, -1)) + a / 0; },
+        [](T, T) -> Result { return Limits::quiet_NaN(); }},
+       {"times 0", [](Value a, Value) { return a * 0; }, [](T a, T) -> Result { return a * 0; }},
        {"fma", [](Value a, Value b) { return fma(a, b, 100); },
         [](T a, T b) -> Result { return std::fma(a, b, T(100)); }, loose},
        {"min", [](Value a, Value b) { return min(a, b); },
