@@ -184,8 +184,10 @@ Traced lower_int64(const Traced& traced, Features features) {
   features.int64 = true;  // Or finishing would lower a function's arguments and results for ever.
   Recorder recorder(original.name, std::move(features), original.threads);
   Kernel& kernel = recorder.kernel();
-  kernel.memories = original.memories;
-  kernel.tile = original.tile;
+  kernel = original;
+  kernel.code.clear();
+  kernel.sources.clear();
+  kernel.results.clear();
   for (size_t i = 0; i < traced.params.size(); ++i) {
     recorder.add_param(traced.param_names[i], traced.params[i]);
   }

@@ -92,7 +92,8 @@ void Emitter::unsupported(const Instruction& instruction) const {
 
 Features restrict_features(Features features) {
   features.narrow_storage = false;
-  // WGSL leaves open how a conversion to f16 rounds, and what it gives out of range.
+  // WGSL leaves open how a conversion to f16 rounds, and what it gives out of range. Widening is
+  // exact, needs no shader-f16, and differs only on a driver that flushes f16 subnormals.
   features.half_packing = false;
   features.half_unpacking = true;
   features.int64 = false;

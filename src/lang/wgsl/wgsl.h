@@ -19,7 +19,6 @@ struct Dialect {
   enum class Compiler : uint8_t { naga, dawn };
 
   Compiler compiler = Compiler::naga;
-  bool f16 = false;  ///< The device was opened with shader-f16.
 };
 
 /// The params and at least one word of zero, padded to 16 bytes. Modules use that word as a zero
