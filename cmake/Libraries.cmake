@@ -64,6 +64,7 @@ endif()
 if(WEFT_WEBGPU)
   cmake_path(GET WgpuNative_LIBRARY FILENAME wgpu_name)
   target_link_libraries(weft_backend PUBLIC WgpuNative::Headers)
+  set_source_files_properties(src/backend/builtin.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_WEBGPU=1)
   set_source_files_properties(src/backend/webgpu/native/api.cpp PROPERTIES
     COMPILE_DEFINITIONS WEFT_WGPU_LIBRARY="${wgpu_name}")
 endif()

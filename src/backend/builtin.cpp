@@ -3,9 +3,6 @@
 #include "backend/cpu/device.h"
 #include "backend/registry.h"
 
-#if !__has_include("backend/webgpu/webgpu.h")
-#undef WEFT_WEBGPU
-#endif
 #ifdef WEFT_VULKAN
 #include "backend/vulkan/vulkan.h"
 #endif

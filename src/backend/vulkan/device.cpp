@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/exit.h"
 #include "backend/vulkan/dispatcher.h"
-#include "backend/vulkan/exit.h"
 #include "backend/vulkan/resources.h"
 #include "backend/vulkan/textures.h"
 #include "backend/vulkan/transfers.h"

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "backend/vulkan/exit.h"
+#include "backend/exit.h"
 #include "core/format.h"
 
 namespace weft::backend::vulkan {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/vulkan/exit.h"
+#include "backend/exit.h"
 
 namespace weft::backend::vulkan {
 

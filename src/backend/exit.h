@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace weft::backend::vulkan {
+namespace weft::backend {
 
 /// From the moment that this is true, the driver must not be called.
 bool process_is_exiting();
@@ -26,4 +26,4 @@ class ExitHook {
   std::function<void()> finish_;
 };
 
-}  // namespace weft::backend::vulkan
+}  // namespace weft::backend

@@ -1,11 +1,11 @@
-#include "backend/vulkan/exit.h"
+#include "backend/exit.h"
 
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <vector>
 
-namespace weft::backend::vulkan {
+namespace weft::backend {
 namespace {
 
 struct Hooks {
@@ -42,4 +42,4 @@ ExitHook::~ExitHook() {
 
 void ExitHook::move_ahead_of_driver() { std::atexit(run_hooks); }
 
-}  // namespace weft::backend::vulkan
+}  // namespace weft::backend

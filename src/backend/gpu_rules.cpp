@@ -1,0 +1,61 @@
+#include "backend/gpu_rules.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+
+namespace weft::backend {
+namespace {
+
+/// Display drivers reset a GPU that spends two seconds on one submission. This is about half a
+/// second of a weak one.
+constexpr uint64_t submission_budget = 50'000'000'000;
+/// What any dispatch costs, so that a submission has at most 4096 of them.
+constexpr uint64_t least_cost = submission_budget / 4096;
+
+}  // namespace
+
+std::string name_with_label(const DeviceInfo& info) {
+  return info.label.empty() ? info.id : weft::format("{} ({})", info.id, info.label);
+}
+
+void check_buffer_size(const Device& device, uint64_t bytes) {
+  const uint64_t largest = device.capabilities().max_buffer_bytes;
+  if (bytes > largest) {
+    fail<MemoryError>(
+        "{} is out of memory: {} asked in one buffer, and its largest is {}. Try a smaller type, "
+        "or the device cpu.",
+        device.info().id, format_bytes(bytes), format_bytes(largest));
+  }
+}
+
+void check_range(const Device& device, std::string_view verb, const Buffer& buffer, uint64_t offset,
+                 uint64_t bytes) {
+  if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
+    fail<ValueError>("{}: cannot {} {} bytes at offset {} of a buffer of {}.", device.info().id,
+                     verb, bytes, offset, buffer.bytes());
+  }
+}
+
+void check_dispatch(const Dispatch& dispatch, const Signature& signature, std::string_view device,
+                    uint32_t max_groups) {
+  if (dispatch.buffers.size() < signature.buffer_count ||
+      dispatch.params.size() < signature.param_count) {
+    fail<ValueError>("{} takes {} buffers and {} parameters, but was given {} and {}.",
+                     signature.name, signature.buffer_count, signature.param_count,
+                     dispatch.buffers.size(), dispatch.params.size());
+  }
+  if (const uint32_t groups = std::ranges::max(dispatch.groups); groups > max_groups) {
+    fail<ValueError>("{}: {} groups on one axis, and {} runs at most {}. Use a second axis.",
+                     signature.name, groups, device, max_groups);
+  }
+}
+
+bool SubmissionBudget::spend(uint64_t cost) {
+  spent_ += std::clamp(cost, least_cost, submission_budget);
+  if (spent_ < submission_budget) return false;
+  spent_ = 0;
+  return true;
+}
+
+}  // namespace weft::backend
