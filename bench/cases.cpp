@@ -118,7 +118,7 @@ bool matches(const Case& one, const std::string& name) {
 [[noreturn]] void raise_unknown(const std::string& name) {
   std::string known;
   for (const Case& one : cases) known += format("{}{}", known.empty() ? "" : ", ", one.name);
-  fail<ValueError>("bench: there is no case \"{}\". The cases are {}.", name, known);
+  fail<ValueError>("bench: there is no case \"{}\". The cases are {}, and device.", name, known);
 }
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 PyTorch runs on CUDA if it has it and Weft's device is not the CPU, and otherwise on the CPU.
 A ratio above 1 means that Weft is faster. Only the gpt2 case needs the hub, or its cache.
+With --device given twice or more, each case also compares the later devices with the first.
 """
 
 import argparse
+import functools
 import json
 import statistics
 import subprocess
@@ -147,7 +149,7 @@ def read_tensor(path: Path, dtype: torch.dtype) -> torch.Tensor:
     return torch.from_numpy(np.fromfile(path, dtype=np.uint8)).view(dtype)
 
 
-def compare_kernel(name: str, setup: Setup, folder: Path) -> None:
+def compare_kernel(name: str, setup: Setup, folder: Path) -> float:
     (ours,) = setup.weft("bench", name, "--save", folder)["results"]
     inputs = [
         read_tensor(folder / f"{name}.{index}", DTYPES[entry["dtype"]])
@@ -164,10 +166,12 @@ def compare_kernel(name: str, setup: Setup, folder: Path) -> None:
     dtype, shape = ours["inputs"][0]["dtype"], tuple(ours["inputs"][0]["shape"])
     show_rates(name, ours["rate"], theirs, ours["unit"], f"error {error:.1e}  {dtype}{shape}")
     require_within("the results", error, TOLERANCES[dtype])
+    return float(ours["rate"])
 
 
+@functools.lru_cache(maxsize=1)
 def save_random_llama(folder: Path, device: str) -> Any:
-    """Saves it in f16, and returns the same weights in f32."""
+    """Saves it in f16, once for all of Weft's devices, and returns the same weights in f32."""
     torch.manual_seed(0)
     config = transformers.LlamaConfig(**LLAMA_1B)
     with torch.device(device):
@@ -239,10 +243,12 @@ def check_logits(model: Any, setup: Setup, folder: Path) -> None:
         require_within(f"the logits in {phase}", error, LOGIT_TOLERANCE)
 
 
-def compare_llama(_name: str, setup: Setup, folder: Path) -> None:
+def compare_llama(_name: str, setup: Setup, folder: Path) -> float:
     model = save_random_llama(folder, setup.torch_device)
-    check_greedy_tokens(model, show_llama_speed(setup, folder))
+    run = show_llama_speed(setup, folder)
+    check_greedy_tokens(model, run)
     check_logits(model, setup, folder)
+    return float(run["decode_tokens_per_s"])
 
 
 def decode_greedily(model: Any, prompt: list[int], count: int) -> tuple[list[int], float]:
@@ -257,7 +263,7 @@ def decode_greedily(model: Any, prompt: list[int], count: int) -> tuple[list[int
     return tokens, (count - 1) / (times[-1] - times[0])
 
 
-def compare_gpt2(name: str, setup: Setup, _folder: Path) -> None:
+def compare_gpt2(name: str, setup: Setup, _folder: Path) -> float:
     repository, count = "openai-community/gpt2", 64
     model = transformers.AutoModelForCausalLM.from_pretrained(repository, dtype=torch.float32)
     model.to(setup.torch_device)
@@ -270,8 +276,10 @@ def compare_gpt2(name: str, setup: Setup, _folder: Path) -> None:
         ours.append(run["decode_tokens_per_s"])
         theirs.append(rate)
     show_rates(name, statistics.median(ours), statistics.median(theirs), "tokens/s", "same tokens")
+    return float(statistics.median(ours))
 
 
+# Each gives Weft's rate.
 CASES = dict.fromkeys(KERNELS, compare_kernel) | {"llama_1b": compare_llama, "gpt2": compare_gpt2}
 
 
@@ -289,7 +297,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of: {', '.join(CASES)}")
     parser.add_argument("--weft", type=Path, default=default_program(), help="the weft program")
-    parser.add_argument("--device", help="Weft's device (default: the best)")
+    parser.add_argument(
+        "--device", action="append", help="Weft's device (default: the best). May be repeated"
+    )
     arguments = parser.parse_args()
     for name in arguments.names:
         if not any(matches(case, name) for case in CASES):
@@ -308,25 +318,41 @@ def make_setup(program: Path, device: str | None) -> Setup:
     return Setup(program, device, "cuda" if on_cuda else "cpu")
 
 
+def run_case(case: str, setups: list[Setup], folder: Path) -> bool:
+    """On each device, whatever the others did. Whether it passed on all."""
+    rates: list[tuple[str, float]] = []
+    for setup in setups:
+        if len(setups) > 1:
+            show(case, f"on {setup.device}:")
+        try:
+            rates.append((setup.device, CASES[case](case, setup, folder)))
+        except Exception as error:
+            show(case, f"FAILED: {error}")
+    for device, rate in rates[1:]:
+        first, first_rate = rates[0]
+        share = f"{rate / first_rate:.2f}x {first}"
+        show(case, f"{device} reaches {share} ({rate:.4g} against {first_rate:.4g})")
+    return len(rates) == len(setups)
+
+
 def main() -> int:
     arguments = parse_arguments()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.set_grad_enabled(False)
-    setup = make_setup(arguments.weft.resolve(), arguments.device)
-    names = arguments.names or [*KERNELS, "llama_1b" if setup.torch_device == "cuda" else "gpt2"]
+    program = arguments.weft.resolve()
+    setups = [make_setup(program, device) for device in arguments.device or [None]]
+    on_cuda = setups[0].torch_device == "cuda"
+    names = arguments.names or [*KERNELS, "llama_1b" if on_cuda else "gpt2"]
 
     show("case", f"{'Weft':>9} {'PyTorch':>9} {'':<8} {'ratio':>7}")
     failed = []
-    for case, compare in CASES.items():
+    for case in CASES:
         if not any(matches(case, name) for name in names):
             continue
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                compare(case, setup, Path(folder))
-        except Exception as error:
-            show(case, f"FAILED: {error}")
-            failed.append(case)
+        with tempfile.TemporaryDirectory() as folder:
+            if not run_case(case, setups, Path(folder)):
+                failed.append(case)
     if failed:
         print(f"Failed: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

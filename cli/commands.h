@@ -2,14 +2,17 @@
 
 // The subcommands, once their arguments are parsed. Each returns the exit status, or throws.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/json_object.h"
 #include "weft/generate.h"
 
 namespace weft::cli {
 
+inline constexpr int failure_status = 1;
 /// As shells report a program that Ctrl-C ended.
 inline constexpr int interrupted_status = 130;
 
@@ -27,7 +30,18 @@ struct GenerateArguments {
 };
 int run_generate(GenerateArguments arguments);
 
-int run_devices(bool json);
+struct DevicesArguments {
+  std::optional<std::string> device;
+  std::vector<std::string> wanted;
+  bool verbose = false;
+  bool json = false;
+
+  bool detailed() const { return verbose || device.has_value(); }
+};
+int run_devices(const DevicesArguments& arguments);
+/// What `weft devices DEVICE` says about an open device.
+JsonObject describe_device(const Device& device);
+void print_device_details(const Device& device);
 
 struct BenchArguments {
   std::vector<std::string> names;
@@ -36,5 +50,18 @@ struct BenchArguments {
   bool json = false;
 };
 int run_bench(const BenchArguments& arguments);
+
+struct SelftestArguments {
+  std::optional<std::string> device;
+  bool json = false;
+};
+int run_selftest(const SelftestArguments& arguments);
+
+struct ProfileArguments {
+  bool table = false;
+  std::optional<std::string> trace;
+};
+/// Runs `command`, under a profile if one is asked for.
+int run_profiled(const ProfileArguments& arguments, const std::function<int()>& command);
 
 }  // namespace weft::cli

@@ -10,12 +10,12 @@
 namespace weft::cli {
 namespace {
 
-constexpr int failure_status = 1;
 constexpr int usage_status = 2;
 
 void add_device_option(CLI::App& command, std::optional<std::string>& device) {
-  command.add_option("--device", device,
-                     "cpu or vulkan[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
+  command.add_option(
+      "--device", device,
+      "cpu, vulkan[:N] or webgpu[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
 }
 
 CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
@@ -43,15 +43,46 @@ CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
   return command;
 }
 
+CLI::App* add_devices(CLI::App& app, DevicesArguments& arguments) {
+  CLI::App* command = app.add_subcommand("devices", "List the devices, best first");
+  command->add_option("DEVICE", arguments.device,
+                      "Show all about one: an id, an index or a part of a name");
+  command->add_flag("-v,--verbose", arguments.verbose, "Show all about each");
+  command->add_option("--want", arguments.wanted, "Features to look for, such as f16,subgroups")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
 CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
-  CLI::App* command = app.add_subcommand("bench", "Time Weft's kernels");
+  CLI::App* command = app.add_subcommand("bench", "Time Weft's kernels, or the device itself");
   command->add_option("NAME", arguments.names,
-                      "Cases, such as matmul_f16, or groups, such as matmul");
+                      "Cases, such as matmul_f16; groups, such as matmul; or device, for its "
+                      "bandwidths, FLOP/s and latencies");
   add_device_option(*command, arguments.device);
   command->add_option("--save", arguments.save,
                       "Write the inputs and a sample of each output to this folder");
   command->add_flag("--json", arguments.json, "Print JSON");
   return command;
+}
+
+CLI::App* add_selftest(CLI::App& app, SelftestArguments& arguments) {
+  CLI::App* command = app.add_subcommand("selftest", "Check that a device computes correctly");
+  add_device_option(*command, arguments.device);
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
+/// They may stand before the command's name or after it.
+void add_profile_options(CLI::App& app, ProfileArguments& arguments) {
+  std::vector<CLI::App*> commands = app.get_subcommands({});
+  commands.push_back(&app);
+  for (CLI::App* command : commands) {
+    command->add_flag("--profile", arguments.table, "Print time and bandwidth by kernel to stderr");
+    command->add_option("--trace", arguments.trace, "Write a trace of the kernels, for Perfetto")
+        ->type_name("FILE");
+  }
 }
 
 int run(int argc, char** argv) {
@@ -62,11 +93,14 @@ int run(int argc, char** argv) {
 
   GenerateArguments generate_arguments;
   BenchArguments bench_arguments;
-  bool devices_as_json = false;
+  DevicesArguments devices_arguments;
   const CLI::App* generate = add_generate(app, generate_arguments);
-  CLI::App* devices = app.add_subcommand("devices", "List the devices, best first");
-  devices->add_flag("--json", devices_as_json, "Print JSON");
+  const CLI::App* devices = add_devices(app, devices_arguments);
   const CLI::App* bench = add_bench(app, bench_arguments);
+  SelftestArguments selftest_arguments;
+  const CLI::App* selftest = add_selftest(app, selftest_arguments);
+  ProfileArguments profile_arguments;
+  add_profile_options(app, profile_arguments);
 
   try {
     app.parse(argc, argv);
@@ -76,11 +110,14 @@ int run(int argc, char** argv) {
     print_error(std::string(error.what()) + ". See --help.");
     return usage_status;
   }
-  if (generate->parsed()) return run_generate(std::move(generate_arguments));
-  if (devices->parsed()) return run_devices(devices_as_json);
-  if (bench->parsed()) return run_bench(bench_arguments);
-  std::fputs(app.help().c_str(), stderr);
-  return usage_status;
+  return run_profiled(profile_arguments, [&] {
+    if (generate->parsed()) return run_generate(std::move(generate_arguments));
+    if (devices->parsed()) return run_devices(devices_arguments);
+    if (bench->parsed()) return run_bench(bench_arguments);
+    if (selftest->parsed()) return run_selftest(selftest_arguments);
+    std::fputs(app.help().c_str(), stderr);
+    return usage_status;
+  });
 }
 
 }  // namespace

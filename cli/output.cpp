@@ -17,20 +17,4 @@ void print_error(std::string_view message) {
   std::fprintf(stderr, "weft: %s\n", line.c_str());
 }
 
-std::string JsonObject::encode(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') {
-      quoted += {'\\', byte};
-    } else if (byte == '\n') {
-      quoted += "\\n";
-    } else if (static_cast<unsigned char>(byte) < 0x20) {
-      quoted += format("\\u{:04x}", static_cast<int>(byte));
-    } else {
-      quoted += byte;
-    }
-  }
-  return quoted + '"';
-}
-
 }  // namespace weft::cli

@@ -177,6 +177,7 @@ struct Kernel {
   std::vector<std::source_location> sources;  ///< One for each instruction.
   /// Set for a function: a kernel without memory that maps `argument`s to these values.
   std::vector<Id> results;
+  bool single_use = false;  ///< It will not be compiled again, so no disk cache keeps it.
 };
 
 std::string_view to_string(Type type);

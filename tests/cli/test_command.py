@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan").split(",")
+DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 COMPARE = Path(__file__).parents[2] / "bench" / "compare.py"
 
 

@@ -139,7 +139,8 @@ Cases matvec_cases() {
 Cases attention_cases() {
   return {attention_case({.dtype = f16, .group = 4, .keys = 2048, .causal = true, .valid = 1500}),
           attention_case({.group = 3, .keys = 70, .size = 20}),
-          attention_case({.dtype = f16, .group = 2, .queries = 130, .keys = 130, .causal = true}),
+          attention_case(
+              {.dtype = f16, .group = 2, .queries = 130, .keys = 130, .size = 32, .causal = true}),
           attention_case({.dtype = bf16, .queries = 40, .keys = 100, .size = 128}),
           attention_case({.queries = 35, .keys = 67, .size = 16, .mask = Mask::boolean})};
 }
