@@ -19,7 +19,7 @@ struct DeviceList {
 };
 
 /// Lists the devices without opening them. They rank by kind; within a kind, Vulkan comes before
-/// WebGPU, and then more memory before less.
+/// WebGPU.
 DeviceList list_devices();
 
 /// Describes the device that `Device::open(query)` would give, without opening it.

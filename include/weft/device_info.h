@@ -22,8 +22,8 @@ enum class DeviceKind : uint8_t { discrete_gpu, integrated_gpu, virtual_gpu, cpu
 
 std::string_view to_string(DeviceKind kind);
 
-/// What the hardware does natively, with one meaning on every back end. Arrays of every type but
-/// f64 work without any of these.
+/// What a device does natively through its API, with one meaning on every back end. Arrays of every
+/// type but f64 work without any of these.
 namespace feature {
 inline constexpr const char* f16 = "f16";    ///< Arithmetic on 16-bit floats.
 inline constexpr const char* bf16 = "bf16";  ///< The bfloat16 type in kernels.
@@ -164,12 +164,14 @@ struct MemoryUsage {
   uint64_t used = 0;    ///< Bytes in live arrays and in work that is being queued.
   uint64_t pooled = 0;  ///< Bytes kept for reuse, given back when memory runs short.
   uint64_t peak = 0;    ///< The most that `used` plus `pooled` has been.
-  /// Bytes that can still be had, `pooled` included. WebGPU cannot know this, nor the total; under
-  /// a memory cap both count against the cap.
+  /// Bytes that can still be had, `pooled` included. WebGPU cannot know this.
   std::optional<uint64_t> free;
-  std::optional<uint64_t> total;
-  uint64_t allocations = 0;  ///< Buffers handed out, new or from the pool.
-  uint64_t frees = 0;        ///< Buffers handed back.
+  std::optional<uint64_t> total;  ///< The device's memory, or its cap if that is less.
+  uint64_t allocations = 0;       ///< Buffers handed out, new or from the pool.
+  uint64_t frees = 0;             ///< Buffers handed back.
+
+  /// `free`, or where that is unknown, all of `total` that Weft does not use.
+  std::optional<uint64_t> most_free() const { return free || !total ? free : *total - used; }
 };
 
 }  // namespace weft

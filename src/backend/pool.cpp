@@ -101,7 +101,7 @@ MemoryUsage Pool::usage() const {
   return {.used = used_,
           .pooled = pooled_,
           .peak = peak_,
-          .free = free_bytes(),
+          .free = source_.available ? free_bytes() : std::nullopt,
           .total = total_,
           .allocations = acquisitions_,
           .frees = releases_};
@@ -153,6 +153,7 @@ void Pool::evict_down_to(uint64_t pooled) {
   }
 }
 
+/// Only an upper bound, if the source cannot say what other programs have left.
 std::optional<uint64_t> Pool::free_bytes() const {
   if (source_.available) return std::min(capacity_ - used_, source_.available() + pooled_);
   if (total_) return capacity_ - used_;
@@ -162,7 +163,8 @@ std::optional<uint64_t> Pool::free_bytes() const {
 void Pool::fail_to_supply(uint64_t bytes) const {
   const std::optional<uint64_t> free = free_bytes();
   const std::string state =
-      free && total_ ? weft::format("{} free of {}", format_bytes(*free), format_bytes(*total_))
+      free && total_ ? weft::format("{}{} free of {}", source_.available ? "" : "at most ",
+                                    format_bytes(*free), format_bytes(*total_))
                      : weft::format("{} in use", format_bytes(used_));
   fail<MemoryError>(
       "{} is out of memory: {} asked, {}. Try --dtype f16, a smaller model or another device.",

@@ -72,7 +72,7 @@ uint64_t backend::suggest_batch_size(const Device& device, uint64_t items,
                                      uint64_t bytes_per_item) {
   if (items == 0 || bytes_per_item == 0) return items;
   uint64_t budget = device.capabilities().max_buffer_bytes;
-  if (const std::optional<uint64_t> free = device.memory().free) {
+  if (const std::optional<uint64_t> free = device.memory().most_free()) {
     if (bytes_per_item > *free) {
       fail<MemoryError>("suggest_batch_size: one item needs {}, and {} has {} free.",
                         format_bytes(bytes_per_item), device.info().id, format_bytes(*free));

@@ -57,11 +57,12 @@ Survey survey(models::Network& network, const io::Checkpoint& checkpoint, const 
 
 void check_fit(const ModelInfo& info, const Device& device) {
   const MemoryUsage memory = device.memory();
-  if (!memory.free || !memory.total || info.weight_bytes <= *memory.free) return;
-  const bool half_would_fit = info.dtype == f32 && info.weight_bytes / 2 <= *memory.free;
+  const std::optional<uint64_t> free = memory.most_free();
+  if (!free || !memory.total || info.weight_bytes <= *free) return;
+  const bool half_would_fit = info.dtype == f32 && info.weight_bytes / 2 <= *free;
   fail<MemoryError>("{} is out of memory: the weights need {} in {}, and {} of {} is free. {}",
-                    device.id(), format_bytes(info.weight_bytes), info.dtype,
-                    format_bytes(*memory.free), format_bytes(*memory.total),
+                    device.id(), format_bytes(info.weight_bytes), info.dtype, format_bytes(*free),
+                    format_bytes(*memory.total),
                     half_would_fit ? "Try --dtype f16." : "Try a smaller model or another device.");
 }
 

@@ -49,7 +49,14 @@ Device DeviceChooser::build(const DeviceBuilder& request) {
     return Internals::adopt(
         registry_.open(info, {.label = request.label_, .memory_cap = request.memory_cap_}));
   };
-  if (!request.query_) return choose(request, open);
+  if (!request.query_) {
+    // The check gets an instance of its own, so that a small cap cannot fail a sound device.
+    const auto open_for_check = [this](const DeviceInfo& info) {
+      return Internals::adopt(registry_.open(info));
+    };
+    const DeviceInfo chosen = choose(request, open_for_check).info();
+    return open(chosen);
+  }
 
   const DeviceInfo info = registry_.find(*request.query_, request.backend_);
   if (const std::string lack = shortfall(request, info); !lack.empty()) {

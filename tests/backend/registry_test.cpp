@@ -78,7 +78,7 @@ TEST_CASE("a portable GPU keeps nothing optional, and no limit is raised") {
                               {limit::min_storage_buffer_offset_alignment, 256}});
 }
 
-TEST_CASE("a pool counts buffers, and knows free memory only if it has a bound") {
+TEST_CASE("a pool counts buffers, and does not guess the free memory") {
   const Pool::Source source{.allocate = [](uint64_t bytes) {
     return bytes > 4096 ? nullptr : std::make_unique<Block>(bytes);
   }};
@@ -96,7 +96,8 @@ TEST_CASE("a pool counts buffers, and knows free memory only if it has a bound")
 
   Pool capped("gpu", 4096, source);
   const auto held = capped.acquire(1024);
-  CHECK(capped.usage().free == 3072);
+  CHECK_FALSE(capped.usage().free);
+  CHECK(capped.usage().most_free() == 3072);
 }
 
 TEST_CASE("the null device counts memory, takes work and cannot be read") {

@@ -57,10 +57,10 @@ def test_the_text_shows_what_the_json_holds(build, device):
     assert (info["error"], info["memory"]["used"]) == (None, 0)
 
 
-def test_webgpu_does_not_guess_its_memory(build):
-    (info,) = report(build, "webgpu")["devices"]
-    assert (info["memory_bytes"], info["memory"]["total"], info["memory"]["free"]) == (None,) * 3
-    assert ["memory", "unknown"] in map(str.split, output(build, "devices", "webgpu").splitlines())
+def test_webgpu_does_not_guess_its_free_memory(build):
+    assert report(build, "webgpu")["devices"][0]["memory"]["free"] is None
+    lines = [line.split() for line in output(build, "devices", "webgpu").splitlines()]
+    assert ["free", "memory", "unknown"] in lines
 
 
 def test_wanted_features(build):

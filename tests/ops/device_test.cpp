@@ -50,6 +50,15 @@ TEST_CASE("devices: opening shares a handle, and building makes an instance") {
   CHECK(Device::best() == Device::open(0));
 }
 
+TEST_CASE("devices: the check leaves a built device untouched, however small its cap") {
+  for (const DeviceInfo& info : list_devices().devices) {
+    const Device built = DeviceBuilder().backend(info.backend).memory_cap(1024).build();
+    CHECK(built.info().backend == info.backend);
+    CHECK(built.memory().total == 1024);
+    CHECK(built.counters().dispatches == 0);
+  }
+}
+
 TEST_CASE("devices: several work at once, and arrays move between them") {
   const std::vector<testing::TestDevice> devices = testing::test_devices();
   std::vector<std::vector<int32_t>> results(devices.size());
