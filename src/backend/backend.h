@@ -27,6 +27,8 @@ struct Capabilities {
   uint64_t max_buffer_bytes = 0;
   /// Groups that can run side by side on cores of their own; 0 if the driver does not say.
   uint32_t compute_units = 0;
+  /// A software driver: it takes seconds to compile unrolled code, and gains nothing from it.
+  bool prefers_short_code = false;
 };
 
 struct OpenOptions {

@@ -93,6 +93,9 @@ inline constexpr int64_t attention_max_size = 256;
 using Primitive = std::variant<Data, Constant, Iota, View, Apply, Reduce, Matmul, Gather, Scatter,
                                Concat, Sort, Scan, Attention>;
 
+/// Kernels count elements in 32 bits. Only a view may have more, by broadcasting.
+inline constexpr int64_t max_elements = INT32_MAX;
+
 struct Node;
 using NodePtr = std::shared_ptr<Node>;
 
@@ -106,6 +109,7 @@ struct Node {
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
 
+  uint64_t bytes() const { return static_cast<uint64_t>(shape.elements()) * itemsize(dtype); }
   /// Sets `depth` from the inputs'.
   void measure_depth();
 
@@ -117,6 +121,9 @@ struct Node {
   std::vector<NodePtr> inputs;
   /// The longest chain of work below this node that was pending when it was last measured.
   std::atomic<uint32_t> depth = 0;
+  /// Its values are in memory that the application can see and change, or it is a view of such a
+  /// node. That memory is never reused, and work on it is queued at once.
+  std::atomic<bool> external = false;
   /// An evaluation fused it away while it was still held, so the next one stores it.
   bool needed_before = false;
   /// Scratch for walking the graph: the walk that last saw this node, and its number in that walk.

@@ -1,7 +1,6 @@
 #include "kernels/lower.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "kernels/cpu/host_kernels.h"
 #include "kernels/gpu/kernels.h"
@@ -26,7 +25,8 @@ Counts count_inputs(std::span<const Job> jobs) {
   return counts;
 }
 
-Launch host_launch(std::span<const Job> jobs, const Counts& counts) {
+Launch host_launch(std::span<const Job> jobs) {
+  const Counts counts = count_inputs(jobs);
   Launch launch;
   launch.kernel.name = to_string(jobs[0].kind);
   std::vector<backend::HostFunction> parts;
@@ -34,8 +34,7 @@ Launch host_launch(std::span<const Job> jobs, const Counts& counts) {
   launch.host = [parts = std::move(parts)](auto buffers, auto params) {
     for (const backend::HostFunction& part : parts) part(buffers, params);
   };
-  launch.buffers.resize(counts.buffers);
-  std::iota(launch.buffers.begin(), launch.buffers.end(), 0);
+  for (int buffer = 0; buffer < counts.buffers; ++buffer) launch.buffers.push_back({buffer});
   launch.params.resize(2 * static_cast<size_t>(counts.scalars));
   for (size_t word = 0; word < launch.params.size(); ++word) {
     launch.scalars.push_back({word, static_cast<int>(word)});
@@ -53,10 +52,9 @@ std::string_view to_string(Job::Kind kind) {
 }
 
 Lowering lower(std::span<const Job> jobs, const backend::Capabilities& device) {
-  const Counts counts = count_inputs(jobs);
-  if (device.host_kernels) return {.launches = {host_launch(jobs, counts)}};
+  if (device.host_kernels) return {.launches = {host_launch(jobs)}};
 
-  gpu::Launcher launcher(device, counts.buffers);
+  gpu::Launcher launcher(jobs, device);
   const Job& job = jobs[0];
   switch (job.kind) {
     case Job::Kind::elementwise: gpu::elementwise(job, launcher); break;

@@ -15,12 +15,20 @@ struct ScalarParam {
   int word = 0;
 };
 
+/// A page of one of the job's buffers.
+struct BufferPage {
+  int buffer = 0;
+  uint32_t page = 0;
+
+  friend bool operator==(const BufferPage&, const BufferPage&) = default;
+};
+
 /// One dispatch, which waits for the one before it.
 struct Launch {
   lang::Kernel kernel;  ///< Only the name is set when `host` is.
   backend::HostFunction host;
   std::array<uint32_t, 3> groups{1, 1, 1};
-  std::vector<int> buffers;  ///< For each binding, the job's buffer number.
+  std::vector<BufferPage> buffers;  ///< By binding.
   std::vector<uint32_t> params;
   std::vector<ScalarParam> scalars;
 };

@@ -127,6 +127,7 @@ using X = const Call&;
 
 constexpr auto table = std::to_array<Row>({
     {S::cast, "cast", 1, cast},
+    {S::demote, "demote", 1, [](X x) { return x.a; }},
     {S::where, "where", 1, [](X x) { return select(x.a, x.b, x.c); }},
 
     {S::add, "add", 1, [](X x) { return is_bool(x.a) ? x.a | x.b : x.a + x.b; }},

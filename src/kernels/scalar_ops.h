@@ -14,6 +14,7 @@ namespace weft::kernels {
 /// The arguments share one type, but for the condition of `where` and the place of `random_bits`.
 enum class ScalarOp : uint8_t {
   cast,
+  demote,  ///< An f32 as a 16-bit float. Unlike a cast, it is rounded only when it is stored.
   where,
 
   // Of any type.

@@ -30,6 +30,13 @@ Type access_type(uint32_t bytes) {
   return bytes == 8 ? Type::words2 : Type::words4;
 }
 
+std::vector<Value> split_words(Value value) {
+  if (value.type != Type::words2 && value.type != Type::words4) return {value};
+  std::vector<Value> words(value.type == Type::words2 ? 2 : 4);
+  for (size_t i = 0; i < words.size(); ++i) words[i] = word(value, static_cast<int>(i));
+  return words;
+}
+
 Value join_words(std::span<const Value> words) {
   if (words.size() == 1) return words[0];
   const size_t half = words.size() / 2;
@@ -39,17 +46,56 @@ Value join_words(std::span<const Value> words) {
 
 }  // namespace
 
-Span Span::buffer(int binding, DType dtype) {
-  return {declare({.binding = binding}), dtype, false};
+Span Span::buffer(int binding, DType dtype) { return {{declare({.binding = binding})}, dtype}; }
+
+Span Span::paged(std::span<const int> bindings, uint32_t first_page, uint64_t page_bytes,
+                 DType dtype) {
+  Span span({}, dtype);
+  for (const int binding : bindings) span.memories_.push_back(declare({.binding = binding}));
+  span.first_page_ = first_page;
+  if (first_page > 0 || bindings.size() > 1) span.page_bytes_ = page_bytes;
+  return span;
 }
 
 Span Span::shared(DType dtype, uint32_t elements) {
   const uint32_t units = (elements * itemsize(dtype) + widest_access - 1) / widest_access;
-  return {declare({.shared_bytes = units * widest_access}), dtype, true};
+  Span span({declare({.shared_bytes = units * widest_access})}, dtype);
+  span.shared_ = true;
+  return span;
+}
+
+Span Span::as(DType dtype) const {
+  Span span = *this;
+  span.dtype_ = dtype;
+  return span;
+}
+
+Value Span::on_page(Instruction instruction, Value unit, uint32_t bytes, Source source) const {
+  const auto emit_on = [&](size_t page) {
+    instruction.memory = memories_[page];
+    return emit(instruction, source);
+  };
+  const uint64_t per_page = page_bytes_ / bytes;
+  instruction.args[0] = (page_bytes_ == 0 ? unit : unit & (per_page - 1)).id;
+  if (memories_.size() == 1) return emit_on(0);
+
+  const Value page = (unit >> std::countr_zero(per_page)) - param(first_page_);
+  const size_t word_count = instruction.type == Type::none ? 0 : std::max(1U, bytes / 4);
+  std::vector<Variable> result;
+  while (result.size() < word_count) result.emplace_back(constant(Type::u32, 0));
+  for (size_t i = 0; i < memories_.size(); ++i) {
+    when(page == i, [&] {
+      const std::vector<Value> words = split_words(emit_on(i));
+      for (size_t k = 0; k < word_count; ++k) result[k].set(words[k]);
+    });
+  }
+  std::vector<Value> words;
+  for (const Variable& variable : result) words.push_back(variable.get());
+  return words.empty() ? Value() : join_words(words);
 }
 
 Value Span::access(Op op, Type type, Value unit, uint32_t bytes, Value value, Source source) const {
-  return emit({op, type, memory_, {unit.id, value.id, no_id}, bytes}, source);
+  return on_page({op, type, -1, {no_id, value.id, no_id}, bytes}, unit, bytes, source);
 }
 
 Value Span::load_narrow(Value unit, uint32_t bytes, Source source) const {
@@ -89,9 +135,7 @@ std::vector<Value> Span::load(const Arg& index, uint32_t count) const {
   if (bytes < 4) words.push_back(load_narrow(unit, bytes, index.source));
   for (uint32_t part = 0; bytes >= 4 && part < total / bytes; ++part) {
     const Value loaded = access(Op::load, access_type(bytes), unit + part, bytes, {}, index.source);
-    for (uint32_t i = 0; i < bytes / 4; ++i) {
-      words.push_back(bytes == 4 ? loaded : word(loaded, static_cast<int>(i)));
-    }
+    for (const Value each : split_words(loaded)) words.push_back(each);
   }
   std::vector<Value> elements = unpack(words, dtype_);
   elements.resize(count);
@@ -114,12 +158,12 @@ Value Span::atomic(Atomic operation, const Arg& index, const Arg& value,
                    const Arg& expected) const {
   Recorder::current().require(dtype_ == u32, index.source, "atomics work on u32. Use as(u32).");
   const Id third = operation == Atomic::compare_exchange ? constant(Type::u32, expected).id : no_id;
-  return emit({Op::atomic,
-               Type::u32,
-               memory_,
-               {constant(Type::u32, index).id, constant(Type::u32, value).id, third},
-               static_cast<uint64_t>(operation)},
-              index.source);
+  const Instruction instruction{Op::atomic,
+                                Type::u32,
+                                -1,
+                                {no_id, constant(Type::u32, value).id, third},
+                                static_cast<uint64_t>(operation)};
+  return on_page(instruction, constant(Type::u32, index), 4, index.source);
 }
 
 Instruction Span::tile_access(Op op, const Arg& index, uint32_t stride) const {
@@ -129,7 +173,7 @@ Instruction Span::tile_access(Op op, const Arg& index, uint32_t stride) const {
                    "tiles live in shared memory, in rows of a multiple of 16 bytes.");
   return {op,
           Type::none,
-          memory_,
+          memories_[0],
           {to_units(index, dtype_, widest_access).id,
            constant(Type::u32, stride * itemsize(dtype_) / widest_access).id, no_id}};
 }

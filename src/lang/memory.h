@@ -12,9 +12,13 @@ class Span {
  public:
   /// The dispatch's buffer number `binding`.
   static Span buffer(int binding, DType dtype);
+  /// One array in several buffers of `page_bytes` each, a power of two. `bindings` hold its pages
+  /// from `first_page` on, and no access may fall outside those.
+  static Span paged(std::span<const int> bindings, uint32_t first_page, uint64_t page_bytes,
+                    DType dtype);
   static Span shared(DType dtype, uint32_t elements);
   /// The same memory as another type.
-  Span as(DType dtype) const { return {memory_, dtype, shared_}; }
+  Span as(DType dtype) const;
   DType dtype() const { return dtype_; }
 
   Value load(const Arg& index) const;
@@ -33,16 +37,20 @@ class Span {
   void store_tile(const Arg& index, uint32_t stride, Value tile) const;
 
  private:
-  Span(int16_t memory, DType dtype, bool shared)
-      : memory_(memory), dtype_(dtype), shared_(shared) {}
+  Span(std::vector<int16_t> memories, DType dtype)
+      : memories_(std::move(memories)), dtype_(dtype) {}
   Value access(Op op, Type type, Value unit, uint32_t bytes, Value value, Source source) const;
+  /// Emits `instruction` on the page that holds `unit`, which counts accesses of `bytes`.
+  Value on_page(Instruction instruction, Value unit, uint32_t bytes, Source source) const;
   Instruction tile_access(Op op, const Arg& index, uint32_t stride) const;
   Value load_narrow(Value unit, uint32_t bytes, Source source) const;
   void store_narrow(Value unit, uint32_t bytes, Value bits, Source source) const;
 
-  int16_t memory_;
+  std::vector<int16_t> memories_;
   DType dtype_;
-  bool shared_;
+  bool shared_ = false;
+  uint32_t first_page_ = 0;
+  uint64_t page_bytes_ = 0;  ///< 0 if it is not paged.
 };
 
 Value tile_zero(Source source = Source::current());

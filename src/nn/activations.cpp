@@ -20,7 +20,10 @@ Array relu(const Array& x) { return maximum(x, false); }
 
 Array sigmoid(const Array& x) { return ops::float_function("sigmoid", ops::ScalarOp::sigmoid, x); }
 
-Array silu(const Array& x) { return x * sigmoid(x); }
+Array silu(const Array& x) {
+  const Array wide = widen(x);
+  return narrow_like(x, wide * sigmoid(wide));
+}
 
 Array gelu(const Array& x, std::string_view approximate) {
   const Array wide = widen(x);

@@ -1,6 +1,6 @@
 // The checks that every new node passes.
 
-#include <limits>
+#include <algorithm>
 
 #include "core/format.h"
 #include "ops/internals.h"
@@ -9,10 +9,10 @@
 namespace weft::ops {
 namespace {
 
-/// Kernels count elements in 32 bits.
-constexpr int64_t max_elements = std::numeric_limits<int32_t>::max();
+/// What broadcasting may reach before positions overflow.
+constexpr int64_t max_view_elements = int64_t{1} << 60;
 
-void check_shape(std::string_view operation, const Shape& shape) {
+void check_shape(std::string_view operation, const Shape& shape, int64_t max_elements) {
   double elements = 1;
   for (const int64_t size : shape) {
     if (size < 0) {
@@ -21,7 +21,7 @@ void check_shape(std::string_view operation, const Shape& shape) {
     }
     elements *= static_cast<double>(std::max<int64_t>(size, 1));
   }
-  if (elements > max_elements) {
+  if (elements > static_cast<double>(max_elements)) {
     fail<ValueError>("{}: shape {} has more than {} elements. Work on it in pieces.", operation,
                      shape, max_elements);
   }
@@ -30,7 +30,12 @@ void check_shape(std::string_view operation, const Shape& shape) {
 Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
                graph::Primitive primitive, const Shape& shape, DType dtype,
                std::vector<graph::NodePtr> inputs) {
-  check_shape(operation, shape);
+  const bool is_view = std::holds_alternative<graph::View>(primitive);
+  check_shape(operation, shape, is_view ? max_view_elements : graph::max_elements);
+  if (std::holds_alternative<graph::Reduce>(primitive) ||
+      std::holds_alternative<graph::Sort>(primitive)) {
+    check_shape(operation, inputs[0]->shape, graph::max_elements);
+  }
   if (itemsize(dtype) == 8 && !Internals::device(engine).supports(dtype)) {
     fail<TypeError>("{}: {} has no {}. Use a 32-bit type, or the cpu.", operation,
                     engine->device().info().id, dtype);
@@ -41,7 +46,10 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
   }
   auto node =
       std::make_shared<graph::Node>(engine, std::move(primitive), shape, dtype, std::move(inputs));
-  if (engine->has_backlog(*node)) engine->evaluate({&node, 1});
+  const bool reads_external =
+      std::ranges::any_of(node->inputs, [](const auto& input) { return input->external.load(); });
+  node->external = is_view && reads_external;
+  if ((reads_external && !is_view) || engine->has_backlog(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));
 }
 

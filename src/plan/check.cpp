@@ -1,6 +1,9 @@
 // Validation layers cannot see accesses through device addresses, so plans have a checker of their
 // own. It trusts only the kernels' code, not what the planner believes about them.
 
+#include <algorithm>
+#include <map>
+
 #include "core/format.h"
 #include "plan/plan.h"
 
@@ -9,9 +12,7 @@ namespace {
 
 class Checker {
  public:
-  explicit Checker(const Plan& plan) : plan_(plan), slots_(plan.slots.size()) {
-    for (size_t i = 0; i < slots_.size(); ++i) slots_[i].value = plan.slots[i].data_node;
-  }
+  explicit Checker(const Plan& plan) : plan_(plan) {}
 
   void run() {
     for (current_ = 0; current_ < static_cast<int>(plan_.dispatches.size()); ++current_) {
@@ -40,15 +41,20 @@ class Checker {
     int last_write = -1;
   };
 
+  SlotState& state(const Plan::Binding& binding) {
+    const SlotState at_first{.value = plan_.slots[binding.slot].data_node};
+    return pages_.try_emplace({binding.slot, binding.page}, at_first).first->second;
+  }
+
   void read(const Plan::Binding& binding) {
-    SlotState& slot = slots_[binding.slot];
+    SlotState& slot = state(binding);
     require_barrier_since(slot.last_write, binding);
     expect(binding);
     slot.last_read = current_;
   }
 
   void write(const Plan::Binding& binding) {
-    SlotState& slot = slots_[binding.slot];
+    SlotState& slot = state(binding);
     require_barrier_since(std::max(slot.last_read, slot.last_write), binding);
     slot.value = binding.value;
     slot.last_write = current_;
@@ -61,14 +67,14 @@ class Checker {
         earlier, current_, binding.slot);
   }
 
-  void expect(const Plan::Binding& binding) const {
-    if (slots_[binding.slot].value == binding.value) return;
+  void expect(const Plan::Binding& binding) {
+    if (state(binding).value == binding.value) return;
     fail<Error>("plan check: at dispatch {}, slot {} should hold value {} but holds {}.", current_,
-                binding.slot, binding.value, slots_[binding.slot].value);
+                binding.slot, binding.value, state(binding).value);
   }
 
   const Plan& plan_;
-  std::vector<SlotState> slots_;
+  std::map<std::pair<int, uint32_t>, SlotState> pages_;  ///< By slot and page.
   int current_ = 0;
   int last_barrier_ = 0;
 };

@@ -27,9 +27,7 @@ std::string fused_operations(const kernels::Job& job) {
 
 uint64_t bytes_of(const std::vector<int>& nodes, const Snapshot& graph) {
   uint64_t bytes = 0;
-  for (const int node : nodes) {
-    bytes += static_cast<uint64_t>(graph[node].shape.elements()) * itemsize(graph[node].dtype);
-  }
+  for (const int node : nodes) bytes += graph[node].bytes();
   return bytes;
 }
 

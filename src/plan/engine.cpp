@@ -73,6 +73,7 @@ void Engine::set_options(const Options& options) {
   const std::scoped_lock lock(mutex_);
   options_ = options;
   capabilities_ = device_->capabilities();
+  capabilities_.prefers_short_code = device_->info().kind == DeviceKind::software_gpu;
   if (!options.subgroups) capabilities_.features.subgroup_size = 0;
   if (!options.tiles || !options.subgroups) capabilities_.features.tiles.clear();
   plans_.clear();
@@ -80,8 +81,8 @@ void Engine::set_options(const Options& options) {
 }
 
 std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {
-  auto storage = std::make_shared<Storage>(Storage{device_->allocate(bytes.size())});
-  device_->write(*storage->buffer, 0, bytes);
+  auto storage = std::make_shared<Storage>(Storage{allocate_pages(*device_, bytes.size())});
+  write_pages(*device_, storage->pages, bytes);
   bytes_uploaded_ += bytes.size();
   return storage;
 }
@@ -90,12 +91,14 @@ bool Engine::has_backlog(const graph::Node& node) const {
   return node.depth > (bytes_uploaded_ > max_bytes_uploaded ? max_depth_with_uploads : max_depth);
 }
 
-std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph) {
+std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph, bool profiled) {
   std::string key = graph.key();
+  if (profiled) key.insert(0, "profiled");
   if (const auto* known = plans_.find(key)) return *known;
 
-  auto plan =
-      std::make_shared<const Plan>(make_plan(graph, capabilities_, options_, kernels_).plan);
+  PlanWithTasks planned = make_plan(graph, capabilities_, options_, kernels_);
+  if (profiled) planned.plan.profiled_tasks = std::move(planned.tasks);
+  auto plan = std::make_shared<const Plan>(std::move(planned.plan));
   ++counters_.plans_built;
   counters_.kernels_compiled += KernelCache::compile(plan->kernels, *device_);
   const size_t weight = key.size() + bytes_per_dispatch * (plan->dispatches.size() + 1);
@@ -107,8 +110,9 @@ void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
   bytes_uploaded_ = 0;
   if (const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs); !nodes.empty()) {
     const Snapshot graph(nodes);
-    const std::shared_ptr<const Plan> plan = plan_for(graph);
-    run_plan(*plan, graph, *device_);
+    const std::shared_ptr<Profiler> profiler = Profiler::active();
+    const std::shared_ptr<const Plan> plan = plan_for(graph, profiler != nullptr);
+    run_plan(*plan, graph, *device_, profiler.get());
     counters_.dispatches += plan->dispatches.size();
     for (const Plan::Dispatch& dispatch : plan->dispatches) counters_.barriers += dispatch.barrier;
   }
@@ -129,10 +133,8 @@ std::shared_ptr<Download> Engine::download(const graph::NodePtr& node) {
   const auto* view = std::get_if<graph::View>(&dense->primitive);
   const Storage& storage =
       *std::get<graph::Data>((view != nullptr ? dense->inputs[0] : dense)->primitive).storage;
-  const uint64_t item = itemsize(node->dtype);
-  auto readback = device_->read(*storage.buffer, view != nullptr ? view->layout.offset * item : 0,
-                                node->shape.elements() * item);
-  return std::make_shared<Download>(std::move(readback), storage.faults);
+  const uint64_t offset = view != nullptr ? view->layout.offset * itemsize(node->dtype) : 0;
+  return std::make_shared<Download>(*device_, storage, offset, node->bytes());
 }
 
 Explanation Engine::explain(std::span<const graph::NodePtr> outputs) {

@@ -33,7 +33,7 @@ class Engine {
 
  private:
   void evaluate_locked(std::span<const graph::NodePtr> outputs);
-  std::shared_ptr<const Plan> plan_for(const Snapshot& graph);
+  std::shared_ptr<const Plan> plan_for(const Snapshot& graph, bool profiled);
 
   // First, so that it outlives the programs in the caches.
   std::shared_ptr<backend::Device> device_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/pages.h"
+
 namespace weft::plan {
 namespace {
 
@@ -101,15 +103,25 @@ void Fuser::load(int node, const std::vector<RequestId>& requests) {
   }
 }
 
+/// A job is cut into parts if it must be, and a part of an array then straddles two pages at most.
+size_t Fuser::bindings_for(int node) const {
+  return std::min(2U,
+                  kernels::page_count(graph_[analysis_.base(node)].bytes(), limits_.page_bytes));
+}
+
 /// Counts as if everything that is still waiting will be loaded.
 bool Fuser::has_room(int node, size_t requests) const {
   const auto& inputs = graph_[node].inputs;
-  size_t buffers = reserved_buffers + loaded_.size();
-  for (const auto& [waiting, ids] : waiting_) buffers += analysis_.is_generated(waiting) ? 0 : 1;
   const bool is_gather = graph_.as<graph::Gather>(node) != nullptr;
+  size_t buffers = reserved_buffers;
+  for (const int loaded : loaded_) buffers += bindings_for(loaded);
+  for (const auto& [waiting, ids] : waiting_) {
+    if (!analysis_.is_generated(waiting)) buffers += bindings_for(waiting);
+  }
   for (const graph::NodePtr& input : inputs) {
     const int source = input->number;
-    buffers += is_gather || !(analysis_.is_generated(source) || waiting_.contains(source)) ? 1 : 0;
+    const bool is_counted = analysis_.is_generated(source) || waiting_.contains(source);
+    if (is_gather || !is_counted) buffers += bindings_for(source);
   }
   return buffers <= limits_.max_buffers && cost_ <= max_cost &&
          requests_.size() + requests * inputs.size() <= max_requests;

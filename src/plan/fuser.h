@@ -14,6 +14,7 @@ namespace weft::plan {
 struct FusionLimits {
   bool enabled = true;
   size_t max_buffers = 8;
+  uint64_t page_bytes = 0;
 };
 
 /// Builds one job by pulling producers into it, latest first. By the time a node's turn comes, all
@@ -70,6 +71,7 @@ class Fuser {
   RequestId request(Place place, Role role);
   void settle(int node, const std::vector<RequestId>& requests);
   void load(int node, const std::vector<RequestId>& requests);
+  size_t bindings_for(int node) const;
   bool has_room(int node, size_t requests) const;
   bool suits(int node, Role role, bool exclusive) const;
 

@@ -1,7 +1,8 @@
 #include <algorithm>
+#include <optional>
 #include <set>
-#include <utility>
 
+#include "kernels/pages.h"
 #include "plan/steps.h"
 
 namespace weft::plan {
@@ -17,7 +18,7 @@ constexpr size_t max_jobs = 4;
 /// The nodes that a matvec reads to make its short operand; empty for any other step.
 std::set<int> matvec_inputs(const Step& step) {
   std::set<int> nodes;
-  if (step.jobs.empty() || step.jobs[0].kind != Job::Kind::matvec) return nodes;
+  if (step.jobs[0].kind != Job::Kind::matvec) return nodes;
   const std::vector<Term>& terms = step.jobs[0].terms;
   std::vector<bool> needed(terms.size());
   for (size_t i = terms.size(); i-- > 0;) {
@@ -36,30 +37,44 @@ bool touches(const Step& step, const std::vector<int>& nodes) {
   return std::ranges::find_first_of(step.buffers, nodes) != step.buffers.end();
 }
 
-bool fit_together(const Step& a, const Step& b, size_t max_buffers) {
-  std::set<int> buffers(a.buffers.begin(), a.buffers.end());
-  buffers.insert(b.buffers.begin(), b.buffers.end());
-  return buffers.size() <= max_buffers && a.jobs.size() + b.jobs.size() <= max_jobs;
+std::optional<Step> merge(Step a, const Step& b, const FusionLimits& limits) {
+  a.absorb(b);
+  const size_t bindings = kernels::bindings_needed(a.jobs, limits.page_bytes);
+  if (a.jobs.size() > max_jobs || bindings > limits.max_buffers) return std::nullopt;
+  return a;
+}
+
+/// Merges the matvec at `first` with the next one that has its input and does not need its result.
+/// The steps between them that do need it move to after the merged step, and the others to before.
+bool merge_with_later(std::vector<Step>& steps, size_t first, const FusionLimits& limits) {
+  const std::set<int> inputs = matvec_inputs(steps[first]);
+  if (inputs.empty()) return false;
+  std::vector<int> dependent_nodes = steps[first].writes();
+  std::vector<Step> before;
+  std::vector<Step> after;
+  for (size_t next = first + 1; next < std::min(steps.size(), first + window); ++next) {
+    if (touches(steps[next], dependent_nodes)) {
+      for (const int node : steps[next].writes()) dependent_nodes.push_back(node);
+      after.push_back(steps[next]);
+      continue;
+    }
+    std::optional<Step> merged;
+    if (matvec_inputs(steps[next]) == inputs) merged = merge(steps[first], steps[next], limits);
+    before.push_back(merged.value_or(steps[next]));
+    if (!merged) continue;
+    auto place = std::ranges::move(before, steps.begin() + static_cast<ptrdiff_t>(first)).out;
+    steps.erase(std::ranges::move(after, place).out);
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
 
-// A matvec moves down to the next one with its input, unless something on the way needs its result.
-void merge_matvecs(std::vector<Step>& steps, size_t max_buffers) {
-  for (size_t first = 0; first < steps.size(); ++first) {
-    const std::set<int> inputs = matvec_inputs(steps[first]);
-    if (inputs.empty()) continue;
-    const std::vector<int> results = steps[first].writes();
-    for (size_t next = first + 1; next < std::min(steps.size(), first + window); ++next) {
-      if (touches(steps[next], results)) break;
-      if (matvec_inputs(steps[next]) != inputs) continue;
-      if (!fit_together(steps[first], steps[next], max_buffers)) continue;
-      steps[first].absorb(std::move(steps[next]));
-      steps[next] = std::exchange(steps[first], {});
-      break;
-    }
+void merge_matvecs(std::vector<Step>& steps, const FusionLimits& limits) {
+  for (size_t first = 0; first < steps.size();) {
+    if (!merge_with_later(steps, first, limits)) ++first;
   }
-  std::erase_if(steps, [](const Step& step) { return step.jobs.empty(); });
 }
 
 }  // namespace weft::plan

@@ -126,8 +126,7 @@ class Placer {
     const int identity = plan_.identities[node];
     Value& value = values_[identity];
     if (value.slot < 0) {
-      const graph::Node& source = graph_[identity];
-      const auto bytes = static_cast<uint64_t>(source.shape.elements()) * itemsize(source.dtype);
+      const uint64_t bytes = graph_[identity].bytes();
       if (graph_.as<graph::Data>(identity)) {
         value.slot = add_slot({identity, bytes, false});
       } else {
@@ -142,7 +141,9 @@ class Placer {
                     const std::vector<Plan::Binding>& bindings) {
     Plan::Dispatch dispatch{
         .groups = launch.groups, .params = launch.params, .cost = cost_of(step)};
-    for (const int buffer : launch.buffers) dispatch.bindings.push_back(bindings[buffer]);
+    for (const auto& [buffer, page] : launch.buffers) {
+      dispatch.bindings.push_back({bindings[buffer].slot, bindings[buffer].value, page});
+    }
     for (const kernels::ScalarParam& scalar : launch.scalars) {
       dispatch.scalars.push_back(
           {scalar.param, 2 * step.scalars[scalar.word / 2] + scalar.word % 2});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/pages.h"
 #include "plan/placement.h"
 #include "plan/steps.h"
 
@@ -56,10 +57,12 @@ void drop_last_copies(std::vector<Step>& steps, const Snapshot& graph,
 }  // namespace
 
 PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& device,
-                        const Options& options, KernelCache& kernels) {
+                        const Options& options, KernelCache& cache) {
   Analysis analysis(graph);
-  std::vector<Step> steps = fuse_steps(analysis, {options.fusion, device.features.max_buffers});
-  if (options.merging) merge_matvecs(steps, device.features.max_buffers);
+  const FusionLimits limits{options.fusion, device.features.max_buffers,
+                            kernels::page_bytes(device)};
+  std::vector<Step> steps = fuse_steps(analysis, limits);
+  if (options.merging) merge_matvecs(steps, limits);
 
   PlanWithTasks planned;
   Plan& plan = planned.plan;
@@ -76,8 +79,8 @@ PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& devi
   std::iota(plan.identities.begin(), plan.identities.end(), 0);
   if (options.reuse) drop_last_copies(steps, graph, survives, plan.identities);
 
-  for (Step& step : steps) {
-    auto recipe = kernels.recipe(step.jobs, device);
+  for (Step& step : slice_to_fit(std::move(steps), limits)) {
+    auto recipe = cache.recipe(step.jobs, device);
     planned.tasks.push_back({std::move(step), std::move(recipe)});
   }
   place_tasks(planned.tasks, graph, options, plan);

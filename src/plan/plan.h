@@ -12,10 +12,16 @@
 
 namespace weft::plan {
 
+/// A step, with the kernels that run it.
+struct Task {
+  Step step;
+  std::shared_ptr<const Recipe> recipe;
+};
+
 /// How to compute a graph of some structure. It names nodes by their numbers in a snapshot, so it
 /// serves every graph with the same key.
 struct Plan {
-  /// A buffer for the length of a run: a node's data, or a new one.
+  /// Memory for the length of a run: a node's data, or new.
   struct Slot {
     int data_node = -1;
     uint64_t bytes = 0;
@@ -27,6 +33,7 @@ struct Plan {
     /// What the kernel expects to find there, or leaves there: a node, the fault record, or
     /// scratch, which is numbered after the nodes.
     int value = 0;
+    uint32_t page = 0;
   };
 
   /// Half `word % 2` of the constant node `word / 2` goes to `param`.
@@ -55,12 +62,8 @@ struct Plan {
   std::vector<int> still_pending;  ///< Nodes that outlive the run without being stored.
   /// For each node, the value that it is: itself, or the one that it updates in place.
   std::vector<int> identities;
-};
-
-/// A step, with the kernels that run it.
-struct Task {
-  Step step;
-  std::shared_ptr<const Recipe> recipe;
+  /// What the dispatches do. Empty unless the plan was made while a profiler was active.
+  std::vector<Task> profiled_tasks;
 };
 
 struct PlanWithTasks {
@@ -70,7 +73,7 @@ struct PlanWithTasks {
 
 /// Fuses, orders, picks kernels, and places values in memory. It compiles nothing.
 PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& device,
-                        const Options& options, KernelCache& kernels);
+                        const Options& options, KernelCache& cache);
 
 /// Throws Error if, going by what the kernels' own code reads and writes, two dispatches conflict
 /// with no barrier between them, or one reads a value that another has overwritten.

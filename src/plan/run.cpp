@@ -7,25 +7,26 @@
 namespace weft::plan {
 namespace {
 
-using Buffers = std::vector<std::shared_ptr<backend::Buffer>>;
+using Buffers = std::vector<Pages>;
 
 Buffers fill_slots(const Plan& plan, const Snapshot& graph, backend::Device& device) {
   Buffers buffers;
   buffers.reserve(plan.slots.size());
   for (const Plan::Slot& slot : plan.slots) {
-    buffers.push_back(slot.data_node < 0 ? device.allocate(slot.bytes)
-                                         : graph.as<graph::Data>(slot.data_node)->storage->buffer);
+    buffers.push_back(slot.data_node < 0 ? allocate_pages(device, slot.bytes)
+                                         : graph.as<graph::Data>(slot.data_node)->storage->pages);
   }
   return buffers;
 }
 
 void submit(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
-            backend::Device& device) {
+            backend::Device& device, Profiler* profiler) {
   std::vector<backend::Buffer*> bound;
   std::vector<uint32_t> params;
   for (const Plan::Dispatch& dispatch : plan.dispatches) {
-    for (const Plan::Binding& binding : dispatch.bindings)
-      bound.push_back(buffers[binding.slot].get());
+    for (const Plan::Binding& binding : dispatch.bindings) {
+      bound.push_back(buffers[binding.slot][binding.page].get());
+    }
     const size_t first = params.size();
     params.insert(params.end(), dispatch.params.begin(), dispatch.params.end());
     for (const Plan::Scalar& scalar : dispatch.scalars) {
@@ -45,7 +46,12 @@ void submit(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
     next_buffers = next_buffers.subspan(dispatch.bindings.size());
     next_params = next_params.subspan(dispatch.params.size());
   }
-  if (!dispatches.empty()) device.submit(dispatches);
+  if (dispatches.empty()) return;
+  if (profiler != nullptr) {
+    profiler->submit(dispatches, plan.profiled_tasks, graph, device);
+  } else {
+    device.submit(dispatches);
+  }
 }
 
 /// Which fault records each node depends on, as one bit a record. The last bit stands for all the
@@ -117,14 +123,15 @@ void update_graph(const Plan& plan, const Snapshot& graph, const Buffers& buffer
 
 }  // namespace
 
-void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device) {
+void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
+              Profiler* profiler) {
   const Buffers buffers = fill_slots(plan, graph, device);
-  backend::Buffer* fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot].get();
+  backend::Buffer* fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot][0].get();
   if (fault_buffer != nullptr) {
     const kernels::Fault none;
     device.write(*fault_buffer, 0, std::as_bytes(std::span(&none, 1)));
   }
-  submit(plan, graph, buffers, device);
+  submit(plan, graph, buffers, device, profiler);
   std::shared_ptr<FaultRecord> record;
   if (fault_buffer != nullptr) {
     record = std::make_shared<FaultRecord>(device.read(*fault_buffer, 0, sizeof(kernels::Fault)));

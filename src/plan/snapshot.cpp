@@ -64,7 +64,9 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
     }
     entries[output->number].output = true;
   }
-  for (size_t i = 0; i < entries.size(); ++i) entries[i].held = outside_references[i] > 0;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    entries[i].held = outside_references[i] > 0 || entries[i].node->external;
+  }
 }
 
 std::string Snapshot::key() const {

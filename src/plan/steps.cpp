@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/format.h"
+
 namespace weft::plan {
 namespace {
 
@@ -146,6 +148,13 @@ std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits) {
   std::vector<Step> steps;
   for (int number = analysis.graph().size(); number-- > 0;) {
     if (!analysis[number].stored) continue;
+    if (const Shape& shape = analysis.graph()[number].shape;
+        shape.elements() > graph::max_elements) {
+      fail<ValueError>(
+          "eval: a view of shape {} would have to be stored, and an array holds at most {} "
+          "elements. Work on it in pieces.",
+          shape, graph::max_elements);
+    }
     std::vector<Step> own =
         std::visit(StepMaker(analysis, limits, number), analysis.graph()[number].primitive);
     std::move(own.rbegin(), own.rend(), std::back_inserter(steps));

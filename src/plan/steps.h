@@ -11,6 +11,10 @@ namespace weft::plan {
 std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits);
 
 /// Makes one step of nearby matvecs that read the same input.
-void merge_matvecs(std::vector<Step>& steps, size_t max_buffers);
+void merge_matvecs(std::vector<Step>& steps, const FusionLimits& limits);
+
+/// Cuts each step that touches more pages than a kernel can bind. Throws MemoryError if no cut
+/// helps.
+std::vector<Step> slice_to_fit(std::vector<Step> steps, const FusionLimits& limits);
 
 }  // namespace weft::plan

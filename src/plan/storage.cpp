@@ -1,8 +1,10 @@
 #include "plan/storage.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/format.h"
+#include "kernels/pages.h"
 
 namespace weft::plan {
 
@@ -36,9 +38,46 @@ void FaultRecord::raise_if_failed() {
       fault_.index, fault_.bound);
 }
 
-std::span<const std::byte> Download::wait() const {
+Pages allocate_pages(backend::Device& device, uint64_t bytes) {
+  const uint64_t page = kernels::page_bytes(device.capabilities());
+  Pages pages(kernels::page_count(bytes, page));
+  for (size_t i = 0; i < pages.size(); ++i)
+    pages[i] = device.allocate(std::min(page, bytes - i * page));
+  return pages;
+}
+
+void write_pages(backend::Device& device, const Pages& pages, std::span<const std::byte> bytes) {
+  const uint64_t page = kernels::page_bytes(device.capabilities());
+  for (const auto& buffer : pages) {
+    const auto count = static_cast<size_t>(std::min<uint64_t>(page, bytes.size()));
+    device.write(*buffer, 0, bytes.first(count));
+    bytes = bytes.subspan(count);
+  }
+}
+
+Download::Download(backend::Device& device, const Storage& storage, uint64_t offset, uint64_t bytes)
+    : faults_(storage.faults) {
+  const uint64_t page = kernels::page_bytes(device.capabilities());
+  for (const uint64_t end = offset + bytes; offset < end;) {
+    const uint64_t count = std::min(end - offset, page - offset % page);
+    parts_.push_back(device.read(*storage.pages[offset / page], offset % page, count));
+    offset += count;
+  }
+}
+
+bool Download::ready() const { return parts_.empty() || parts_.back()->ready(); }
+
+std::span<const std::byte> Download::wait() {
   for (const auto& fault : faults_) fault->raise_if_failed();
-  return readback_ ? readback_->wait() : std::span<const std::byte>();
+  if (parts_.size() == 1) return parts_[0]->wait();
+  const std::scoped_lock lock(mutex_);
+  if (!joined_.empty()) return joined_;
+  std::vector<std::byte> joined;
+  for (const auto& part : parts_) {
+    const std::span<const std::byte> bytes = part->wait();
+    joined.insert(joined.end(), bytes.begin(), bytes.end());
+  }
+  return joined_ = std::move(joined);
 }
 
 }  // namespace weft::plan

@@ -32,9 +32,15 @@ class FaultRecord {
 
 using FaultRecords = std::vector<std::shared_ptr<FaultRecord>>;
 
-/// The values of an evaluated node.
+/// An array's memory: one buffer, unless it is larger than a page (see kernels/pages.h).
+using Pages = std::vector<std::shared_ptr<backend::Buffer>>;
+
+Pages allocate_pages(backend::Device& device, uint64_t bytes);
+void write_pages(backend::Device& device, const Pages& pages, std::span<const std::byte> bytes);
+
+/// The values of an evaluated node. For memory that the application shares, set Node::external.
 struct Storage {
-  std::shared_ptr<backend::Buffer> buffer;
+  Pages pages;
   FaultRecords faults;
 };
 
@@ -43,15 +49,17 @@ class Download {
  public:
   /// Of an empty array.
   Download() = default;
-  Download(std::shared_ptr<backend::Readback> readback, FaultRecords faults)
-      : readback_(std::move(readback)), faults_(std::move(faults)) {}
+  /// Queues the copy.
+  Download(backend::Device& device, const Storage& storage, uint64_t offset, uint64_t bytes);
 
-  bool ready() const { return !readback_ || readback_->ready(); }
-  std::span<const std::byte> wait() const;
+  bool ready() const;
+  std::span<const std::byte> wait();
 
  private:
-  std::shared_ptr<backend::Readback> readback_;
+  std::vector<std::shared_ptr<backend::Readback>> parts_;
   FaultRecords faults_;
+  std::mutex mutex_;
+  std::vector<std::byte> joined_;
 };
 
 }  // namespace weft::plan

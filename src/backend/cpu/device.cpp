@@ -260,10 +260,11 @@ std::shared_ptr<Device> open(const OpenOptions& options) {
   return std::make_shared<CpuDevice>(info, capabilities, false, options.memory_cap);
 }
 
-std::shared_ptr<Device> open_simulated_gpu(const lang::Features& features, uint32_t compute_units) {
+std::shared_ptr<Device> open_simulated_gpu(const lang::Features& features, uint32_t compute_units,
+                                           uint64_t max_buffer_bytes) {
   const Capabilities capabilities{
       .features = features,
-      .max_buffer_bytes = std::min<uint64_t>(os::host_memory().total, UINT32_MAX),
+      .max_buffer_bytes = std::min<uint64_t>(os::host_memory().total, max_buffer_bytes),
       .compute_units = compute_units};
   DeviceInfo info = describe_with(features, capabilities.max_buffer_bytes);
   info.id = "simulated";

@@ -17,10 +17,10 @@ using Problem = AttentionProblem;
 constexpr uint32_t max_rows = 4;
 constexpr int64_t max_splits = 64;
 /// Loads that a thread has in flight in one turn of a loop.
-constexpr uint32_t unroll = 8;
+constexpr uint32_t loads_in_flight = 8;
 
 /// Calls `body` with 0 to `count`, in a loop around at most `unroll` copies of it.
-Values fold_range(uint32_t count, const Values& initial,
+Values fold_range(uint32_t count, uint32_t unroll, const Values& initial,
                   const std::function<Values(Value index, Values state)>& body) {
   uint32_t copies = std::min(count, unroll);
   while (count % copies != 0) --copies;
@@ -42,6 +42,7 @@ class RegisterAttention {
       : problem_(problem),
         launcher_(launcher),
         threads_(std::min(launcher.default_threads(), tune("AT_THREADS", 256))),
+        unroll_(launcher.unroll(loads_in_flight)),
         width_(problem.width(Problem::value_size)) {
     const int64_t runs = problem.length(Problem::value_size) / width_;
     slices_.stride = power_of_two_for(runs, threads_);
@@ -50,7 +51,7 @@ class RegisterAttention {
 
     const int64_t chunks = ceil_div(problem.length(Problem::key), threads_);
     const int64_t units = launcher.compute_units();
-    rows_ = power_of_two_for(problem.rows(), max_rows);
+    rows_ = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
     while (rows_ > 1 && problem.groups(rows_) * chunks < units) rows_ /= 2;
     const int64_t to_fill = tune("AT_FILL", 4) * units / problem.groups(rows_);
     splits_ = std::clamp<int64_t>(std::min(chunks, to_fill), 1, max_splits);
@@ -135,15 +136,16 @@ class RegisterAttention {
   Values score_key(const AttentionBlock& block, const Span& queries, Value key) const {
     const uint32_t size = problem_.length(Problem::size);
     const uint32_t width = problem_.width(Problem::size);
-    Values scores = fold_range(size / width, zeros(rows_), [&](Value run, Values products) {
-      const Values elements = block.load_key(key, run * width);
-      for (uint32_t row = 0; row < rows_; ++row) {
-        const Values query = queries.load(run * width + row * size, width);
-        for (uint32_t i = 0; i < width; ++i)
-          products[row] = fma(query[i], elements[i], products[row]);
-      }
-      return products;
-    });
+    Values scores =
+        fold_range(size / width, unroll_, zeros(rows_), [&](Value run, Values products) {
+          const Values elements = block.load_key(key, run * width);
+          for (uint32_t row = 0; row < rows_; ++row) {
+            const Values query = queries.load(run * width + row * size, width);
+            for (uint32_t i = 0; i < width; ++i)
+              products[row] = fma(query[i], elements[i], products[row]);
+          }
+          return products;
+        });
     for (uint32_t row = 0; row < rows_; ++row) {
       scores[row] = block.score(word_constant(row), key, scores[row]);
     }
@@ -153,7 +155,7 @@ class RegisterAttention {
   Values add_values(const AttentionBlock& block, const Span& weights, Value chunk,
                     const Values& initial) const {
     const uint32_t last_run = problem_.length(Problem::value_size) - width_;
-    return fold_range(threads_ / slices_.size, initial, [&](Value turn, Values sums) {
+    return fold_range(threads_ / slices_.size, unroll_, initial, [&](Value turn, Values sums) {
       const Value key = slices_.lane() + turn * slices_.size;
       const Values weight = weights.load(key * rows_, rows_);
       for (uint32_t pass = 0; pass < passes_; ++pass) {
@@ -201,10 +203,10 @@ class RegisterAttention {
     loop(local_index(), size, group_threads(), [&](Value offset) {
       const Variable maximum(lowest_score());
       const Variables state(zeros(2));
-      loop(0, splits, unroll, [&](Value next) {
+      loop(0, splits, unroll_, [&](Value next) {
         Value peak = maximum.get();
         Values merged = state.get();
-        for (uint32_t i = 0; i < unroll; ++i) {
+        for (uint32_t i = 0; i < unroll_; ++i) {
           const Value start = (first + min(next + i, splits - 1)) * record();
           const Value own_peak = partials.load(start + size);
           const Value raised = max(peak, own_peak);
@@ -226,8 +228,9 @@ class RegisterAttention {
   const Problem& problem_;
   Launcher& launcher_;
   uint32_t threads_;  ///< And keys in a chunk.
-  uint32_t width_;    ///< Of a thread's run of the values.
-  Team slices_;       ///< The threads that sum the same run, each over its slice of the keys.
+  uint32_t unroll_;
+  uint32_t width_;  ///< Of a thread's run of the values.
+  Team slices_;     ///< The threads that sum the same run, each over its slice of the keys.
   uint32_t passes_ = 1;
   uint32_t rows_ = 1;
   int64_t splits_ = 1;

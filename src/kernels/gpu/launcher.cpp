@@ -33,8 +33,8 @@ uint32_t power_of_two_for(int64_t count, uint32_t limit) {
 
 Value round_up_div(Value count, uint32_t divisor) { return (count + (divisor - 1)) / divisor; }
 
-Launcher::Launcher(const backend::Capabilities& device, int buffer_count)
-    : device_(device), buffer_count_(buffer_count) {}
+Launcher::Launcher(std::span<const Job> jobs, const backend::Capabilities& device)
+    : device_(device), pages_(touched_pages(jobs, page_bytes(device))) {}
 
 int64_t Launcher::compute_units() const {
   return device_.compute_units > 0 ? device_.compute_units : assumed_compute_units;
@@ -42,7 +42,9 @@ int64_t Launcher::compute_units() const {
 
 int Launcher::add_scratch(int64_t bytes) {
   lowering_.scratch_bytes.push_back(bytes);
-  return buffer_count_++;
+  const int number = pages_.rbegin()->first + 1;
+  pages_[number] = {0, page_count(bytes, page_bytes(device_)) - 1};
+  return number;
 }
 
 void Launcher::launch(std::string name, uint32_t threads, int64_t groups,
@@ -65,10 +67,15 @@ void Launcher::launch(std::string name, uint32_t threads, int64_t groups,
 }
 
 Span Launcher::buffer(int number, DType dtype) {
-  std::vector<int>& bound = lowering_.launches.back().buffers;
-  auto found = std::ranges::find(bound, number);
-  if (found == bound.end()) found = bound.insert(bound.end(), number);
-  return Span::buffer(static_cast<int>(found - bound.begin()), dtype);
+  std::vector<BufferPage>& bound = lowering_.launches.back().buffers;
+  const PageRange range = pages_.at(number);
+  std::vector<int> bindings;
+  for (BufferPage page{number, range.first}; page.page <= range.last; ++page.page) {
+    auto found = std::ranges::find(bound, page);
+    if (found == bound.end()) found = bound.insert(bound.end(), page);
+    bindings.push_back(static_cast<int>(found - bound.begin()));
+  }
+  return Span::paged(bindings, range.first, page_bytes(device_), dtype);
 }
 
 Value Launcher::scalar(int number, DType dtype) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/lower.h"
+#include "kernels/pages.h"
 #include "lang/memory.h"
 
 namespace weft::kernels::gpu {
@@ -26,11 +27,13 @@ Value round_up_div(Value count, uint32_t divisor);
 /// Collects the launches of one step, and binds what their kernels use.
 class Launcher {
  public:
-  Launcher(const backend::Capabilities& device, int buffer_count);
+  Launcher(std::span<const Job> jobs, const backend::Capabilities& device);
 
   const lang::Features& features() const { return device_.features; }
   /// Threads in a group when nothing else decides.
   uint32_t default_threads() const { return std::min(256U, features().max_threads); }
+  /// How many copies of a loop's body to make, where `wanted` would be best on a real GPU.
+  uint32_t unroll(uint32_t wanted) const { return device_.prefers_short_code ? 1 : wanted; }
   /// Groups that keep every compute unit busy.
   int64_t compute_units() const;
 
@@ -51,7 +54,7 @@ class Launcher {
 
  private:
   const backend::Capabilities& device_;
-  int buffer_count_;
+  std::map<int, PageRange> pages_;  ///< By buffer number.
   Lowering lowering_;
   std::map<std::pair<int, int64_t>, int> param_names_;
 };

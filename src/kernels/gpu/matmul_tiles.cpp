@@ -159,8 +159,8 @@ bool matmul_with_tiles(const MatmulProblem& problem, Launcher& launcher) {
 
   // Largest first. With 16×16×16 tiles these are blocks of 128×128, 64×64 and 32×32.
   const std::array<Tiling, 4> tilings{
-      {{tune("MM_SD", 2), tune("MM_SA", 4), tune("MM_TD", 4), tune("MM_TA", 2), tune("MM_TK", 4)},
-       {2, 4, 4, 2, 2},
+      {{tune("MM_SD", 2), tune("MM_SA", 2), tune("MM_TD", 4), tune("MM_TA", 4), tune("MM_TK", 4)},
+       {2, 2, 4, 4, 2},
        {2, 2, 2, 2, 4},
        {2, 2, 1, 1, 4}}};
   std::optional<TiledMatmul> chosen;

@@ -16,7 +16,7 @@ using namespace lang;
 /// call, so the kernel is specialised on it.
 constexpr int64_t fixed_depth_multiple = 64;
 /// Loads of weights that one thread may unroll; the more are in flight, the nearer to copy speed.
-constexpr int64_t max_unrolled_loads = 32;
+constexpr uint32_t max_unrolled_loads = 32;
 /// Teams side by side when the weights are stored (depth, columns): 64 bytes of each line.
 constexpr uint32_t teams_across = 4;
 
@@ -37,9 +37,9 @@ class Matvec {
     across_ = is_closer_along(job, weights, axes_.columns, job.inner);
     if (across_) {
       columns_ = run_width(job, axes_.columns, rows_ * dots_.size() > 4 ? 2 : widest);
-      shape_ = {.team = {threads / teams_across, teams_across}, .unroll = 4};
+      shape_ = {.team = {threads / teams_across, teams_across}, .unroll = launcher.unroll(4)};
     } else {
-      shape_along_depth(run_width(job, job.inner, widest), launcher.compute_units());
+      shape_along_depth(run_width(job, job.inner, widest), launcher);
     }
   }
 
@@ -80,22 +80,23 @@ class Matvec {
     return ceil_div(extent(job_, axes_.columns), int64_t{columns_} * (threads_ / shape_.team.size));
   }
 
-  void shape_along_depth(uint32_t width, int64_t compute_units) {
+  void shape_along_depth(uint32_t width, const Launcher& launcher) {
     const int64_t runs = extent(job_, job_.inner) / width;
-    uint32_t size = power_of_two_for(runs / 2, std::min(threads_, tune("MV_TEAM", 128)));
+    uint32_t size = power_of_two_for(runs / 2, std::min(threads_, tune("MV_TEAM", 64)));
     // A team that divides the depth needs no masks.
     if (runs % 32 == 0) size = std::min(size, static_cast<uint32_t>(runs & -runs));
-    shape_ = {.team = {size, 1}, .width = width, .unroll = 2};
+    shape_ = {.team = {size, 1}, .width = width, .unroll = launcher.unroll(2)};
 
     const int64_t steps = ceil_div(runs, size);
     const auto dots = static_cast<uint32_t>(dots_.size());
     columns_ = power_of_two_for(tune("MV_COLS", 4) / (dots * (rows_ > 4 ? 2 : 1)), 16);
     const auto is_too_many = [&] {
-      return groups() < tune("MV_FILL", 4) * compute_units ||
+      return groups() < tune("MV_FILL", 4) * launcher.compute_units() ||
              steps * dots * columns_ > max_unrolled_loads;
     };
     while (columns_ > 1 && is_too_many()) columns_ /= 2;
-    if (has_fixed_depth() && steps * dots * columns_ * rows_ <= max_unrolled_loads) {
+    if (has_fixed_depth() &&
+        steps * dots * columns_ * rows_ <= launcher.unroll(max_unrolled_loads)) {
       shape_.steps = static_cast<uint32_t>(steps);
     }
   }
