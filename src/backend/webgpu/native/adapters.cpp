@@ -17,6 +17,12 @@ void warn(WGPUStringView message) {
   log(LogLevel::warning, weft::format("WebGPU: {}", from_wgpu(message)));
 }
 
+void report_validation(WGPULogLevel, WGPUStringView message, void*) {
+  // wgpu's compiler names a storage class on each relaxed atomic, which no WGSL can prevent.
+  constexpr std::string_view fault_of_wgpu = "StandaloneSpirv-MemorySemantics-10871";
+  if (from_wgpu(message).find(fault_of_wgpu) == std::string_view::npos) warn(message);
+}
+
 std::shared_ptr<WGPUInstanceImpl> create_instance(const Api& api) {
   // No flags at all would mean wgpu's defaults, which include checks that Weft does not need.
   WGPUInstanceExtras extras{.chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
@@ -25,7 +31,7 @@ std::shared_ptr<WGPUInstanceImpl> create_instance(const Api& api) {
   if (os::environment("WEFT_VALIDATE").value_or("0") != "0") {
     extras.flags = WGPUInstanceFlag_Debug | WGPUInstanceFlag_Validation;
     api.wgpuSetLogLevel(WGPULogLevel_Error);
-    api.wgpuSetLogCallback([](WGPULogLevel, WGPUStringView text, void*) { warn(text); }, nullptr);
+    api.wgpuSetLogCallback(report_validation, nullptr);
   }
   const WGPUInstanceDescriptor descriptor{.nextInChain = &extras.chain};
   return own(api.wgpuCreateInstance(&descriptor), api.wgpuInstanceRelease);
