@@ -33,9 +33,9 @@ void check_norm_into_linear(Trial& t, const LayerSizes& s) {
   const Input gain = norm_weight(t, s, s.width);
   const Input shift = t.input({s.width}, s.dtype);
   const Input matrix = weight(t, s, 51);
-  t.expect_same(
-      [&](auto y, auto g, auto b, auto w) { return linear(layer_norm(y, {s.width}, g, b), w); }, x,
-      gain, shift, matrix);
+  t.expect_same([&](const auto& y, const auto& g, const auto& b,
+                    const auto& w) { return linear(layer_norm(y, {s.width}, g, b), w); },
+                x, gain, shift, matrix);
 }
 
 void check_gated_mlp(Trial& t, const LayerSizes& s) {
@@ -44,7 +44,7 @@ void check_gated_mlp(Trial& t, const LayerSizes& s) {
   const Input gate = weight(t, s, 64);
   const Input up = weight(t, s, 64);
   const Input down = t.input({s.width, 64}, s.dtype, {-0.2, 0.2});
-  const auto hidden = [&](auto y, auto g, auto w_gate, auto w_up) {
+  const auto hidden = [&](const auto& y, const auto& g, const auto& w_gate, const auto& w_up) {
     const auto normed = rms_norm(y, {s.width}, g, 1e-5);
     return silu(linear(normed, w_gate)) * linear(normed, w_up);
   };
@@ -86,7 +86,7 @@ void check_head_norm_and_rotary(Trial& t, const LayerSizes& s) {
   const Input gain = norm_weight(t, s, s.head_size);
   const Input turns = angles(t, s);
   t.expect_same(
-      [&](auto y, auto w, auto g, auto a) {
+      [&](const auto& y, const auto& w, const auto& g, const auto& a) {
         const auto heads = rms_norm(split_heads(linear(y, w), s), {s.head_size}, g, 1e-6);
         return rotary_embedding(heads, rotary_table(a));
       },
@@ -132,6 +132,7 @@ std::vector<Case> decoder_cases(const LayerSizes& s) {
       {"cached steps", check_cached_steps},
   };
   std::vector<Case> cases;
+  cases.reserve(patterns.size());
   for (const auto& pattern : patterns) {
     cases.emplace_back(
         weft::format("{} {} on {} rows of {}", pattern.first, s.dtype, s.rows, s.width),

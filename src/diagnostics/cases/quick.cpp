@@ -25,7 +25,7 @@ Case sized(std::string_view name, const Shape& shape, void (*check)(Trial&, cons
 void check_storage(Trial& t, DType dtype) {
   const Input x = t.input({37, 131}, dtype);
   t.expect(x.array, x.host, "the round trip");
-  t.expect_same([](auto y) { return flip(matrix_transpose(y), 0); }, x);
+  t.expect_same([](const auto& y) { return flip(matrix_transpose(y), 0); }, x);
 }
 
 Cases storage_cases() {
@@ -33,12 +33,13 @@ Cases storage_cases() {
   for (const DType dtype : all_types) cases.push_back(typed("copies of", dtype, check_storage));
   for (const DType dtype : {f16, bf16, i8}) {
     cases.push_back(typed("rounding to", dtype, [](Trial& t, DType narrow) {
-      t.expect_same([=](auto x) { return astype(x, narrow); }, t.input({4096}, f32, {-99, 99}));
+      t.expect_same([=](const auto& x) { return astype(x, narrow); },
+                    t.input({4096}, f32, {-99, 99}));
     }));
   }
   cases.emplace_back("f16 subnormals and limits", [](Trial& t) {
     const Input x = t.upload(vector_of(f32, {0x1p-24, 0x3p-25, -0x1p-15, 65519, 65520, inf, nan}));
-    t.expect_same([](auto y) { return astype(astype(y, f16), f32); }, x);
+    t.expect_same([](const auto& y) { return astype(astype(y, f16), f32); }, x);
   });
   return cases;
 }
@@ -46,15 +47,15 @@ Cases storage_cases() {
 void check_functions(Trial& t, DType dtype) {
   const Input x = t.input({1001}, dtype, {-8, 8});
   const Input y = t.input({1001}, dtype, {0.01, 900});
-  t.expect_same([](auto a, auto b) { return exp(a) / b; }, x, y);
-  t.expect_same([](auto b) { return log(b) * rsqrt(b); }, y);
-  t.expect_same([](auto a, auto b) { return sin(b) + cos(b) * tanh(a); }, x, y);
-  t.expect_same([](auto a) { return gelu(a) + silu(a); }, x);
+  t.expect_same([](const auto& a, const auto& b) { return exp(a) / b; }, x, y);
+  t.expect_same([](const auto& b) { return log(b) * rsqrt(b); }, y);
+  t.expect_same([](const auto& a, const auto& b) { return sin(b) + cos(b) * tanh(a); }, x, y);
+  t.expect_same([](const auto& a) { return gelu(a) + silu(a); }, x);
 }
 
 void check_integers(Trial& t, DType dtype) {
-  t.expect_same([](auto a, auto b) { return maximum(a * b + 7, a); }, t.input({33, 31}, dtype),
-                t.input({31}, dtype));
+  t.expect_same([](const auto& a, const auto& b) { return maximum(a * b + 7, a); },
+                t.input({33, 31}, dtype), t.input({31}, dtype));
 }
 
 void check_wide_integers(Trial& t) {
@@ -91,14 +92,15 @@ Input counts(Trial& t, const Shape& shape) { return t.input(shape, f32, {-50, 50
 
 void check_reductions(Trial& t, const Shape& shape) {
   const Input x = counts(t, shape);
-  t.expect_same([](auto y) { return sum(y, 1); }, x);
-  t.expect_same([](auto y) { return argmax(y, 1); }, x);
+  t.expect_same([](const auto& y) { return sum(y, 1); }, x);
+  t.expect_same([](const auto& y) { return argmax(y, 1); }, x);
 }
 
 void check_norms(Trial& t, const Shape& shape) {
-  t.expect_same([](auto x) { return softmax(x, -1); }, t.input(shape, f32, {-9, 9}));
-  t.expect_same([&](auto x, auto gain) { return layer_norm(x, {shape.back()}, gain); },
-                t.input(shape, f16), t.input({shape.back()}, f16));
+  t.expect_same([](const auto& x) { return softmax(x, -1); }, t.input(shape, f32, {-9, 9}));
+  t.expect_same(
+      [&](const auto& x, const auto& gain) { return layer_norm(x, {shape.back()}, gain); },
+      t.input(shape, f16), t.input({shape.back()}, f16));
 }
 
 Cases reduction_cases() {
@@ -111,7 +113,7 @@ Cases reduction_cases() {
           {"NaN wins max", [](Trial& t) {
              Tensor x = t.draw({3, 500}, f32);
              x.elements[777].value = nan;
-             t.expect_same([](auto y) { return max(y, 1); }, t.upload(x));
+             t.expect_same([](const auto& y) { return max(y, 1); }, t.upload(x));
            }}};
 }
 
@@ -149,11 +151,14 @@ void check_gather_and_scatter(Trial& t, DType dtype) {
   const Input x = t.input({50, 33}, dtype, {0, 9, true});
   const Input places = t.input({50, 70}, i64, {-33, 32});
   const Input values = t.input({50, 70}, dtype, {0, 3, true});
-  t.expect_same([](auto y, auto i) { return take(y, i, 0); }, x, t.input({7}, i32, {-50, 49}));
-  t.expect_same([](auto y, auto i, auto v) { return put_along_axis(y, i, v, 1); }, x, places,
-                values);
-  t.expect_same([](auto y, auto i, auto v) { return add_along_axis(y, i, v, 1); }, x, places,
-                values);
+  t.expect_same([](const auto& y, const auto& i) { return take(y, i, 0); }, x,
+                t.input({7}, i32, {-50, 49}));
+  t.expect_same(
+      [](const auto& y, const auto& i, const auto& v) { return put_along_axis(y, i, v, 1); }, x,
+      places, values);
+  t.expect_same(
+      [](const auto& y, const auto& i, const auto& v) { return add_along_axis(y, i, v, 1); }, x,
+      places, values);
 }
 
 Cases indexing_cases() {
@@ -170,11 +175,11 @@ void check_sort(Trial& t, const Shape& shape) {
   Tensor keys = t.draw(shape, f32, {-100, 100, true});
   keys.elements[1].value = nan;
   keys.elements[2].value = -inf;
-  t.expect_same([](auto x) { return argsort(x, -1); }, t.upload(keys));
+  t.expect_same([](const auto& x) { return argsort(x, -1); }, t.upload(keys));
 }
 
 void check_scan(Trial& t, const Shape& shape) {
-  t.expect_same([](auto x) { return cumulative_sum(x, -1); }, counts(t, shape));
+  t.expect_same([](const auto& x) { return cumulative_sum(x, -1); }, counts(t, shape));
 }
 
 Cases sort_and_scan_cases() {

@@ -201,6 +201,7 @@ void Trial::fail(std::string_view problem) { problems_ += weft::format("\n  {}",
 
 std::vector<Array> Trial::pending_arrays() const {
   std::vector<Array> arrays;
+  arrays.reserve(pending_.size());
   for (const Expectation& expectation : pending_) arrays.push_back(expectation.got);
   return arrays;
 }
