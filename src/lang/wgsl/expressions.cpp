@@ -72,7 +72,6 @@ std::string Emitter::expression(const Instruction& instruction) const {
     case Op::max:
     case Op::mul_high: return weft::format("{}({}, {})", to_string(instruction.op), a, b);
     case Op::select: return weft::format("select({}, {}, {})", name(instruction.args[2]), b, a);
-    case Op::convert: return weft::format("{}({})", to_string(type), a);
     case Op::bitcast: return weft::format("bitcast<{}>({})", to_string(type), a);
     case Op::join: return weft::format("vec{}<u32>({}, {})", type == Type::words2 ? 2 : 4, a, b);
     case Op::word: return weft::format("{}[{}]", a, literal);
@@ -106,6 +105,11 @@ std::string Emitter::integer_operation(const Instruction& instruction) const {
   const Type type = instruction.type;
   const std::string a = name(instruction.args[0]);
   const std::string b = name(instruction.args[1]);
+  if (op == Op::convert) {
+    // Compilers would drop a conversion there and back, and with it the loss of a zero's sign.
+    const Type from = kernel_.code[instruction.args[0]].type;
+    return weft::format("f32({} ^ {}(zero()))", a, to_string(from));
+  }
   if (op == Op::neg) return weft::format("{}(0) - {}", to_string(type), a);
   if (op == Op::bit_not) return (type == Type::boolean ? "!" : "~") + a;
   if (op == Op::bit_xor && type == Type::boolean) return infix(a, Op::ne, b);
@@ -121,6 +125,8 @@ std::string Emitter::real_operation(const Instruction& instruction) const {
   switch (instruction.op) {
     case Op::neg: return weft::format("bitcast<f32>(bitcast<u32>({}) ^ 0x80000000u)", a);
     case Op::abs: return weft::format("bitcast<f32>(magnitude({}))", a);
+    case Op::convert:
+      return weft::format("{}({})", to_string(instruction.type), real_operand(first));
     case Op::round_even: return weft::format("round({})", a);
     case Op::floor:
     case Op::sqrt:
