@@ -68,9 +68,7 @@ Pipeline Compiler::compile(const lang::Kernel& kernel) const {
                                            .pInitialData = saved.data()};
   const auto cache = context_.create(api.vkCreatePipelineCache, api.vkDestroyPipelineCache,
                                      contents, "create a pipeline cache");
-  Pipeline pipeline{.name = kernel.name,
-                    .buffer_count = kernel.buffer_count,
-                    .param_count = kernel.param_count,
+  Pipeline pipeline{.signature = {kernel.name, kernel.buffer_count, kernel.param_count},
                     .arguments = lang::spirv::layout_arguments(kernel, adapter.target),
                     .handle = create_pipeline(kernel, code, *cache)};
   if (disk_ && saved.empty() && !kernel.single_use) save(key, *cache);

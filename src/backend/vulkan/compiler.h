@@ -2,15 +2,14 @@
 
 #include <optional>
 
+#include "backend/gpu_rules.h"
 #include "backend/vulkan/context.h"
 #include "backend/vulkan/disk_cache.h"
 
 namespace weft::backend::vulkan {
 
 struct Pipeline {
-  std::string name;
-  uint32_t buffer_count = 0;
-  uint32_t param_count = 0;
+  Signature signature;
   lang::spirv::ArgumentLayout arguments;
   Owned<VkPipeline> handle;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/gpu_rules.h"
 #include "core/format.h"
 #include "core/log.h"
 
@@ -72,10 +73,9 @@ VkDevice create_device(const Api& api, const Adapter& adapter, std::string_view 
 
 Context::Context(Adapter adapter)
     : adapter_(std::move(adapter)),
-      name_(adapter_.info.id),
+      name_(name_with_label(adapter_.info)),
       api_(adapter_.api),
       handles_(adapter_.handles) {
-  if (!adapter_.info.label.empty()) name_ += weft::format(" ({})", adapter_.info.label);
   if (!handles_.queue_mutex) handles_.queue_mutex = std::make_shared<std::mutex>();
   if (owns_device()) handles_.device = create_device(api_, adapter_, name_);
   api_.load_device_functions(device());

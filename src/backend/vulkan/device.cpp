@@ -26,23 +26,18 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
   MemoryUsage memory() const override { return buffers_.usage(); }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
-    if (bytes > capabilities().max_buffer_bytes) {
-      fail<MemoryError>(
-          "{} is out of memory: {} asked in one buffer, and its largest is {}. Try a smaller type, "
-          "or the device cpu.",
-          context_.name(), format_bytes(bytes), format_bytes(capabilities().max_buffer_bytes));
-    }
+    check_buffer_size(*this, bytes);
     return std::make_shared<VulkanBuffer>(bytes, shared_from_this(), buffers_.acquire(bytes));
   }
 
   void write(Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) override {
-    check_range("write", buffer, offset, bytes.size());
+    check_range(*this, "write", buffer, offset, bytes.size());
     const auto lock = queue_.lock();
     transfers_.write(VulkanBuffer::of(buffer), offset, bytes);
   }
 
   std::shared_ptr<Readback> read(Buffer& buffer, uint64_t offset, uint64_t bytes) override {
-    check_range("read", buffer, offset, bytes);
+    check_range(*this, "read", buffer, offset, bytes);
     Pool::Lease target = downloads_.acquire(bytes);
     auto lock = queue_.lock();
     const Ticket ticket =
@@ -116,14 +111,6 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
   }
 
   void drain() { timeline_.drain(queue_.submitted()); }
-
-  void check_range(std::string_view verb, const Buffer& buffer, uint64_t offset,
-                   uint64_t bytes) const {
-    if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
-      fail<ValueError>("{}: cannot {} {} bytes at offset {} of a buffer of {}.", context_.name(),
-                       verb, bytes, offset, buffer.bytes());
-    }
-  }
 
   std::unique_ptr<Block> new_block(uint64_t bytes, Placement placement) {
     // Blocks that a pool has dropped hold their memory until the work on them is done.

@@ -1,18 +1,9 @@
 #include "backend/vulkan/dispatcher.h"
 
-#include <algorithm>
-
 #include "backend/vulkan/resources.h"
-#include "core/format.h"
 
 namespace weft::backend::vulkan {
 namespace {
-
-/// Display drivers reset a GPU that spends two seconds on one submission. This is about half a
-/// second of a weak one.
-constexpr uint64_t submission_budget = 50'000'000'000;
-/// What any dispatch costs, so that a submission has at most 4096 of them.
-constexpr uint64_t least_cost = submission_budget / 4096;
 
 const VulkanProgram& program_of(const Dispatch& dispatch) {
   return static_cast<const VulkanProgram&>(*dispatch.program);
@@ -28,24 +19,15 @@ void append_address(std::vector<uint32_t>& words, VkDeviceAddress address) {
 void Dispatcher::check_arguments(std::span<const Dispatch> dispatches) const {
   const uint32_t max_groups = context_.adapter().capabilities.features.max_groups;
   for (const Dispatch& dispatch : dispatches) {
-    const Pipeline& pipeline = program_of(dispatch).pipeline();
-    if (dispatch.buffers.size() < pipeline.buffer_count ||
-        dispatch.params.size() < pipeline.param_count) {
-      fail<ValueError>("{} takes {} buffers and {} parameters, but was given {} and {}.",
-                       pipeline.name, pipeline.buffer_count, pipeline.param_count,
-                       dispatch.buffers.size(), dispatch.params.size());
-    }
-    if (const uint32_t groups = std::ranges::max(dispatch.groups); groups > max_groups) {
-      fail<ValueError>("{}: {} groups on one axis, and {} runs at most {}. Use a second axis.",
-                       pipeline.name, groups, context_.name(), max_groups);
-    }
+    check_dispatch(dispatch, program_of(dispatch).pipeline().signature, context_.name(),
+                   max_groups);
   }
 }
 
 void Dispatcher::bind(const Dispatch& dispatch) {
   const Pipeline& pipeline = program_of(dispatch).pipeline();
-  const auto buffers = dispatch.buffers.first(pipeline.buffer_count);
-  const auto params = dispatch.params.first(pipeline.param_count);
+  const auto buffers = dispatch.buffers.first(pipeline.signature.buffer_count);
+  const auto params = dispatch.params.first(pipeline.signature.param_count);
   words_.clear();
   for (Buffer* buffer : buffers) append_address(words_, VulkanBuffer::of(*buffer).address);
   words_.insert(words_.end(), params.begin(), params.end());
@@ -73,16 +55,13 @@ void Dispatcher::launch(const Dispatch& dispatch) {
 }
 
 void Dispatcher::spend(uint64_t cost) {
-  spent_ += std::clamp(cost, least_cost, submission_budget);
-  if (spent_ < submission_budget) return;
-  spent_ = 0;
-  queue_.flush();
+  if (budget_.spend(cost)) queue_.flush();
 }
 
 Ticket Dispatcher::submit(std::span<const Dispatch> dispatches) {
   check_arguments(dispatches);
   if (queue_.has_host_reads()) queue_.flush();  // They must not wait for these dispatches.
-  spent_ = 0;
+  budget_ = {};
   for (const Dispatch& dispatch : dispatches) {
     if (queue_.is_open()) {
       if (&dispatch == dispatches.data()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/gpu_rules.h"
 #include "backend/vulkan/queue.h"
 #include "backend/vulkan/stopwatch.h"
 
@@ -31,7 +32,7 @@ class Dispatcher {
   VkPipelineLayout layout_;
   Stopwatch stopwatch_;
   std::vector<uint32_t> words_;
-  uint64_t spent_ = 0;
+  SubmissionBudget budget_;
 };
 
 }  // namespace weft::backend::vulkan

@@ -1,5 +1,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include <bit>
+
 #include "core/format.h"
 #include "lang/spirv/emitter.h"
 
@@ -82,6 +84,9 @@ Ref Emitter::arithmetic(const Instruction& instruction) {
     case Op::rem:
       if (!is_real(kind)) return divide_integers(instruction);
       break;
+    case Op::round_even:
+      if (kind == Type::f64) return round_f64(argument(instruction, 0));
+      break;
     case Op::mul_high: return multiply_high(instruction);
     case Op::select: return module_.compute(OpSelect, type, arguments(instruction));
     case Op::convert:
@@ -136,6 +141,42 @@ Ref Emitter::divide_integers(const Instruction& instruction) {
   // Vulkan does not define OpSRem for negative arguments.
   return module_.compute(OpISub, type,
                          {dividend, module_.compute(OpIMul, type, {quotient, divisor})});
+}
+
+/// Mesa's RoundEven gets halves wrong in f64, so this builds it from Floor. Every step is exact,
+/// and an infinity or a NaN fails both comparisons and passes through.
+Ref Emitter::round_f64(Ref value) {
+  const Ref real = type_of(Type::f64);
+  const Ref truth = type_of(Type::boolean);
+  const auto number = [&](double x) { return constant(Type::f64, std::bit_cast<uint64_t>(x)); };
+  const auto floor = [&](Ref x) { return module_.extended(GLSLstd450Floor, real, {x}); };
+  const auto apply = [&](spv::Op op, Ref a, Ref b) {
+    return exact(module_.compute(op, real, {a, b}));
+  };
+
+  const Ref size = module_.extended(GLSLstd450FAbs, real, {value});
+  const Ref below = floor(size);
+  const Ref fraction = apply(OpFSub, size, below);
+  const Ref halved = apply(OpFMul, below, number(0.5));
+  const Ref odd = module_.compute(OpFOrdLessThan, truth, {floor(halved), halved});
+  const Ref half = module_.compute(OpFOrdEqual, truth, {fraction, number(0.5)});
+  const Ref past_half = module_.compute(OpFOrdLessThan, truth, {number(0.5), fraction});
+  const Ref up = module_.compute(OpLogicalOr, truth,
+                                 {past_half, module_.compute(OpLogicalAnd, truth, {half, odd})});
+  return with_sign_of(module_.compute(OpSelect, real, {up, apply(OpFAdd, below, number(1)), below}),
+                      value);
+}
+
+/// Of an f64 whose sign bit is clear. It goes through words, which need no 64-bit integers.
+Ref Emitter::with_sign_of(Ref size, Ref value) {
+  const Ref pair = type_of(Type::words2);
+  const Ref sign_bit =
+      module_.constant(OpConstantComposite, pair, {module_.uint(0), module_.uint(1U << 31)});
+  const Ref sign =
+      module_.compute(OpBitwiseAnd, pair, {module_.compute(OpBitcast, pair, {value}), sign_bit});
+  const Ref words =
+      module_.compute(OpBitwiseOr, pair, {module_.compute(OpBitcast, pair, {size}), sign});
+  return module_.compute(OpBitcast, type_of(Type::f64), {words});
 }
 
 Ref Emitter::multiply_high(const Instruction& instruction) {

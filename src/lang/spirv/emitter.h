@@ -48,6 +48,8 @@ class Emitter {
   Ref arithmetic(const Instruction& instruction);
   Ref exact(Ref result);
   Ref divide_integers(const Instruction& instruction);
+  Ref round_f64(Ref value);
+  Ref with_sign_of(Ref size, Ref value);
   Ref multiply_high(const Instruction& instruction);
   Ref convert(const Instruction& instruction);
   Ref join(const Instruction& instruction);
