@@ -30,7 +30,7 @@ all: configure-tests
 test: all tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
 	rm -rf $(BUILD)/wgsl
 	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl \
-	  scripts/test-env ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	  scripts/test-env ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	scripts/test-env .deps/node/bin/node --test tests/dawn/check.test.js
 	scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
 	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest

@@ -9,22 +9,52 @@ add_library(weft_test_support STATIC ${sources})
 target_link_libraries(weft_test_support PUBLIC weft_diagnostics doctest::doctest)
 target_include_directories(weft_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
-function(weft_test folder)
+if(WEFT_WEBGPU)
+  set_source_files_properties(backend/harness.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_WEBGPU=1)
+endif()
+
+function(weft_test_program folder)
   weft_glob(sources ${folder})
-  if(NOT sources)
-    return()
-  endif()
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE weft_test_main ${ARGN})
-  add_test(NAME ${folder} COMMAND test_${folder})
-  set_tests_properties(${folder} PROPERTIES TIMEOUT 1200
+endfunction()
+
+function(weft_test_run name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "${arg_ENVIRONMENT}"
     FAIL_REGULAR_EXPRESSION "Validation (Error|Warning);VUID-;SYNC-HAZARD")
 endfunction()
+
+function(weft_test folder)
+  weft_test_program(${folder} ${ARGN})
+  weft_test_run(${folder} COMMAND test_${folder})
+endfunction()
+
+# The conformance suite has an entry for each device, so that they run side by side.
+function(weft_conformance name devices limits)
+  weft_test_run(conformance-${name} COMMAND test_conformance ${ARGN}
+    ENVIRONMENT WEFT_TEST_DEVICES=${devices} WEFT_LIMITS=${limits})
+endfunction()
+
+# These are the longest, so they start first.
+weft_test_program(conformance weft_test_support)
+if(WEFT_WEBGPU)
+  weft_conformance(webgpu webgpu "")
+  weft_conformance(webgpu-portable webgpu portable)
+endif()
+if(WEFT_VULKAN)
+  weft_conformance(vulkan vulkan "")
+  # Portable kernels all run on WebGPU, so a cut will do here.
+  weft_conformance(vulkan-portable vulkan portable "--test-case=hard*,limits,decoder*,64-bit*")
+endif()
+weft_conformance(simulated sim32,sim0,sim4,sim8,sim16,sim64 "")
+weft_conformance(cpu cpu "")
 
 foreach(folder core lang backend graph io text)
   weft_test(${folder} weft_${folder})
 endforeach()
-foreach(folder kernels plan ops nn diagnostics conformance)
+foreach(folder kernels plan ops nn diagnostics)
   weft_test(${folder} weft_test_support)
 endforeach()
 weft_test(models weft_test_support weft_models)

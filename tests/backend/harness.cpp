@@ -7,6 +7,9 @@
 #ifdef WEFT_VULKAN
 #include "backend/vulkan/device.h"
 #endif
+#ifdef WEFT_WEBGPU
+#include "backend/webgpu/webgpu.h"
+#endif
 
 namespace weft::backend::testing {
 
@@ -55,8 +58,18 @@ std::vector<Target> vulkan_targets() {
 #endif
 }
 
+std::vector<Target> webgpu_targets() {
+#ifdef WEFT_WEBGPU
+  return {{"webgpu", webgpu::open(0, {})},
+          {"portable webgpu", webgpu::open(0, {.portable = true})}};
+#else
+  return {};
+#endif
+}
+
 std::vector<Target> all_targets() {
   std::vector<Target> targets = vulkan_targets();
+  for (Target& target : webgpu_targets()) targets.push_back(std::move(target));
   targets.push_back({"cpu", cpu::open()});
   targets.push_back(simulated_large_gpu());
   return targets;

@@ -69,6 +69,10 @@ Target simulated_large_gpu();
 /// constants and no shared heap. None in a build without Vulkan.
 std::vector<Target> vulkan_targets();
 
+/// Freshly opened: the best WebGPU device, with its own limits and with the portable ones. None in
+/// a build without WebGPU.
+std::vector<Target> webgpu_targets();
+
 /// Those, the CPU and the simulated GPU.
 std::vector<Target> all_targets();
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 from checkpoints import random_model, save
 
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan").split(",")
+DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 
 
 class Weft:

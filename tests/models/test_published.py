@@ -29,6 +29,14 @@ def test_greedy_tokens_in_f32(weft, name):
     assert run["dispatches_per_token"] <= 8 * run["layers"]
 
 
+@pytest.mark.parametrize("weft", ["webgpu"], indirect=True)
+def test_gpt2_with_an_embedding_table_larger_than_a_binding(weft, monkeypatch):
+    monkeypatch.setenv("WEFT_LIMITS", "portable")
+    name = "openai-community/gpt2"
+    run = weft.generate(name, PROMPT, "--dtype", "f32", "--temperature", 0, "--max-tokens", COUNT)
+    assert (run["prompt_tokens"], run["tokens"], run["text"]) == reference(name)
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f32", 1e-4), ("bf16", 8e-2)])
 def test_smollm2_logits(weft, dtype, tolerance):
     prompt, tokens, _ = reference(SMOL)

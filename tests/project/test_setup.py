@@ -35,6 +35,8 @@ def test_installed_weft_can_be_moved_and_needs_no_private_prefix(build, tmp_path
 
     plain = {"PATH": os.environ["PATH"], "WEFT_DEVICE": "cpu"}
     assert run(consumer / "consumer", env=plain).split() == ["7", "10", "15", "22"]
-    assert "cpu" in run(prefix / "bin" / "weft", "devices", env=plain)
+    listing = run(prefix / "bin" / "weft", "devices", env=plain)
+    assert "cpu" in listing
+    assert "WEFT_WGPU_NATIVE" not in listing
     for program in [consumer / "consumer", prefix / "bin" / "weft"]:
         assert ".deps" not in run("ldd", program, env=plain)

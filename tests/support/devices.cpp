@@ -56,8 +56,8 @@ const TestDevice& test_device(std::string_view name) {
 }
 
 std::vector<std::string> test_device_names() {
-  std::istringstream list(
-      os::environment("WEFT_TEST_DEVICES").value_or("cpu,vulkan,sim32,sim0,sim4,sim8,sim16,sim64"));
+  std::istringstream list(os::environment("WEFT_TEST_DEVICES")
+                              .value_or("cpu,vulkan,webgpu,sim32,sim0,sim4,sim8,sim16,sim64"));
   std::vector<std::string> names;
   for (std::string name; std::getline(list, name, ',');) names.push_back(name);
   return names;

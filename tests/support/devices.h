@@ -30,7 +30,7 @@ struct TestDevice {
 /// A device that is missing throws, and so fails the test.
 const TestDevice& test_device(std::string_view name);
 
-/// The names in `WEFT_TEST_DEVICES`; by default "cpu", "vulkan" and every simulated GPU.
+/// The names in `WEFT_TEST_DEVICES`; by default "cpu", "vulkan", "webgpu" and every simulated GPU.
 std::vector<std::string> test_device_names();
 
 /// Those devices, without the width variants unless they are asked for.
