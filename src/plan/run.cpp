@@ -1,7 +1,9 @@
 #include "plan/run.h"
 
 #include <algorithm>
+#include <functional>
 
+#include "core/format.h"
 #include "plan/storage.h"
 
 namespace weft::plan {
@@ -51,6 +53,52 @@ void submit(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
     profiler->submit(dispatches, plan.profiled_tasks, graph, device);
   } else {
     device.submit(dispatches);
+  }
+}
+
+/// A read that is not started until somebody waits for it.
+class PostponedRead final : public backend::Readback {
+ public:
+  using Start = std::function<std::shared_ptr<backend::Readback>()>;
+
+  explicit PostponedRead(Start start) : start_(std::move(start)) {}
+
+  bool ready() override { return false; }
+  std::span<const std::byte> wait() override {
+    if (!read_) read_ = start_();
+    return read_->wait();
+  }
+
+ private:
+  Start start_;
+  std::shared_ptr<backend::Readback> read_;
+};
+
+/// The work is queued and may have updated data in place, so a lack of memory must not undo the
+/// run: a second one would update the data twice.
+std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::Device& device,
+                                              const std::shared_ptr<backend::Buffer>& buffer) {
+  const auto start = [&device, owner = graph[0].engine, buffer] {
+    return device.read(*buffer, 0, sizeof(kernels::Fault));
+  };
+  try {
+    return start();
+  } catch (const MemoryError&) {
+    return std::make_shared<PostponedRead>(start);
+  }
+}
+
+/// A run that stopped part way leaves what it updates in place neither old nor new.
+void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
+  const auto raise = []() -> std::shared_ptr<backend::Readback> {
+    fail<DeviceError>(
+        "eval: an earlier error interrupted an update in place, and the values that this result "
+        "needs were lost. Make the updated array again.");
+  };
+  for (int number = 0; number < graph.size(); ++number) {
+    const auto* data = graph.as<graph::Data>(plan.identities[number]);
+    if (data == nullptr || !graph.as<graph::Scatter>(number)) continue;
+    data->storage->faults = {std::make_shared<FaultRecord>(std::make_shared<PostponedRead>(raise))};
   }
 }
 
@@ -126,16 +174,19 @@ void update_graph(const Plan& plan, const Snapshot& graph, const Buffers& buffer
 void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
               Profiler* profiler) {
   const Buffers buffers = fill_slots(plan, graph, device);
-  backend::Buffer* fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot][0].get();
-  if (fault_buffer != nullptr) {
+  const auto fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot][0];
+  if (fault_buffer) {
     const kernels::Fault none;
     device.write(*fault_buffer, 0, std::as_bytes(std::span(&none, 1)));
   }
-  submit(plan, graph, buffers, device, profiler);
-  std::shared_ptr<FaultRecord> record;
-  if (fault_buffer != nullptr) {
-    record = std::make_shared<FaultRecord>(device.read(*fault_buffer, 0, sizeof(kernels::Fault)));
+  try {
+    submit(plan, graph, buffers, device, profiler);
+  } catch (...) {
+    mark_updated_data_lost(plan, graph);
+    throw;
   }
+  std::shared_ptr<FaultRecord> record;
+  if (fault_buffer) record = std::make_shared<FaultRecord>(read_fault(graph, device, fault_buffer));
   update_graph(plan, graph, buffers, FaultFlow(graph, record));
 }
 
