@@ -54,9 +54,15 @@ Array ops::matmul_transposed(std::string_view operation, const Array& a, const A
                     matmul_transposed(operation, rows, reshaped(operation, b, {n, k}), output),
                     shape);
   }
-  return make(operation, graph::Matmul{}, shape, output,
-              {broadcast(operation, convert(operation, a, input), joined(batch, {m, k})),
-               broadcast(operation, convert(operation, b, input), joined(batch, {n, k}))});
+  // The kernel needs an axis for the sum, beside those of the result.
+  const Shape front = shape.size() < Shape::capacity ? batch : Shape{batch.elements()};
+  const auto operand = [&](const Array& x, int64_t rows) {
+    const Array full = broadcast(operation, convert(operation, x, input), joined(batch, {rows, k}));
+    return reshaped(operation, full, joined(front, {rows, k}));
+  };
+  const Array product = make(operation, graph::Matmul{}, joined(front, {m, n}), output,
+                             {operand(a, m), operand(b, n)});
+  return reshaped(operation, product, shape);
 }
 
 Array matmul(const Array& a, const Array& b, std::optional<DType> out_dtype) {

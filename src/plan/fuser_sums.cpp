@@ -129,6 +129,7 @@ bool Fuser::fuse_matmul(int node, const std::vector<RequestId>& requests) {
   const int64_t depth = graph_[graph_.input(node, 0)].shape.back();
   if (!is_first && (kind_ != Kind::matvec || domain_.extent(domain_.inner()) != depth))
     return false;
+  if (is_first && domain_.shape().size() == Shape::capacity) return false;
   int64_t sums = 0;
   for (const RequestId id : requests) {
     if (requests_[id].role != Role::stored) return false;

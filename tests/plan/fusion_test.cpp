@@ -119,5 +119,15 @@ TEST_CASE("each optimisation has an off switch") {
   CHECK(explain(sum(stored({4, 1024}, gpu), 1)).code.find("subgroup") == std::string::npos);
 }
 
+TEST_CASE("a matmul works beside as many axes as a shape holds") {
+  const Shape full{2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2};
+  const Array x = asarray(std::vector<float>{1, 2, 3, 4, 5, 6, 7, 8}, full, Device::open("cpu"));
+  const Array batch = reshape(x, {2, 2, 2});
+  const std::vector<float> squares{7, 10, 15, 22, 67, 78, 91, 106};
+  CHECK(matmul(x, x).shape() == full);
+  CHECK(matmul(x, x).to_vector<float>() == squares);
+  CHECK(abs(reshape(matmul(batch, batch), full)).to_vector<float>() == squares);
+}
+
 }  // namespace
 }  // namespace weft::testing
