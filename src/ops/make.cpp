@@ -27,6 +27,13 @@ void check_shape(std::string_view operation, const Shape& shape, int64_t max_ele
   }
 }
 
+/// Only broadcasting makes an axis that a kernel cannot count along.
+void check_axis_lengths(std::string_view operation, const Shape& shape) {
+  if (std::ranges::all_of(shape, [](int64_t size) { return size <= graph::max_elements; })) return;
+  fail<ValueError>("{}: shape {} has an axis of more than {} elements. Work on it in pieces.",
+                   operation, shape, graph::max_elements);
+}
+
 Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
                graph::Primitive primitive, const Shape& shape, DType dtype,
                std::vector<graph::NodePtr> inputs) {
@@ -35,6 +42,9 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
   if (std::holds_alternative<graph::Reduce>(primitive) ||
       std::holds_alternative<graph::Sort>(primitive)) {
     check_shape(operation, inputs[0]->shape, graph::max_elements);
+  }
+  if (!is_view) {
+    for (const graph::NodePtr& input : inputs) check_axis_lengths(operation, input->shape);
   }
   if (itemsize(dtype) == 8 && !Internals::device(engine).supports(dtype)) {
     fail<TypeError>("{}: {} has no {}. Use a 32-bit type, or the cpu.", operation,

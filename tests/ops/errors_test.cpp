@@ -29,6 +29,13 @@ TEST_CASE("creation errors") {
   CHECK_RAISES(TypeError, arange(0, 5, 0.5, i32, cpu()), "arange: i32 cannot hold steps of 0.5");
 }
 
+TEST_CASE("a broadcast axis that no kernel can count along is refused") {
+  const Array line = broadcast_to(array({1}), {(int64_t{1} << 32) + 4});
+  CHECK_RAISES(ValueError, matmul(line, line), "an axis of more than 2147483647 elements");
+  CHECK_RAISES(ValueError, take(line, array({1}, i64)), "an axis of more than 2147483647 elements");
+  CHECK(sum(slice(line, 0, -3, {})).item<float>() == 0);
+}
+
 TEST_CASE("view errors") {
   const Array x = array({2, 3});
   CHECK_RAISES(ValueError, reshape(x, {4, 2}),
