@@ -40,12 +40,13 @@ bool portable_requested() {
 
 DeviceList Registry::list(std::string_view backend) {
   DeviceList all;
+  offer(PowerPreference::high_performance, backend, [&](const DeviceInfo& info) {
+    all.devices.push_back(info);
+    return false;
+  });
   for (const Backend* each : backends(backend)) {
-    const DeviceList own = adapters(*each);
-    all.devices.insert(all.devices.end(), own.devices.begin(), own.devices.end());
-    all.notes.insert(all.notes.end(), own.notes.begin(), own.notes.end());
+    for (const std::string& note : adapters(*each).notes) all.notes.push_back(note);
   }
-  std::ranges::stable_sort(all.devices, {}, &DeviceInfo::kind);
   return all;
 }
 
