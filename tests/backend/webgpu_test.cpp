@@ -133,6 +133,46 @@ TEST_CASE("webgpu: every use of a lost device is a DeviceError") {
   for (const Body& use : uses) CHECK_THROWS_WITH_AS(use(), Contains("was lost"), DeviceError);
 }
 
+/// wgpu-native, but short of memory for large buffers: a driver cannot be made so at will.
+struct ShortOfMemory {
+  static WGPUBuffer create_buffer(WGPUDevice device, const WGPUBufferDescriptor* descriptor) {
+    refused = descriptor->size >= 1 << 20;
+    return real().wgpuDeviceCreateBuffer(device, descriptor);
+  }
+  static WGPUFuture pop_scope(WGPUDevice device, WGPUPopErrorScopeCallbackInfo info) {
+    const WGPUFuture future = real().wgpuDevicePopErrorScope(device, info);
+    // Of the three scopes that Weft pops after a call, the last is that for validation.
+    if (refused && ++pops % 3 == 0) {
+      info.callback(WGPUPopErrorScopeStatus_Success, WGPUErrorType_Validation,
+                    webgpu::native::to_wgpu("Not enough memory left."), info.userdata1, nullptr);
+      refused = false;
+    }
+    return future;
+  }
+  static void* find(std::string_view name) {
+    if (name == "wgpuDeviceCreateBuffer") return reinterpret_cast<void*>(create_buffer);
+    if (name == "wgpuDevicePopErrorScope") return reinterpret_cast<void*>(pop_scope);
+    return real().find(std::string(name).c_str());
+  }
+  static const webgpu::native::Api& real() {
+    static const webgpu::native::Api api;
+    return api;
+  }
+
+  static inline bool refused = false;
+  static inline int pops = 0;
+};
+
+TEST_CASE("webgpu: an allocation that the driver refuses is a MemoryError") {
+  const Target owner = open_webgpu();
+  auto handles = webgpu::native::handles(inside(owner));
+  handles.find_function = ShortOfMemory::find;
+  const Target gpu{"short of memory", webgpu::native::adopt(handles, {})};
+  const auto kept = gpu.upload(Words{7});
+  CHECK_THROWS_WITH_AS(gpu.device->allocate(1 << 20), Contains("is out of memory"), MemoryError);
+  CHECK(gpu.download<uint32_t>(kept) == Words{7});
+}
+
 TEST_CASE("webgpu: memory stays under its cap while work is in flight") {
   const Target gpu = open_webgpu({.memory_cap = 4 << 20});
   const auto kept = gpu.zeros<uint32_t>(1 << 19);

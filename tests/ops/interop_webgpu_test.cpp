@@ -17,6 +17,7 @@ using doctest::Contains;
 using Floats = std::vector<float>;
 using Buffer = std::shared_ptr<WGPUBufferImpl>;
 
+constexpr WGPUCallbackMode spontaneous = WGPUCallbackMode_AllowSpontaneous;
 const WGPUBufferUsage shareable =
     WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
@@ -34,6 +35,7 @@ Application on_its_own_device() {
   Application application = on_wefts_device();
   webgpu::Handles& handles = application.handles;
   const WGPUDeviceDescriptor descriptor{
+      .deviceLostCallbackInfo = {.mode = spontaneous},
       .uncapturedErrorCallbackInfo = {
           .callback = [](const WGPUDevice*, WGPUErrorType, WGPUStringView, void* errors,
                          void*) { ++*static_cast<int*>(errors); },
@@ -42,7 +44,7 @@ Application on_its_own_device() {
                        void*) { *static_cast<WGPUDevice*>(to) = device; };
   WGPU(wgpuAdapterRequestDevice)(
       handles.adapter, &descriptor,
-      {.callback = keep, .userdata1 = static_cast<void*>(&handles.device)});
+      {.mode = spontaneous, .callback = keep, .userdata1 = static_cast<void*>(&handles.device)});
   REQUIRE(handles.device != nullptr);
   handles.queue = WGPU(wgpuDeviceGetQueue)(handles.device);
   handles.device_mutex = nullptr;
@@ -75,8 +77,9 @@ Floats read(const Application& application, const webgpu::ExposedBuffer& exposed
   WGPU(wgpuCommandBufferRelease)(commands);
   WGPU(wgpuCommandEncoderRelease)(encoder);
 
-  WGPU(wgpuBufferMapAsync)(host.get(), WGPUMapMode_Read, 0, exposed.size,
-                           {.callback = [](WGPUMapAsyncStatus, WGPUStringView, void*, void*) {}});
+  WGPU(wgpuBufferMapAsync)(
+      host.get(), WGPUMapMode_Read, 0, exposed.size,
+      {.mode = spontaneous, .callback = [](WGPUMapAsyncStatus, WGPUStringView, void*, void*) {}});
   WGPU(wgpuDevicePoll)(handles.device, 1, nullptr);
   Floats values(exposed.size / 4);
   std::memcpy(values.data(), WGPU(wgpuBufferGetConstMappedRange)(host.get(), 0, exposed.size),

@@ -74,7 +74,7 @@ std::unique_ptr<Block> WebGpuDevice::new_block(uint64_t bytes) {
   if (dropped_buffer_.exchange(false)) queue_.synchronize();
   GpuBuffer buffer = gpu_->create_buffer(bytes, Usage::storage);
   if (!buffer) return nullptr;
-  return std::make_unique<Range>(std::move(buffer), 0, bytes, [this](const Range& range) {
+  return std::make_unique<Range>(std::move(buffer), bytes, [this](const Range& range) {
     bind_groups_.forget(&range);
     dropped_buffer_ = true;
   });
@@ -86,10 +86,9 @@ std::shared_ptr<Buffer> WebGpuDevice::allocate(uint64_t bytes) {
 }
 
 std::shared_ptr<Buffer> WebGpuDevice::borrow(GpuBuffer buffer, uint64_t offset, uint64_t bytes) {
-  const auto forget = [this](const Range& range) { bind_groups_.forget(&range); };
   return std::make_shared<WebGpuBuffer>(
       bytes, shared_from_this(),
-      std::make_shared<Range>(std::move(buffer), offset, round_up(bytes, 16), forget));
+      std::make_shared<Range>(std::move(buffer), offset, round_up(bytes, 16)));
 }
 
 void WebGpuDevice::write(Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) {
@@ -100,6 +99,7 @@ void WebGpuDevice::write(Buffer& buffer, uint64_t offset, std::span<const std::b
 std::shared_ptr<Readback> WebGpuDevice::read(Buffer& buffer, uint64_t offset, uint64_t bytes) {
   check_range(*this, "read", buffer, offset, bytes);
   const Range& range = WebGpuBuffer::range_of(buffer);
+  if (range.is_borrowed()) gpu_->check_not_destroyed(range.buffer());
   return transfers_.read(range.buffer(), range.offset() + offset, bytes, shared_from_this());
 }
 

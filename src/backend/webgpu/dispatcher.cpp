@@ -28,14 +28,17 @@ BindGroup Dispatcher::bind(const CompiledKernel& kernel, std::span<Buffer* const
   if (BindGroup known = bind_groups_.find(parts_)) return known;
 
   std::vector<Binding> bindings;
+  bool borrows = false;
   for (const uint32_t binding : kernel.bindings) {
     const Range& range = WebGpuBuffer::range_of(*buffers[binding]);
     bindings.push_back({binding, range.buffer(), range.offset(), range.bytes()});
+    borrows = borrows || range.is_borrowed();
   }
   bindings.push_back(
       {kernel.signature.buffer_count, params_buffer_.get(), 0, kernel.uniform_bytes});
   BindGroup group = gpu_.create_bind_group(kernel.pipeline, bindings);
-  bind_groups_.insert(parts_, group);
+  // An application may destroy its buffer. A new group reports that, where an old one would abort.
+  if (!borrows) bind_groups_.insert(parts_, group);
   return group;
 }
 

@@ -122,6 +122,9 @@ class Gpu {
   virtual BindGroup create_bind_group(const Pipeline& pipeline,
                                       std::span<const Binding> bindings) = 0;
 
+  /// Throws if an application has destroyed its storage buffer, which must then not be submitted.
+  virtual void check_not_destroyed(WGPUBufferImpl* buffer) = 0;
+
   /// Copies `bytes` now. They arrive at the start of the next submission.
   virtual void write(WGPUBufferImpl* buffer, uint64_t offset, std::span<const std::byte> bytes) = 0;
   /// If this throws, none of the commands runs.

@@ -17,20 +17,22 @@ constexpr uint64_t round_up(uint64_t bytes, uint64_t unit) {
 /// A run of a WebGPU buffer: the whole of one of Weft's, or a part of an application's.
 class Range final : public Block {
  public:
-  Range(GpuBuffer buffer, uint64_t offset, uint64_t bytes,
-        std::function<void(const Range&)> on_destruction)
-      : Block(bytes),
-        buffer_(std::move(buffer)),
-        offset_(offset),
-        on_destruction_(std::move(on_destruction)) {}
-  ~Range() override { on_destruction_(*this); }
+  Range(GpuBuffer own, uint64_t bytes, std::function<void(const Range&)> on_destruction)
+      : Block(bytes), buffer_(std::move(own)), on_destruction_(std::move(on_destruction)) {}
+  Range(GpuBuffer borrowed, uint64_t offset, uint64_t bytes)
+      : Block(bytes), buffer_(std::move(borrowed)), offset_(offset), borrowed_(true) {}
+  ~Range() override {
+    if (on_destruction_) on_destruction_(*this);
+  }
 
+  bool is_borrowed() const { return borrowed_; }
   WGPUBufferImpl* buffer() const { return buffer_.get(); }
   uint64_t offset() const { return offset_; }
 
  private:
   GpuBuffer buffer_;
-  uint64_t offset_;
+  uint64_t offset_ = 0;
+  bool borrowed_ = false;
   std::function<void(const Range&)> on_destruction_;
 };
 

@@ -46,11 +46,13 @@ std::shared_ptr<WGPUDeviceImpl> request_device(const Api& api, WGPUAdapter adapt
     warn(text);
   };
   const std::string name = name_with_label(wanted);
-  const WGPUDeviceDescriptor descriptor{.label = to_wgpu(name),
-                                        .requiredFeatureCount = features.size(),
-                                        .requiredFeatures = features.data(),
-                                        .requiredLimits = &limits,
-                                        .uncapturedErrorCallbackInfo = {.callback = uncaptured}};
+  const WGPUDeviceDescriptor descriptor{
+      .label = to_wgpu(name),
+      .requiredFeatureCount = features.size(),
+      .requiredFeatures = features.data(),
+      .requiredLimits = &limits,
+      .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous},
+      .uncapturedErrorCallbackInfo = {.callback = uncaptured}};
   struct Answer {
     WGPUDevice device = nullptr;
     std::string message;

@@ -51,6 +51,7 @@ struct Api {
   Api(FindFunction finder, std::string_view origin);
 
   FindFunction find;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name being declared.
 #define WEFT_DECLARE(name) decltype(&::name) name = nullptr;
   WEFT_WGPU_FUNCTIONS(WEFT_DECLARE)
 #undef WEFT_DECLARE

@@ -151,18 +151,24 @@ QuerySet NativeGpu::create_timestamps(uint32_t count) {
   return queries;
 }
 
-Pipeline NativeGpu::create_pipeline(const PipelineSource& source) const {
+std::shared_ptr<WGPUBindGroupLayoutImpl> NativeGpu::create_layout(
+    std::span<const Slot> slots) const {
   std::vector<WGPUBindGroupLayoutEntry> entries;
-  entries.reserve(source.slots.size());
-  for (const Slot& slot : source.slots) {
+  entries.reserve(slots.size());
+  for (const Slot& slot : slots) {
     entries.push_back({.binding = slot.binding,
                        .visibility = WGPUShaderStage_Compute,
                        .buffer = layout_for(slot.kind)});
   }
   const WGPUBindGroupLayoutDescriptor group{.entryCount = entries.size(),
                                             .entries = entries.data()};
-  WGPUBindGroupLayout group_layout = api_.wgpuDeviceCreateBindGroupLayout(device_, &group);
-  Pipeline pipeline{.layout = own(group_layout, api_.wgpuBindGroupLayoutRelease)};
+  return own(api_.wgpuDeviceCreateBindGroupLayout(device_, &group),
+             api_.wgpuBindGroupLayoutRelease);
+}
+
+Pipeline NativeGpu::create_pipeline(const PipelineSource& source) const {
+  Pipeline pipeline{.layout = create_layout(source.slots)};
+  WGPUBindGroupLayout group_layout = pipeline.layout.get();
   const WGPUPipelineLayoutDescriptor groups{.bindGroupLayoutCount = 1,
                                             .bindGroupLayouts = &group_layout};
   const auto layout =
@@ -207,6 +213,13 @@ BindGroup NativeGpu::create_bind_group(const Pipeline& pipeline,
     group = own(api_.wgpuDeviceCreateBindGroup(device_, &descriptor), api_.wgpuBindGroupRelease);
   });
   return group;
+}
+
+void NativeGpu::check_not_destroyed(WGPUBuffer buffer) {
+  // Making a bind group is the one use of such a buffer that fails before the submission.
+  Pipeline probe;
+  connection_.checked("use a buffer", [&] { probe.layout = create_layout(std::array{Slot{}}); });
+  create_bind_group(probe, std::array{Binding{.buffer = buffer, .bytes = 4}});
 }
 
 void NativeGpu::write(WGPUBuffer buffer, uint64_t offset, std::span<const std::byte> bytes) {

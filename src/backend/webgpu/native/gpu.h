@@ -25,6 +25,8 @@ class NativeGpu final : public Gpu {
   std::vector<Pipeline> create_pipelines(std::span<const PipelineSource> sources) override;
   BindGroup create_bind_group(const Pipeline& pipeline, std::span<const Binding> bindings) override;
 
+  void check_not_destroyed(WGPUBuffer buffer) override;
+
   void write(WGPUBuffer buffer, uint64_t offset, std::span<const std::byte> bytes) override;
   Ticket submit(std::span<const Command> commands) override;
   std::unique_ptr<Mapping> map(WGPUBuffer buffer, uint64_t bytes, Ticket ticket) override;
@@ -33,6 +35,7 @@ class NativeGpu final : public Gpu {
   void wait(Ticket ticket) override;
 
  private:
+  std::shared_ptr<WGPUBindGroupLayoutImpl> create_layout(std::span<const Slot> slots) const;
   Pipeline create_pipeline(const PipelineSource& source) const;
   void note_when_done(Ticket ticket);
 

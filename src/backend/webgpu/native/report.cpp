@@ -123,7 +123,7 @@ std::optional<uint32_t> unless_zero(uint32_t id) {
 }
 
 DeviceInfo identify(const Api& api, WGPUAdapter adapter) {
-  WGPUAdapterInfo raw{};
+  WGPUAdapterInfo raw{.adapterType = WGPUAdapterType_Unknown};
   api.wgpuAdapterGetInfo(adapter, &raw);
   // wgpu-native puts the driver's name in `vendor`, and its version in `description`.
   std::string driver(from_wgpu(raw.vendor));
