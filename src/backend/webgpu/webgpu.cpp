@@ -1,6 +1,7 @@
 #include "backend/webgpu/webgpu.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "backend/webgpu/device.h"
 #include "core/format.h"
@@ -33,15 +34,16 @@ bool is_same_gpu(const DeviceInfo& a, const DeviceInfo& b) {
 std::vector<Adapter> ranked_adapters() {
   std::vector<Adapter> adapters = find_adapters();
   std::vector<DeviceInfo*> infos;
-  // On Windows a GPU is seen through two APIs, and only Vulkan's has usable subgroups.
-  std::ranges::stable_sort(adapters, {}, [](const Adapter& adapter) {
-    return std::pair(adapter.info.kind, adapter.info.api != "Vulkan");
-  });
-  for (Adapter& adapter : adapters) {
-    adapter.info.id = weft::format("webgpu:{}", infos.size());
-    infos.push_back(&adapter.info);
-  }
+  infos.reserve(adapters.size());
+  for (Adapter& adapter : adapters) infos.push_back(&adapter.info);
   complete_from_vulkan(infos);
+
+  // On Windows a GPU is seen through two APIs, and only Vulkan's has usable subgroups.
+  std::ranges::sort(adapters, {}, [](const Adapter& adapter) {
+    const DeviceInfo& info = adapter.info;
+    return std::tuple(info.kind, info.api != "Vulkan", UINT64_MAX - info.memory_bytes.value_or(0));
+  });
+  for (size_t i = 0; i < adapters.size(); ++i) adapters[i].info.id = weft::format("webgpu:{}", i);
   return adapters;
 }
 
