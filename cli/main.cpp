@@ -1,6 +1,7 @@
 // The command line. CLI11 is slow to compile, so this is the only file that sees it.
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <exception>
 #include <new>
 
@@ -18,6 +19,28 @@ void add_device_option(CLI::App& command, std::optional<std::string>& device) {
       "cpu, vulkan[:N] or webgpu[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
 }
 
+/// CLI11 alone would read "010" as octal and "" as 0.
+template <class Integer, class Target>
+CLI::Option* add_integer(CLI::App& command, const std::string& name, Target& target,
+                         const std::string& help) {
+  const auto read = [name, &target](const std::string& text) {
+    Integer value = 0;
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc() || stop != end) {
+      throw CLI::ValidationError(name, '"' + text + "\" is not a decimal integer in its range");
+    }
+    target = value;
+  };
+  return command.add_option_function<std::string>(name, read, help)->type_name("INT");
+}
+
+/// CLI11 alone would take "" for an option that was left out.
+void add_real(CLI::App& command, const std::string& name, std::optional<double>& target,
+              const std::string& help) {
+  command.add_option(name, target, help)->check(CLI::Number.description(""));
+}
+
 CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
   CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
   GenerateOptions& options = arguments.options;
@@ -25,14 +48,14 @@ CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
   command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
   add_device_option(*command, arguments.device);
   command->add_option("--dtype", arguments.dtype, "f32, f16 or bf16. Default: the checkpoint's");
-  command->add_option("--max-tokens", options.max_tokens, "The most tokens to generate")
-      ->capture_default_str();
-  command->add_option("--temperature", options.temperature,
-                      "0 is greedy. Default: what the model recommends, else 0");
-  command->add_option("--top-k", options.top_k, "Sample from the K likeliest tokens");
-  command->add_option("--top-p", options.top_p,
-                      "Sample from the likeliest tokens that hold this much probability");
-  command->add_option("--seed", options.seed, "Makes sampling repeatable");
+  add_integer<int64_t>(*command, "--max-tokens", options.max_tokens, "The most tokens to generate")
+      ->default_str(std::to_string(options.max_tokens));
+  add_real(*command, "--temperature", options.temperature,
+           "0 is greedy. Default: what the model recommends, else 0");
+  add_integer<int64_t>(*command, "--top-k", options.top_k, "Sample from the K likeliest tokens");
+  add_real(*command, "--top-p", options.top_p,
+           "Sample from the likeliest tokens that hold this much probability");
+  add_integer<uint64_t>(*command, "--seed", options.seed, "Makes sampling repeatable");
   command
       ->add_option_function<std::string>(
           "--stop", [&options](const std::string& text) { options.stop.push_back(text); },

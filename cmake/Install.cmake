@@ -31,8 +31,15 @@ endif()
 
 if(TARGET weft_cli)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(weft_cli PROPERTIES INSTALL_RPATH ${origin}/${bin_to_lib}/weft)
-  install(TARGETS weft_cli)
+  # CMake pads the search path of a program that it will install with empty entries, and those mean
+  # the current folder. So the command in the build folder is not the one that is installed.
+  add_executable(weft_cli_installed $<TARGET_OBJECTS:weft_cli>)
+  get_target_property(cli_libraries weft_cli LINK_LIBRARIES)
+  target_link_libraries(weft_cli_installed PRIVATE ${cli_libraries})
+  set_target_properties(weft_cli_installed PROPERTIES
+    OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to-install LINKER_LANGUAGE CXX
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${origin}/${bin_to_lib}/weft)
+  install(TARGETS weft_cli_installed)
 endif()
 
 install(EXPORT weft NAMESPACE weft:: FILE weft-config.cmake DESTINATION ${package_folder})
