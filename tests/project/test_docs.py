@@ -1,0 +1,110 @@
+"""The examples in the README and in docs/ run, and their links lead somewhere."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+SMALL_MODELS = {"openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"}
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
+
+
+def blocks(page, language):
+    """The number of each block's first line, and its text."""
+    text = page.read_text()
+    found = (block for block in BLOCK.finditer(text) if block[1] == language)
+    return [(text.count("\n", 0, block.start(2)) + 1, block[2]) for block in found]
+
+
+def run(command, folder):
+    environment = os.environ | {"WEFT_DEVICE": "cpu"}
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def statements(page):
+    """Each block is a scope inside the last one, so it may use earlier names or hide them."""
+    scopes = [
+        f'{{\n#line {line} "{page.name}"\n' + INCLUDE.sub("", code).replace("int main()", "")
+        for line, code in blocks(page, "cpp")
+    ]
+    return "".join(scopes) + "}" * len(scopes)
+
+
+def program_source():
+    """One program for all pages, which runs the one that its argument names."""
+    code = "".join(code for page in PAGES for _, code in blocks(page, "cpp"))
+    lines = ["#include <weft/weft.h>", "#include <iostream>", *INCLUDE.findall(code)]
+    lines.append("int main(int, char** argv) {")
+    for page in PAGES:
+        lines.append(f'if (argv[1] == std::string("{page.name}")) {{ {statements(page)} }} else')
+    return "\n".join([*lines, "return 1;", "}"])
+
+
+@pytest.fixture(scope="module")
+def program(build, tmp_path_factory):
+    """Compiled as the examples are, and linked to the shared library."""
+    entries = json.loads((build / "compile_commands.json").read_text())
+    (example,) = (entry for entry in entries if entry["file"].endswith("examples/arrays.cpp"))
+    words = shlex.split(example["command"])
+    compiler = [*words[: words.index("-o")], "-O0", "-Wno-unused"]
+    library = [f"-L{build}", "-lweft", f"-Wl,-rpath,{build}", "-Wl,--allow-shlib-undefined"]
+
+    folder = tmp_path_factory.mktemp("docs")
+    (folder / "pages.cpp").write_text(program_source())
+    run([*compiler, "pages.cpp", "-o", "pages", *library], folder)
+    return folder / "pages"
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("page", [page.name for page in PAGES if blocks(page, "cpp")])
+def test_cpp_blocks_run(program, page, tmp_path):
+    assert "VUID-" not in run([program, page], tmp_path)
+
+
+def is_cheap(arguments):
+    if arguments[0] == "generate":
+        return bool(SMALL_MODELS & set(arguments)) and "--device" not in arguments
+    return arguments[0] == "devices"
+
+
+def cheap_commands():
+    """The arguments of the `weft` lines in shell blocks."""
+    shell = "".join(code for page in PAGES for _, code in blocks(page, "sh"))
+    lines = re.findall(r"^(?:\S*/)?weft (.+)", shell.replace("\\\n", ""), re.MULTILINE)
+    return list(filter(is_cheap, (shlex.split(line, comments=True) for line in lines)))
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("arguments", cheap_commands(), ids=" ".join)
+def test_commands_run(build, arguments, tmp_path):
+    name, *rest = arguments
+    limit = ["--max-tokens", "8"] if name == "generate" and "--max-tokens" not in rest else []
+    assert run([build / "weft", name, *limit, *rest], tmp_path)
+
+
+def prose(page):
+    return BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
