@@ -157,6 +157,26 @@ TEST_CASE("webgpu interop: what the application destroys becomes a DeviceError")
   CHECK(*application.uncaptured_errors == 0);
 }
 
+TEST_CASE("webgpu interop: a buffer of another device is refused") {
+  const Application application = on_its_own_device();
+  const Buffer buffer = create_buffer(application, 16, shareable);
+  const Device same_instance = Device::open("webgpu");
+  const Device other_instance = DeviceBuilder().device("webgpu").build();
+  for (const Device& device : {same_instance, other_instance}) {
+    CHECK_THROWS_WITH_AS(webgpu::wrap(device, buffer.get(), 0, {4}, f32), Contains("belong"),
+                         ValueError);
+  }
+}
+
+TEST_CASE("webgpu interop: a buffer that is still mapped is refused") {
+  const Application application = on_wefts_device();
+  const WGPUBufferDescriptor descriptor{.usage = shareable, .size = 16, .mappedAtCreation = 1};
+  const Buffer buffer(WGPU(wgpuDeviceCreateBuffer)(application.handles.device, &descriptor),
+                      WGPU(wgpuBufferRelease));
+  CHECK_THROWS_WITH_AS(webgpu::wrap(Device::open("webgpu"), buffer.get(), 0, {4}, f32),
+                       Contains("mapped"), ValueError);
+}
+
 TEST_CASE("webgpu interop: what cannot be shared is refused") {
   const Application application = on_its_own_device();
   const Device device = webgpu::adopt(application.handles);

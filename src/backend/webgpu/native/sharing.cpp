@@ -28,6 +28,18 @@ Connection connect(const weft::webgpu::Handles& handles) {
   return connection;
 }
 
+/// wgpu-native takes another instance's buffer for whichever of this one's has the same number, and
+/// aborts if a mapped one is submitted. It has no query for either. But unmapping fails only on an
+/// unmapped buffer, and that error goes to the buffer's own device.
+bool is_own_and_unmapped(const Connection& connection, WGPUBuffer buffer) {
+  try {
+    connection.checked("unmap a buffer", [&] { connection.api.wgpuBufferUnmap(buffer); });
+    return false;
+  } catch (const DeviceError&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 weft::webgpu::Handles handles(WebGpuDevice& device) {
@@ -63,6 +75,12 @@ ForeignBuffer share_buffer(WebGpuDevice& device, WGPUBuffer buffer, uint64_t off
         "wrap: offset {} is not a multiple of {} bytes, which {} needs to bind it. Wrap from an "
         "earlier one, and slice the array.",
         offset, alignment, device.info().id);
+  }
+  if (!is_own_and_unmapped(gpu_of(device).connection(), buffer)) {
+    fail<ValueError>(
+        "wrap: the buffer was still mapped, or does not belong to {}. Unmap it first, or adopt the "
+        "device that made it.",
+        device.info().id);
   }
   return {share(buffer, api.wgpuBufferAddRef, api.wgpuBufferRelease),
           api.wgpuBufferGetSize(buffer)};
