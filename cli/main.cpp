@@ -13,9 +13,10 @@ namespace {
 
 constexpr int usage_status = 2;
 
+/// CLI11 alone would take "" for no choice, and so for the default device.
 void add_device_option(CLI::App& command, std::optional<std::string>& device) {
-  command.add_option(
-      "--device", device,
+  command.add_option_function<std::string>(
+      "--device", [&device](const std::string& query) { device = query; },
       "cpu, vulkan[:N] or webgpu[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
 }
 

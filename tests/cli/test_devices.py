@@ -88,6 +88,12 @@ def test_mistakes_are_errors(build, arguments, variables, named):
     assert named in done.stderr
 
 
+def test_an_empty_name_is_not_the_default_device(build):
+    done = run(build, "selftest", "--device", "")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "unknown device ''" in done.stderr
+
+
 def test_without_a_loader(build, tmp_path):
     variables = without(tmp_path, "libvulkan.so.1", "libvulkan.so")
     assert "libvulkan1" in output(build, "devices", **variables)
