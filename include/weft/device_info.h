@@ -18,7 +18,14 @@
 namespace weft {
 
 /// In the order that `Device::best` prefers them.
-enum class DeviceKind : uint8_t { discrete_gpu, integrated_gpu, virtual_gpu, cpu, software_gpu };
+enum class DeviceKind : uint8_t {
+  discrete_gpu,
+  integrated_gpu,
+  virtual_gpu,
+  unknown_gpu,
+  cpu,
+  software_gpu
+};
 
 std::string_view to_string(DeviceKind kind);
 

@@ -28,7 +28,8 @@ class IndexError : public Error {
   using Error::Error;
 };
 
-/// The device has too little memory. The inputs are whole and the device stays usable.
+/// The device has too little memory. It stays usable, and the inputs stay whole, but for
+/// one that was being updated in place: reading that raises.
 class MemoryError : public Error {
  public:
   using Error::Error;

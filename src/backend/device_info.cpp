@@ -10,8 +10,8 @@ namespace weft {
 
 std::string_view to_string(DeviceKind kind) {
   // In the order of DeviceKind.
-  constexpr std::array names{"discrete GPU", "integrated GPU", "virtual GPU", "CPU",
-                             "software GPU"};
+  constexpr std::array names{"discrete GPU", "integrated GPU", "virtual GPU", "unknown GPU",
+                             "CPU",          "software GPU"};
   return names.at(static_cast<size_t>(kind));
 }
 

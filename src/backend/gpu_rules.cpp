@@ -1,6 +1,7 @@
 #include "backend/gpu_rules.h"
 
 #include <algorithm>
+#include <random>
 
 #include "core/format.h"
 
@@ -56,6 +57,10 @@ bool SubmissionBudget::spend(uint64_t cost) {
   if (spent_ < submission_budget) return false;
   spent_ = 0;
   return true;
+}
+
+void fill_with_noise(std::span<uint32_t> texels) {
+  std::ranges::generate(texels, std::mt19937(std::random_device()()));
 }
 
 }  // namespace weft::backend

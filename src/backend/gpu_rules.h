@@ -41,4 +41,7 @@ class SubmissionBudget {
   uint64_t spent_ = 0;
 };
 
+/// For textures whose copies are timed: GPUs compress a pattern, and would copy fewer bytes.
+void fill_with_noise(std::span<uint32_t> texels);
+
 }  // namespace weft::backend

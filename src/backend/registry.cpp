@@ -10,9 +10,10 @@
 namespace weft::backend {
 namespace {
 
-std::array<DeviceKind, 5> kinds_in_order(PowerPreference power) {
-  std::array kinds{DeviceKind::discrete_gpu, DeviceKind::integrated_gpu, DeviceKind::virtual_gpu,
-                   DeviceKind::cpu, DeviceKind::software_gpu};
+auto kinds_in_order(PowerPreference power) {
+  std::array kinds{DeviceKind::discrete_gpu, DeviceKind::integrated_gpu,
+                   DeviceKind::virtual_gpu,  DeviceKind::unknown_gpu,
+                   DeviceKind::cpu,          DeviceKind::software_gpu};
   if (power == PowerPreference::low_power) std::swap(kinds[0], kinds[1]);
   return kinds;
 }

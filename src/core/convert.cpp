@@ -19,7 +19,7 @@ void read_as(const std::byte* from, std::span<Wide> values, const Widen& widen) 
   for (size_t i = 0; i < values.size(); ++i) {
     Stored stored{};
     std::memcpy(&stored, from + i * sizeof stored, sizeof stored);
-    values[i] = static_cast<Wide>(widen(stored));
+    values[i] = static_cast<Wide>(+widen(stored));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <string>
 #include <type_traits>
 
@@ -15,21 +16,28 @@ class Key {
     (append(values), ...);
   }
 
-  std::string take() { return std::move(bytes_); }
+  std::string take() {
+    bytes_.resize(size_);
+    return std::move(bytes_);
+  }
 
  private:
   template <class T>
   void append(const T& value) {
     static_assert(std::has_unique_object_representations_v<T> || std::is_floating_point_v<T>,
                   "padding would make equal values differ");
-    bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+    // Not string::append, which is a call: a model's key has thousands of values for each token.
+    if (size_ + sizeof value > bytes_.size()) bytes_.resize(2 * (size_ + sizeof value));
+    std::memcpy(bytes_.data() + size_, &value, sizeof value);
+    size_ += sizeof value;
   }
   void append(const Shape& shape) {
-    bytes_.push_back(static_cast<char>(shape.size()));
-    bytes_.append(reinterpret_cast<const char*>(shape.begin()), shape.size() * sizeof(int64_t));
+    append(static_cast<uint8_t>(shape.size()));
+    for (const int64_t size : shape) append(size);
   }
 
   std::string bytes_;
+  size_t size_ = 0;
 };
 
 }  // namespace weft

@@ -119,6 +119,7 @@ inline constexpr int64_t matvec_max_rows = 8;
 /// The first index that was out of range in a run. A kernel claims it by setting `kind` atomically,
 /// and then fills in the rest.
 struct Fault {
+  // NOLINTNEXTLINE(performance-enum-size): kernels write it as a word.
   enum Kind : uint32_t { none, load, store, key_length };
   uint32_t kind = none;
   uint32_t bound = 0;

@@ -69,15 +69,6 @@ Value sign(Value x) {
 /// GPUs leave the root of a negative number undefined.
 Value square_root(Value x) { return select(x < 0, not_a_number(x.type), sqrt(x)); }
 
-/// Mesa's own rounding of f64 can leave the fraction in place.
-Value nearest_whole(Value x) {
-  if (x.type == Type::f32) return round_even(x);
-  const Value below = floor(abs(x));
-  const Value fraction = abs(x) - below;
-  const Value odd = floor(below * 0.5) != below * 0.5;
-  return copy_sign(select((fraction > 0.5) | ((fraction == 0.5) & odd), below + 1, below), x);
-}
-
 Value integer_pow(Value base, Value exponent) {
   const Value inverts = exponent < 0;
   const Variable result(constant(base.type, 1));
@@ -173,7 +164,7 @@ constexpr auto table = std::to_array<Row>({
     {S::floor, "floor", 1, [](X x) { return floor(x.a); }},
     {S::ceil, "ceil", 2, [](X x) { return -floor(-x.a); }},
     {S::trunc, "trunc", 3, [](X x) { return copy_sign(floor(abs(x.a)), x.a); }},
-    {S::round, "round", 1, [](X x) { return nearest_whole(x.a); }},
+    {S::round, "round", 1, [](X x) { return round_even(x.a); }},
     {S::isnan, "isnan", 2, [](X x) { return is_nan(x.a); }},
     {S::isinf, "isinf", 2, [](X x) { return is_infinite(x.a); }},
     {S::isfinite, "isfinite", 2, [](X x) { return is_finite(x.a); }},

@@ -89,8 +89,8 @@ Value Span::on_page(Instruction instruction, Value unit, uint32_t bytes, Source 
       for (size_t k = 0; k < word_count; ++k) result[k].set(words[k]);
     });
   }
-  std::vector<Value> words;
-  for (const Variable& variable : result) words.push_back(variable.get());
+  std::vector<Value> words(word_count);
+  for (size_t k = 0; k < word_count; ++k) words[k] = result[k].get();
   return words.empty() ? Value() : join_words(words);
 }
 

@@ -49,9 +49,13 @@ bool Decoder::read_prompt(std::span<const int32_t> prompt,
 }
 
 int32_t Decoder::next() {
-  // After the first token, which goes out at once, the device is kept a step ahead of the host.
+  // After the first token, which goes out at once, the device is kept ahead of the host.
+  // A GPU gets a second spare step, which rides out the host's pauses. The CPU would only waste
+  // one.
+  const DeviceKind kind = model_.device().info().kind;
+  const size_t depth = kind == DeviceKind::cpu ? 1 : kind == DeviceKind::software_gpu ? 2 : 3;
   const bool is_first = queued_ == std::ssize(unread_);
-  while (!is_first && unread_.size() < 2 && queued_ < limit_) queue_next_step();
+  while (!is_first && unread_.size() < depth && queued_ < limit_) queue_next_step();
   const int32_t token = unread_.front().to_vector<int32_t>().front();
   unread_.pop_front();
   if (token == no_token) {

@@ -24,7 +24,7 @@ Handles handles(const Device& device) { return shared_device("handles", device).
 Device adopt(const Handles& handles, uint32_t api_version, const VkDeviceCreateInfo& created_with,
              const AdoptOptions& options) {
   backend::OpenOptions opening{.label = options.label, .portable = backend::portable_requested()};
-  if (options.memory_limit > 0) opening.memory_cap = options.memory_limit;
+  if (options.memory_cap) opening.memory_cap = options.memory_cap;
   return Internals::adopt(backend::vulkan::open(
       backend::vulkan::adapter_of(handles, api_version, created_with), opening));
 }

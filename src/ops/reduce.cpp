@@ -129,7 +129,7 @@ Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
 
 Array cumulative_sum(const Array& x, int axis) {
   const size_t summed = ops::check_axis("cumulative_sum", axis, x.shape());
-  const Array values = ops::convert("cumulative_sum", x, sum_type(x));
+  Array values = ops::convert("cumulative_sum", x, sum_type(x));
   if (x.shape()[summed] == 1) return values;
   const Array rows = swapaxes(values, axis, -1);
   return swapaxes(ops::make("cumulative_sum", graph::Scan{}, rows.shape(), rows.dtype(), {rows}),

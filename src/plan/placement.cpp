@@ -49,6 +49,7 @@ class Placer {
   void place(const Task& task, size_t position) {
     const bool conflicts = enter(task.step);
     std::vector<Plan::Binding> bindings;
+    bindings.reserve(task.step.buffers.size());
     for (const int node : task.step.buffers) bindings.push_back(bind(node));
     for (const uint64_t bytes : task.recipe->lowering.scratch_bytes) {
       bindings.push_back({take_temporary(bytes), static_cast<int>(values_.size())});

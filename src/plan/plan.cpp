@@ -10,13 +10,18 @@
 namespace weft::plan {
 namespace {
 
+/// A view of the application's memory may be copied for a run, but must go on showing that memory.
+bool becomes_data(const Analysis& analysis, int number) {
+  return analysis[number].stored && !analysis.graph()[number].external;
+}
+
 /// The nodes that outlive the run: those that are held, and what the unstored among them need.
 std::vector<bool> find_survivors(const Analysis& analysis) {
   const Snapshot& graph = analysis.graph();
   std::vector<bool> survives(graph.size());
   for (int number = graph.size(); number-- > 0;) {
     if (graph.entries[number].held) survives[number] = true;
-    if (!survives[number] || analysis[number].stored) continue;
+    if (!survives[number] || becomes_data(analysis, number)) continue;
     for (const graph::NodePtr& input : graph[number].inputs) survives[input->number] = true;
   }
   return survives;
@@ -69,7 +74,7 @@ PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& devi
   const std::vector<bool> survives = find_survivors(analysis);
   for (int number = 0; number < graph.size(); ++number) {
     if (!survives[number] || graph.as<graph::Data>(number)) continue;
-    if (analysis[number].stored) {
+    if (becomes_data(analysis, number)) {
       plan.results.push_back({.node = number});
     } else {
       plan.still_pending.push_back(number);

@@ -75,7 +75,7 @@ std::string Snapshot::key() const {
     const graph::Node& node = *entry.node;
     const bool store_now = entry.held && node.needed_before;
     key.add(static_cast<uint8_t>(node.primitive.index()), node.dtype, entry.output, entry.held,
-            store_now, node.shape, static_cast<uint32_t>(node.inputs.size()));
+            store_now, node.external.load(), node.shape, static_cast<uint32_t>(node.inputs.size()));
     for (const graph::NodePtr& input : node.inputs) key.add(input->number);
     std::visit(AddAttributes{key}, node.primitive);
   }

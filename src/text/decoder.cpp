@@ -1,6 +1,7 @@
 #include "text/decoder.h"
 
 #include <charconv>
+#include <memory>
 #include <utility>
 
 #include "text/byte_level.h"
@@ -39,7 +40,8 @@ std::optional<char> fallback_byte(std::string_view token) {
   const std::string_view digits = token.substr(3, 2);
   const char* end = digits.data() + digits.size();
   uint8_t byte = 0;
-  if (std::from_chars(digits.data(), end, byte, 16).ptr != end) return std::nullopt;
+  if (std::from_chars(std::to_address(digits.begin()), end, byte, 16).ptr != end)
+    return std::nullopt;
   return static_cast<char>(byte);
 }
 

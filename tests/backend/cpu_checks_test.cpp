@@ -133,18 +133,20 @@ TEST_CASE_FIXTURE(Gpu, "cpu checks: accesses out of range") {
 
 TEST_CASE_FIXTURE(Gpu, "cpu checks: races in shared memory, which a barrier cures") {
   using Access = std::function<void(Span)>;
-  const Access write_own = [](Span shared) { shared.store(local_index(), 1); };
-  const Access write_other = [](Span shared) { shared.store(local_index() ^ 1, 2); };
-  const Access read_first = [](Span shared) { words().store(local_index(), shared.load(0)); };
-  const Access add_first = [](Span shared) { shared.atomic(Atomic::add, 0, 1); };
-  const Access store_tiles = [](Span shared) {
+  const Access write_own = [](const Span& shared) { shared.store(local_index(), 1); };
+  const Access write_other = [](const Span& shared) { shared.store(local_index() ^ 1, 2); };
+  const Access read_first = [](const Span& shared) {
+    words().store(local_index(), shared.load(0));
+  };
+  const Access add_first = [](const Span& shared) { shared.atomic(Atomic::add, 0, 1); };
+  const Access store_tiles = [](const Span& shared) {
     shared.as(f32).store_tile(local_index() / 8 * 64, 8, tile_zero());
   };
-  const Access copy_other_tile = [](Span shared) {
+  const Access copy_other_tile = [](const Span& shared) {
     const Value own = local_index() / 8 * 64;
     shared.as(f32).store_tile(own + 128, 8, shared.as(f32).load_tile(Type::tile_sum, own ^ 64, 8));
   };
-  const Access read_own_tile = [](Span shared) {
+  const Access read_own_tile = [](const Span& shared) {
     words().store(local_index(), shared.load(local_index() * 8));
   };
   const std::vector<std::pair<Access, Access>> pairs{

@@ -43,7 +43,7 @@ void on_each_target(const std::function<void()>& test) {
     const std::string name = hwy::TargetName(target);
     CAPTURE(name);
     hwy::SetSupportedTargetsForTest(target);
-    REQUIRE(describe().driver.starts_with(name));
+    REQUIRE(describe().api == name);
     test();
   }
 }

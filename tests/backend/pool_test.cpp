@@ -85,6 +85,7 @@ TEST_CASE("threads share a pool") {
   System system;
   Pool pool("gpu", system.free, system.source());
   std::vector<std::thread> threads;
+  threads.reserve(4);
   for (uint32_t seed = 0; seed < 4; ++seed) {
     threads.emplace_back([&pool, seed] {
       for (const uint32_t word : random_words(2000, seed)) pool.acquire(word % (8 * mebibyte));
@@ -92,7 +93,7 @@ TEST_CASE("threads share a pool") {
   }
   for (std::thread& thread : threads) thread.join();
   CHECK(pool.usage().used == 0);
-  CHECK(pool.usage().pooled == pool.usage().total - system.free);
+  CHECK(pool.usage().pooled == pool.usage().total.value() - system.free);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ TEST_CASE("vulkan: adapters rank by kind, then by memory") {
   for (const Adapter& ranked : adapters) order += ranked.info.name;
   CHECK(order == "abcde");
   CHECK(adapters[3].info.id == "vulkan:3");
-  CHECK(resolve_id("vulkan") == "vulkan:0");
+  CHECK(Registry(builtin_backends()).find("vulkan").id == "vulkan:0");
 }
 
 /// A card with subgroups of 8 to 64 that offers two matrix instructions.

@@ -19,7 +19,9 @@ TEST_CASE("decoder patterns") {
     table.add(format("rotary_embedding {}", dtype), [=](Trial& t) {
       const Input x = t.input({2, 3, 7, 10}, dtype, View::transposed);
       const Input turns = t.input({7, 5}, reference::compute_type(dtype), {0, 130000});
-      t.expect_same([](auto y, auto a) { return rotary_embedding(y, rotary_table(a)); }, x, turns);
+      t.expect_same(
+          [](const auto& y, const auto& a) { return rotary_embedding(y, rotary_table(a)); }, x,
+          turns);
     });
   }
   table.run();

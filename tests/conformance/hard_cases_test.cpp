@@ -17,18 +17,20 @@ TEST_CASE("hard shapes") {
   table.add("empty arrays", [](Trial& t) {
     const Input x = t.input({1, 8, 0, 128});
     const Input full = t.input({1, 8, 3, 128});
-    t.expect_same([](auto y) { return exp(swapaxes(y, 1, 2)) + 1; }, x);
-    t.expect_same([](auto y) { return sum(y, 2); }, x);
-    t.expect_same([](auto y) { return prod(y, 2); }, x);
-    t.expect_same([](auto y) { return mean(y, 2); }, x);
-    t.expect_same([](auto y) { return all(y); }, x);
-    t.expect_same([](auto y) { return any(y); }, x);
-    t.expect_same([](auto y) { return max(y, 3); }, x);
-    t.expect_same([](auto y) { return cumulative_sum(sort(y, 2), 3); }, x);
-    t.expect_same([](auto y) { return matmul(matrix_transpose(y), y); }, x);
-    t.expect_same([](auto y, auto z) { return concat(std::vector{y, z}, 2); }, x, full);
-    t.expect_same([](auto y, auto z) { return update_slice(z, y, 2, 1); }, x, full);
-    t.expect_same([](auto y, auto i) { return take(y, i, 2); }, full, t.input({0}, i64));
+    t.expect_same([](const auto& y) { return exp(swapaxes(y, 1, 2)) + 1; }, x);
+    t.expect_same([](const auto& y) { return sum(y, 2); }, x);
+    t.expect_same([](const auto& y) { return prod(y, 2); }, x);
+    t.expect_same([](const auto& y) { return mean(y, 2); }, x);
+    t.expect_same([](const auto& y) { return all(y); }, x);
+    t.expect_same([](const auto& y) { return any(y); }, x);
+    t.expect_same([](const auto& y) { return max(y, 3); }, x);
+    t.expect_same([](const auto& y) { return cumulative_sum(sort(y, 2), 3); }, x);
+    t.expect_same([](const auto& y) { return matmul(matrix_transpose(y), y); }, x);
+    t.expect_same([](const auto& y, const auto& z) { return concat(std::vector{y, z}, 2); }, x,
+                  full);
+    t.expect_same([](const auto& y, const auto& z) { return update_slice(z, y, 2, 1); }, x, full);
+    t.expect_same([](const auto& y, const auto& i) { return take(y, i, 2); }, full,
+                  t.input({0}, i64));
     t.expect(nn::softmax(x.array, 2), x.host);
     t.expect(nn::layer_norm(x.array, {128}), x.host);
     t.expect(nn::scaled_dot_product_attention(x.array, full.array, full.array), x.host);
@@ -89,7 +91,7 @@ TEST_CASE("limits") {
             [](Trial& t) { check_add_one(t, 65'535LL * 256 * 16 + 1); });
   table.add("more rows than one grid axis holds", Speed::software, [](Trial& t) {
     const Input x = t.input({65'537, 2, 9});
-    t.expect_same([](auto y) { return matmul(y, matrix_transpose(y)); }, x);
+    t.expect_same([](const auto& y) { return matmul(y, matrix_transpose(y)); }, x);
   });
   table.add("an array larger than 128 MiB", Speed::software, [](Trial& t) {
     // Whole numbers whose every partial sum stays exact: each run of 251 adds up to 0.
@@ -104,8 +106,10 @@ TEST_CASE("limits") {
   });
   table.add("more inputs than a kernel can bind", [](Trial& t) {
     Array total = t.input({100}, f32, {1, 1}).array;
-    for (double value = 2; value <= 40; ++value)
+    for (int i = 2; i <= 40; ++i) {
+      const double value = i;
       total = total + t.input({100}, f32, {value, value}).array;
+    }
     if (t.device_name().starts_with("sim"))
       t.expect_true(explain(total).dispatches > 1, "it is split");
     t.expect(total, t.draw({100}, f32, {820, 820}));

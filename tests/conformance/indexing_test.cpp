@@ -83,8 +83,9 @@ TEST_CASE("gather and scatter") {
   table.add("take of computed values by computed indices", [](Trial& t) {
     const Input values = t.input({19, 6});
     const Input indices = t.input({25}, i32, {0, 8});
-    t.expect_same([](auto x, auto i) { return take(take(exp(x), i * 2 + 1, 0), i, 0); }, values,
-                  indices);
+    t.expect_same(
+        [](const auto& x, const auto& i) { return take(take(exp(x), i * 2 + 1, 0), i, 0); }, values,
+        indices);
   });
   table.run();
 }

@@ -116,16 +116,16 @@ TEST_CASE("matmul with fused work") {
   for (const DType dtype : {f32, f16}) {
     for (const int64_t rows : {1, 3, 40}) {
       const int64_t k = rows == 3 ? 75 : 128;
-      table.add(
-          format("linear, bias, gelu and residual {} on {} rows", dtype, rows), [=](Trial& t) {
-            const Input x = t.input({rows, k}, dtype);
-            const Input weight = t.input({56, k}, dtype);
-            const Input bias = t.input({56}, dtype);
-            const Input residual = t.input({rows, 56}, dtype);
-            t.expect_same(
-                [](auto y, auto w, auto b, auto r) { return gelu(linear(y, w, b), "tanh") + r; }, x,
-                weight, bias, residual);
-          });
+      table.add(format("linear, bias, gelu and residual {} on {} rows", dtype, rows),
+                [=](Trial& t) {
+                  const Input x = t.input({rows, k}, dtype);
+                  const Input weight = t.input({56, k}, dtype);
+                  const Input bias = t.input({56}, dtype);
+                  const Input residual = t.input({rows, 56}, dtype);
+                  t.expect_same([](const auto& y, const auto& w, const auto& b,
+                                   const auto& r) { return gelu(linear(y, w, b), "tanh") + r; },
+                                x, weight, bias, residual);
+                });
     }
   }
   for (const int64_t rows : {1, 24}) {
@@ -133,19 +133,23 @@ TEST_CASE("matmul with fused work") {
       const Input x = t.input({rows, 64}, f16);
       const Input weight = t.input({30, 64}, i8);
       const Input scales = t.input({30, 1}, f16, {0.005, 0.01});
-      t.expect_same([](auto y, auto w, auto s) { return linear(y, astype(w, f16) * s); }, x, weight,
-                    scales);
+      t.expect_same(
+          [](const auto& y, const auto& w, const auto& s) { return linear(y, astype(w, f16) * s); },
+          x, weight, scales);
     });
     table.add(format("matmul read through views and reduced, on {} rows", rows), [=](Trial& t) {
       const Input a = t.input({rows, 24});
       const Input b = t.input({24, 24});
-      t.expect_same([](auto x, auto y) { return matrix_transpose(matmul(x, y)) + y; }, a, b);
-      t.expect_same([](auto x, auto y) { return sum(relu(matmul(matmul(-x, y), y)), 1); }, a, b);
+      t.expect_same([](const auto& x, const auto& y) { return matrix_transpose(matmul(x, y)) + y; },
+                    a, b);
+      t.expect_same(
+          [](const auto& x, const auto& y) { return sum(relu(matmul(matmul(-x, y), y)), 1); }, a,
+          b);
     });
   }
   table.add("matmul u32 wraps", [](Trial& t) {
     const Input a = t.input({19, 23}, u32, {0, 1e6});
-    t.expect_same([](auto x) { return matmul(x, matrix_transpose(x)); }, a);
+    t.expect_same([](const auto& x) { return matmul(x, matrix_transpose(x)); }, a);
   });
   table.add("matmul keeps NaN and infinity to their own rows", [](Trial& t) {
     Tensor a = t.draw({20, 19}, f16);

@@ -94,36 +94,43 @@ class Graph {
     const int64_t start = t_.pick(x.host.length(axis));
     const int64_t step = 1 + t_.pick(2);
     switch (t_.pick(4)) {
-      case 0: return apply(format("flip {}", axis), [&](auto y) { return flip(y, axis); }, x);
-      case 1: return apply("slice", [&](auto y) { return slice(y, axis, start, {}, step); }, x);
-      case 2: return apply("expand_dims", [&](auto y) { return expand_dims(y, axis); }, x);
+      case 0:
+        return apply(format("flip {}", axis), [&](const auto& y) { return flip(y, axis); }, x);
+      case 1:
+        return apply("slice", [&](const auto& y) { return slice(y, axis, start, {}, step); }, x);
+      case 2: return apply("expand_dims", [&](const auto& y) { return expand_dims(y, axis); }, x);
       default:
-        return apply(format("swap {}", axis), [&](auto y) { return swapaxes(y, axis, -1); }, x);
+        return apply(
+            format("swap {}", axis), [&](const auto& y) { return swapaxes(y, axis, -1); }, x);
     }
   }
 
   Input regroup(const Input& x) {
     int64_t columns = some_length();
     while (x.host.shape.elements() % columns != 0) --columns;
-    return apply("reshape", [&](auto y) { return reshape(y, {-1, columns}); }, x);
+    return apply("reshape", [&](const auto& y) { return reshape(y, {-1, columns}); }, x);
   }
 
   Input unary(const Input& x) {
     switch (t_.pick(dtype_ == i32 ? 2 : 4)) {
-      case 0: return apply("abs", [](auto y) { return abs(y); }, x);
-      case 1: return apply("scale", [](auto y) { return y * -2 + 1; }, x);
-      case 2: return apply("tanh", [](auto y) { return tanh(y); }, x);
-      default: return apply("softmax", [](auto y) { return softmax(y, -1); }, x);
+      case 0: return apply("abs", [](const auto& y) { return abs(y); }, x);
+      case 1: return apply("scale", [](const auto& y) { return y * -2 + 1; }, x);
+      case 2: return apply("tanh", [](const auto& y) { return tanh(y); }, x);
+      default: return apply("softmax", [](const auto& y) { return softmax(y, -1); }, x);
     }
   }
 
   Input binary(const Input& x) {
     const Input other = partner(x);
     switch (t_.pick(4)) {
-      case 0: return apply("add", [](auto a, auto b) { return a + b; }, x, other);
-      case 1: return apply("subtract", [](auto a, auto b) { return b - a; }, x, other);
-      case 2: return apply("multiply", [](auto a, auto b) { return a * b; }, x, other);
-      default: return apply("maximum", [](auto a, auto b) { return maximum(a, b); }, x, other);
+      case 0: return apply("add", [](const auto& a, const auto& b) { return a + b; }, x, other);
+      case 1:
+        return apply("subtract", [](const auto& a, const auto& b) { return b - a; }, x, other);
+      case 2:
+        return apply("multiply", [](const auto& a, const auto& b) { return a * b; }, x, other);
+      default:
+        return apply(
+            "maximum", [](const auto& a, const auto& b) { return maximum(a, b); }, x, other);
     }
   }
 
@@ -131,20 +138,21 @@ class Graph {
     const int axis = some_axis(x);
     const bool keep = t_.pick(3) != 0;
     if (t_.pick(3) == 0) {
-      return apply(format("max {}", axis), [&](auto y) { return max(y, axis, keep); }, x);
+      return apply(format("max {}", axis), [&](const auto& y) { return max(y, axis, keep); }, x);
     }
     return apply(
-        format("sum {}", axis), [&](auto y) { return astype(sum(y, axis, keep), dtype_); }, x);
+        format("sum {}", axis), [&](const auto& y) { return astype(sum(y, axis, keep), dtype_); },
+        x);
   }
 
   Input product(const Input& x) {
     // Broadcasts repeat terms, whose rounding errors add up past the tolerance in a long sum.
     if (x.host.length(-1) > 64) return unary(x);
     if (x.host.ndim() > 1 && x.host.length(-2) <= 64 && t_.pick(3) == 0) {
-      return apply("gram", [](auto y) { return matmul(y, matrix_transpose(y)); }, x);
+      return apply("gram", [](const auto& y) { return matmul(y, matrix_transpose(y)); }, x);
     }
     const Input matrix = fresh({x.host.length(-1), some_length()});
-    return apply("matmul", [](auto a, auto b) { return matmul(a, b); }, x, matrix);
+    return apply("matmul", [](const auto& a, const auto& b) { return matmul(a, b); }, x, matrix);
   }
 
   Input join(const Input& x) {
@@ -155,11 +163,12 @@ class Graph {
     if (t_.pick(2) == 0) {
       const int64_t start = t_.pick(x.host.length(axis) - shape[axis] + 1);
       return apply(
-          "update_slice", [&](auto a, auto b) { return update_slice(a, b, axis, start); }, x,
-          piece);
+          "update_slice",
+          [&](const auto& a, const auto& b) { return update_slice(a, b, axis, start); }, x, piece);
     }
     return apply(
-        "concat", [&](auto a, auto b) { return concat(std::vector{a, b, a}, axis); }, x, piece);
+        "concat", [&](const auto& a, const auto& b) { return concat(std::vector{a, b, a}, axis); },
+        x, piece);
   }
 
   Input index(const Input& x) {
@@ -167,7 +176,8 @@ class Graph {
     const auto length = static_cast<double>(x.host.length(axis));
     const Input indices = t_.input({some_length()}, i32, {-length, length - 1});
     return apply(
-        format("take {}", axis), [&](auto y, auto i) { return take(y, i, axis); }, x, indices);
+        format("take {}", axis), [&](const auto& y, const auto& i) { return take(y, i, axis); }, x,
+        indices);
   }
 
   Trial& t_;

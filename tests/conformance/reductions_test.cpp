@@ -55,8 +55,8 @@ TEST_CASE("reductions of every type") {
   for (const DType dtype : all_types) {
     table.add(format("argmax and argmin {}", dtype), [=](Trial& t) {
       const Input x = t.input({9, 131}, dtype, {0, 20, true});
-      t.expect_same([](auto y) { return argmax(y, 1); }, x);
-      t.expect_same([](auto y) { return argmin(y, -1, true); }, x);
+      t.expect_same([](const auto& y) { return argmax(y, 1); }, x);
+      t.expect_same([](const auto& y) { return argmin(y, -1, true); }, x);
     });
   }
   table.run();
@@ -127,15 +127,16 @@ TEST_CASE("reductions at their edges") {
       for (const Reduction& row : reductions) {
         if (row.name != "prod") check(t, row, x, -1);
       }
-      t.expect_same([](auto y) { return argmax(y, 1); }, x);
-      t.expect_same([](auto y) { return argmin(y, 1); }, x);
+      t.expect_same([](const auto& y) { return argmax(y, 1); }, x);
+      t.expect_same([](const auto& y) { return argmin(y, 1); }, x);
     });
   }
   table.add("argmax of a vocabulary, with ties", [](Trial& t) {
-    t.expect_same([](auto x) { return argmax(x); }, t.input({1, 50257}, f32, {-9000, 0, true}));
+    t.expect_same([](const auto& x) { return argmax(x); },
+                  t.input({1, 50257}, f32, {-9000, 0, true}));
   });
   table.add("argmin of columns", [](Trial& t) {
-    t.expect_same([](auto x) { return argmin(x, 0); }, t.input({700, 9}, f16));
+    t.expect_same([](const auto& x) { return argmin(x, 0); }, t.input({700, 9}, f16));
   });
   table.add("sums are repeatable", [](Trial& t) {
     const Array x = t.input({100003}).array;
@@ -143,7 +144,7 @@ TEST_CASE("reductions at their edges") {
     for (int run = 0; run < 3; ++run) t.expect_true(sum(x).item<float>() == first, "the same bits");
   });
   table.add("a sum of sums over other axes", [](Trial& t) {
-    t.expect_same([](auto x) { return sum(x * sum(x, 0) + max(x, 1, true), 1); },
+    t.expect_same([](const auto& x) { return sum(x * sum(x, 0) + max(x, 1, true), 1); },
                   t.input({33, 33}));
   });
   table.run();
@@ -174,51 +175,54 @@ TEST_CASE("softmax and norms") {
     const Shape last{row.shape.back()};
     table.add("softmax " + variant, [=](Trial& t) {
       const Input x = t.input(row.shape, row.dtype, {-8, 8}, row.view);
-      t.expect_same([](auto y) { return softmax(y, -1); }, x);
+      t.expect_same([](const auto& y) { return softmax(y, -1); }, x);
     });
     table.add("layer_norm " + variant, [=](Trial& t) {
       const Input x = t.input(row.shape, row.dtype, {-2, 5}, row.view);
       const Input weight = t.input(last, row.dtype);
       const Input bias = t.input(last, row.dtype);
-      t.expect_same([&](auto y, auto w, auto b) { return layer_norm(y, last, w, b); }, x, weight,
-                    bias);
+      t.expect_same(
+          [&](const auto& y, const auto& w, const auto& b) { return layer_norm(y, last, w, b); }, x,
+          weight, bias);
     });
     table.add("rms_norm " + variant, [=](Trial& t) {
       // The squares overflow f16.
       const Input x = t.input(row.shape, row.dtype, {-900, 900}, row.view);
       const Input weight = t.input(last, row.dtype);
-      t.expect_same([&](auto y, auto w) { return rms_norm(y, last, w, 1e-6); }, x, weight);
+      t.expect_same([&](const auto& y, const auto& w) { return rms_norm(y, last, w, 1e-6); }, x,
+                    weight);
     });
   }
   for (const DType dtype : {f16, bf16, f32, f64, i32}) {
     table.add(format("log_softmax {}", dtype), [=](Trial& t) {
-      t.expect_same([](auto x) { return log_softmax(x, 1); }, t.input({5, 203}, dtype, {-90, 90}));
+      t.expect_same([](const auto& x) { return log_softmax(x, 1); },
+                    t.input({5, 203}, dtype, {-90, 90}));
     });
   }
   table.add("softmax over other axes", [](Trial& t) {
     const Input x = t.input({6, 35, 9}, f32, {-4, 4});
-    t.expect_same([](auto y) { return softmax(y, 0); }, x);
-    t.expect_same([](auto y) { return softmax(y, 1); }, x);
+    t.expect_same([](const auto& y) { return softmax(y, 0); }, x);
+    t.expect_same([](const auto& y) { return softmax(y, 1); }, x);
   });
   table.add("softmax of huge and hidden scores", [](Trial& t) {
     const Tensor scores =
         tensor({4, 3}, f32, {1e4, 1e4 - 1, -1e4, -inf, 0, 1, -inf, -inf, -inf, 1, nan, 2});
-    t.expect_same([](auto x) { return softmax(x, 1); }, t.upload(scores));
+    t.expect_same([](const auto& x) { return softmax(x, 1); }, t.upload(scores));
   });
   table.add("norms over two axes, with eps that matters", [](Trial& t) {
     const Input x = t.input({4, 5, 7}, f32, {-1e-3, 1e-3});
-    t.expect_same([](auto y) { return layer_norm(y, {5, 7}); }, x);
-    t.expect_same([](auto y) { return rms_norm(y, {5, 7}); }, x);
+    t.expect_same([](const auto& y) { return layer_norm(y, {5, 7}); }, x);
+    t.expect_same([](const auto& y) { return rms_norm(y, {5, 7}); }, x);
   });
   table.run();
 }
 
 TEST_CASE("softmax and norms, spelled out") {
-  const auto spelled_softmax = [](auto x) {
+  const auto spelled_softmax = [](const auto& x) {
     const auto weights = exp(x - max(x, -1, true));
     return weights / sum(weights, -1, true);
   };
-  const auto spelled_layer_norm = [](auto x) {
+  const auto spelled_layer_norm = [](const auto& x) {
     const auto centred = x - mean(x, -1, true);
     return centred * rsqrt(mean(square(centred), -1, true) + 1e-5);
   };
@@ -236,7 +240,7 @@ TEST_CASE("softmax and norms, spelled out") {
     t.expect(x.array / total, x.host / sum(x.host, 1, true));
   });
   table.add("row sums broadcast along the other axis", [](Trial& t) {
-    t.expect_same([](auto x) { return x - sum(x, 1); }, t.input({40, 40}));
+    t.expect_same([](const auto& x) { return x - sum(x, 1); }, t.input({40, 40}));
   });
   table.run();
 }

@@ -58,8 +58,8 @@ TEST_CASE("sorting") {
     const bool descending = count++ % 2 == 1;
     table.add("sort " + row.name(), row.needs, [=](Trial& t) {
       const Input x = keys(t, row);
-      t.expect_same([&](auto y) { return argsort(y, row.axis, descending); }, x);
-      t.expect_same([&](auto y) { return sort(y, row.axis, descending); }, x);
+      t.expect_same([&](const auto& y) { return argsort(y, row.axis, descending); }, x);
+      t.expect_same([&](const auto& y) { return sort(y, row.axis, descending); }, x);
     });
     if (row.shape == Shape{5, 77} && row.dtype != bf16) continue;
     table.add("top_k " + row.name(), row.needs, [=](Trial& t) {
@@ -80,7 +80,7 @@ TEST_CASE("running sums") {
     table.add("cumulative_sum " + row.name(), row.needs, [=](Trial& t) {
       // Long sums get whole numbers, so that they are exact.
       const Range range{1, 3, row.shape.elements() > 4000};
-      t.expect_same([&](auto x) { return cumulative_sum(x, row.axis); },
+      t.expect_same([&](const auto& x) { return cumulative_sum(x, row.axis); },
                     t.input(row.shape, row.dtype, range, row.view));
     });
   }

@@ -78,7 +78,8 @@ TEST_CASE("casts") {
   }
   for (const DType dtype : {f16, bf16}) {
     table.add(format("astype to {} rounds inside a fused kernel", dtype), [=](Trial& t) {
-      t.expect_same([=](auto x) { return astype(astype(x, dtype), f32) - x; }, t.input({257}));
+      t.expect_same([=](const auto& x) { return astype(astype(x, dtype), f32) - x; },
+                    t.input({257}));
     });
   }
   table.run();
@@ -147,7 +148,8 @@ TEST_CASE("where and clip") {
       const Input condition = t.input({7, 1, 9}, boolean, View::stepped);
       const Input a = t.input({5, 9}, dtype, View::transposed);
       const Input b = t.input({7, 5, 1}, dtype);
-      t.expect_same([](auto c, auto x, auto y) { return where(c, x, y); }, condition, a, b);
+      t.expect_same([](const auto& c, const auto& x, const auto& y) { return where(c, x, y); },
+                    condition, a, b);
     });
     if (dtype == boolean) continue;
     table.add(format("clip {}", dtype), [=](Trial& t) {

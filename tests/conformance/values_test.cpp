@@ -39,20 +39,24 @@ TEST_CASE("updates") {
     });
   }
   table.add("update_slice from the array itself", [](Trial& t) {
-    t.expect_same([](auto x) { return update_slice(x, slice(x, 0, 0, 4000), 0, 999); },
+    t.expect_same([](const auto& x) { return update_slice(x, slice(x, 0, 0, 4000), 0, 999); },
                   t.input({5000}));
-    t.expect_same([](auto x) { return update_slice(x, flip(x, 0) + 1, 0, 0); }, t.input({5000}));
+    t.expect_same([](const auto& x) { return update_slice(x, flip(x, 0) + 1, 0, 0); },
+                  t.input({5000}));
   });
   table.add("update_slice twice from one array", [](Trial& t) {
     const Input x = t.input({8, 16});
     const Input update = t.input({2, 16});
     t.expect_same(
-        [](auto y, auto u) { return update_slice(y, u, 0, 1) - update_slice(y, u, 0, 2) * y; }, x,
-        update);
+        [](const auto& y, const auto& u) {
+          return update_slice(y, u, 0, 1) - update_slice(y, u, 0, 2) * y;
+        },
+        x, update);
   });
   table.add("update_slice of a broadcast", [](Trial& t) {
     const Input x = t.input({8, 16}, f32, View::broadcast);
-    t.expect_same([](auto y, auto u) { return update_slice(y, u, 0, 5); }, x, t.input({1, 16}));
+    t.expect_same([](const auto& y, const auto& u) { return update_slice(y, u, 0, 5); }, x,
+                  t.input({1, 16}));
   });
   table.add("update_slice while a read is on its way", [](Trial& t) {
     Input x = t.input({64}, i32);
@@ -80,7 +84,7 @@ TEST_CASE("sharing") {
   Table table;
   table.add("a subexpression with many readers", [](Trial& t) {
     t.expect_same(
-        [](auto x) {
+        [](const auto& x) {
           const auto y = tanh(x);
           return matmul(y, y) + matrix_transpose(y) * sum(y, 0) + y;
         },
@@ -159,6 +163,7 @@ TEST_CASE("load") {
       return results;
     };
     std::vector<std::future<std::vector<Array>>> threads;
+    threads.reserve(4);
     for (int thread = 0; thread < 4; ++thread)
       threads.push_back(std::async(std::launch::async, work, thread));
     for (int thread = 0; thread < 4; ++thread) {

@@ -63,7 +63,7 @@ TEST_CASE("elementwise work through views") {
         table.add(format("a * b + a {} {} {}", dtype, shape, to_string(view)), [=](Trial& t) {
           const Input a = t.input(shape, dtype, view);
           const Input b = t.input(shape, dtype);
-          t.expect_same([](auto x, auto y) { return x * y + x; }, a, b);
+          t.expect_same([](const auto& x, const auto& y) { return x * y + x; }, a, b);
         });
       }
     }
@@ -75,7 +75,7 @@ TEST_CASE("elementwise work through views") {
     table.add(format("broadcast {} with {}", shapes[0], shapes[1]), [=](Trial& t) {
       const Input a = t.input(shapes[0], bf16);
       const Input b = t.input(shapes[1], bf16);
-      t.expect_same([](auto x, auto y) { return x - y; }, a, b);
+      t.expect_same([](const auto& x, const auto& y) { return x - y; }, a, b);
     });
   }
   for (const DType dtype : {i8, f16, f32}) {
@@ -83,7 +83,7 @@ TEST_CASE("elementwise work through views") {
       const Input x = t.input({40}, dtype);
       for (int64_t length = 1; length <= 18; ++length) {
         const int64_t start = length * 3 % 17;
-        t.expect_same([=](auto y) { return -slice(y, 0, start, start + length); }, x);
+        t.expect_same([=](const auto& y) { return -slice(y, 0, start, start + length); }, x);
       }
     });
   }
@@ -115,7 +115,7 @@ TEST_CASE("joining") {
             [](Trial& t) { check_concat(t, f16, 2, std::vector<int64_t>(40, 3)); });
   table.add("concat between arithmetic", [](Trial& t) {
     t.expect_same(
-        [](auto x) {
+        [](const auto& x) {
           return concat(std::vector{-slice(x, 1, 32, {}), slice(x, 1, 0, 32)}, -1) * x;
         },
         t.input({5, 64}));

@@ -175,7 +175,7 @@ TEST_CASE_TEMPLATE("functions of one float are accurate over the whole range", T
 TEST_CASE_TEMPLATE("sin and cos are accurate beside their zeros", T, float, double) {
   // The first two are the f32 and the f64 nearest to a multiple of π/2.
   std::vector<T> x{std::ldexp(T(16367173), 72), std::ldexp(T(6381956970095103), 797)};
-  for (Real k = 1; k < 1e12L; k = std::ceil(k * 1.0002L)) {
+  for (int64_t k = 1; k < 1'000'000'000'000; k += (k + 4999) / 5000) {
     x.push_back(static_cast<T>(k * std::numbers::pi_v<Real> / 2));
   }
   check_accuracy<T>(ScalarOp::sin, {x}, [](Real v, Real) { return std::sin(v); }, 4);

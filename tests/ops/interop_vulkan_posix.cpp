@@ -72,7 +72,7 @@ TEST_CASE("vulkan interop: a device that Weft opened gives out working handles")
 
 TEST_CASE("vulkan interop: an adopted device uses only what is enabled") {
   const Application application = start();
-  const Device device = adopt(application, {.label = "scene", .memory_limit = 1 << 20});
+  const Device device = adopt(application, {.label = "scene", .memory_cap = 1 << 20});
   CHECK(vulkan::handles(device).device == application.handles().device);
   CHECK(device.info().api_features == FeatureSet{"bufferDeviceAddress", "timelineSemaphore"});
   CHECK_FALSE(device.supports(f64));

@@ -127,7 +127,7 @@ TEST_CASE("webgpu interop: an adopted device has the application's limits, and o
   const Application application = on_its_own_device();
   {
     const Device device =
-        webgpu::adopt(application.handles, {.label = "editor", .memory_limit = 1 << 20});
+        webgpu::adopt(application.handles, {.label = "editor", .memory_cap = 1 << 20});
     CHECK(device.info().features.empty());
     CHECK(device.info().limit(limit::max_storage_buffers_per_shader_stage) == 8);
     CHECK(sum(asarray(Floats(1000, 0.5F), device)).to_vector<float>() == Floats{500});

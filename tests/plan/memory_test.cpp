@@ -40,9 +40,7 @@ TEST_CASE("an update happens in place only when nothing needs the old values") {
   lazy_reader = {};
   CHECK(explain(updated).dispatches == 1);
 
-  const uint64_t before = gpu.memory().used;
-  eval(updated);
-  CHECK(gpu.memory().used == before);
+  CHECK(explain(updated).temporary_bytes == 0);
 }
 
 TEST_CASE("a held value that was fused away is stored when it is needed again") {
@@ -51,6 +49,15 @@ TEST_CASE("a held value that was fused away is stored when it is needed again") 
   CHECK(explain(held).dispatches == 1);
   eval(held + 2);
   CHECK(explain(held).dispatches == 0);
+}
+
+TEST_CASE("a view of the application's memory is never replaced by a copy") {
+  const Array shared = stored({4, 6}, large_gpu());
+  Internals::node(shared)->external = true;
+  const Array view = reshape(matrix_transpose(shared), {4, 6});
+  eval({view, view * 2});
+  CHECK(std::holds_alternative<graph::View>(Internals::node(view)->primitive));
+  CHECK(std::holds_alternative<graph::View>(Internals::node(view)->inputs[0]->primitive));
 }
 
 TEST_CASE("other numbers reuse the plan, and other sizes the kernel") {

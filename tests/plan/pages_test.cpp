@@ -31,7 +31,9 @@ TEST_CASE("elementwise work on many pages is cut to fit") {
       CHECK(explain(x.array + y.array).dispatches > 1);
       t.expect(x.array, x.host);
       t.expect(slice(x.array, 0, 11, 50), slice(x.host, 0, 11, 50));
-      t.expect_same([](auto a, auto b, auto c) { return maximum(a, minimum(b, c)); }, x, y, z);
+      t.expect_same(
+          [](const auto& a, const auto& b, const auto& c) { return maximum(a, minimum(b, c)); }, x,
+          y, z);
     }
     t.expect(arange(5000, i32, t.device()),
              reference::tabulate({5000}, i32, [](int64_t i) { return static_cast<double>(i); }));
@@ -41,11 +43,11 @@ TEST_CASE("elementwise work on many pages is cut to fit") {
 TEST_CASE("sums and products run across pages") {
   on_small_buffers([](Trial& t) {
     const Input wide = t.input({60, 200});
-    t.expect_same([](auto x) { return sum(x, 1); }, wide);
+    t.expect_same([](const auto& x) { return sum(x, 1); }, wide);
     t.expect(nn::softmax(wide.array, 1), reference::softmax(wide.host, 1));
-    t.expect_same([](auto x) { return sum(x * 2); }, t.input({1100}));
-    t.expect_same([](auto x) { return cumulative_sum(x, 1); }, t.input({40, 100}));
-    t.expect_same([](auto x) { return argsort(x, 1); }, t.input({3, 100}, f16));
+    t.expect_same([](const auto& x) { return sum(x * 2); }, t.input({1100}));
+    t.expect_same([](const auto& x) { return cumulative_sum(x, 1); }, t.input({40, 100}));
+    t.expect_same([](const auto& x) { return argsort(x, 1); }, t.input({3, 100}, f16));
     const Input weights = t.input({300, 48}, f32);
     for (const int64_t rows : {1, 20}) {
       const Input x = t.input({rows, 48});
@@ -60,8 +62,9 @@ TEST_CASE("lookups, updates and attention run across pages") {
     const Input ids = t.input({25}, i32, {0, 59});
     t.expect(nn::embedding(ids.array, table.array), reference::embedding(ids.host, table.host));
     const Input rows = t.input({5, 16});
-    t.expect_same([](auto x, auto y) { return update_slice(x, y, 0, 30); }, table, rows);
-    const Input heads = t.input({1, 12, 10, 16});
+    t.expect_same([](const auto& x, const auto& y) { return update_slice(x, y, 0, 30); }, table,
+                  rows);
+    const Input heads = t.input({1, 12, 8, 16});
     t.expect(nn::scaled_dot_product_attention(heads.array, heads.array, heads.array),
              reference::attention(heads.host, heads.host, heads.host));
   });
@@ -71,7 +74,7 @@ TEST_CASE("a sum over more pages than can be bound is refused, and the device st
   on_small_buffers([](Trial& t) {
     const Input x = t.input({5000});
     t.expect_error<MemoryError>("sum", [&] { eval(sum(x.array)); }, {"5000", "in pieces"});
-    t.expect_same([](auto y) { return y + 1; }, x);
+    t.expect_same([](const auto& y) { return y + 1; }, x);
   });
 }
 

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "weft/array.h"
@@ -40,8 +41,8 @@ struct Handles {
 Handles handles(const Device& device);
 
 struct AdoptOptions {
-  std::string label;          ///< Names the device in errors.
-  uint64_t memory_limit = 0;  ///< The most bytes that Weft's arrays may take; 0 for no limit.
+  std::string label;                        ///< Names the device in errors.
+  std::optional<uint64_t> memory_cap = {};  ///< The most bytes that Weft's buffers may take.
 };
 
 /// Runs Weft on the application's device, within the limits and features that it was opened with.

@@ -14,7 +14,8 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return DeviceKind::discrete_gpu;
     case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: return DeviceKind::integrated_gpu;
     case VK_PHYSICAL_DEVICE_TYPE_CPU: return DeviceKind::software_gpu;
-    default: return DeviceKind::virtual_gpu;
+    case VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU: return DeviceKind::virtual_gpu;
+    default: return DeviceKind::unknown_gpu;
   }
 }
 

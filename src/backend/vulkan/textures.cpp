@@ -1,8 +1,8 @@
 #include "backend/vulkan/textures.h"
 
 #include <algorithm>
-#include <random>
 
+#include "backend/gpu_rules.h"
 #include "core/format.h"
 
 namespace weft::backend::vulkan {
@@ -14,10 +14,9 @@ constexpr VkImageLayout for_writing = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
 /// Keeps a submission well inside a display driver's watchdog.
 constexpr uint64_t texels_per_submission = uint64_t{1} << 29;
 
-/// GPUs compress textures that have a pattern, and would then copy fewer bytes.
 std::shared_ptr<Allocation> noise(Allocator& allocator, uint64_t texels) {
   auto allocation = allocator.allocate(4 * texels, Placement::upload);
-  std::generate_n(reinterpret_cast<uint32_t*>(allocation->mapped), texels, std::mt19937());
+  fill_with_noise({reinterpret_cast<uint32_t*>(allocation->mapped), static_cast<size_t>(texels)});
   return allocation;
 }
 

@@ -11,7 +11,8 @@ namespace {
 constexpr int64_t least_run = 32;
 
 /// Looks through a cast that only widens a 16-bit float, as a load does anyway.
-const Term& skip_widening(const Job& job, const Term& term) {
+const Term& skip_widening(const Job& job, int number) {
+  const Term& term = job.terms[number];
   if (term.kind != Term::Kind::apply || term.op != ScalarOp::cast || term.dtype != f32) return term;
   const Term& source = job.terms[term.args[0]];
   return source.dtype == f16 || source.dtype == bf16 ? source : term;
@@ -24,7 +25,7 @@ Operand::Operand(const Job& job, int term, const Axes& across, const Axes& along
       dtype_(lane_dtype(job.terms[term].dtype)),
       across_(across),
       evaluator_(job, std::span(&term, 1), along, across) {
-  const Term& load = skip_widening(job, job.terms[term]);
+  const Term& load = skip_widening(job, term);
   if (load.kind != Term::Kind::load || load.access.index >= 0 || itemsize(load.dtype) == 1) return;
   const Walk line(load.access, along);
   if (line.step() != 1 || (!line.is_one_run() && line.run_length() < least_run)) return;

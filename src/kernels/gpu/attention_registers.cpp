@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "kernels/gpu/attention_block.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -16,6 +15,7 @@ using Problem = AttentionProblem;
 
 constexpr uint32_t max_rows = 4;
 constexpr int64_t max_splits = 64;
+constexpr int64_t groups_per_unit = 4;
 /// Loads that a thread has in flight in one turn of a loop.
 constexpr uint32_t loads_in_flight = 8;
 
@@ -41,7 +41,7 @@ class RegisterAttention {
   RegisterAttention(const Problem& problem, Launcher& launcher)
       : problem_(problem),
         launcher_(launcher),
-        threads_(std::min(launcher.default_threads(), tune("AT_THREADS", 256))),
+        threads_(launcher.default_threads()),
         unroll_(launcher.unroll(loads_in_flight)),
         width_(problem.width(Problem::value_size)) {
     const int64_t runs = problem.length(Problem::value_size) / width_;
@@ -53,7 +53,7 @@ class RegisterAttention {
     const int64_t units = launcher.compute_units();
     rows_ = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
     while (rows_ > 1 && problem.groups(rows_) * chunks < units) rows_ /= 2;
-    const int64_t to_fill = tune("AT_FILL", 4) * units / problem.groups(rows_);
+    const int64_t to_fill = groups_per_unit * units / problem.groups(rows_);
     splits_ = std::clamp<int64_t>(std::min(chunks, to_fill), 1, max_splits);
   }
 

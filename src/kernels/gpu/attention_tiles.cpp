@@ -6,7 +6,6 @@
 
 #include "kernels/gpu/attention_block.h"
 #include "kernels/gpu/matmul_block.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -16,6 +15,8 @@ using Problem = AttentionProblem;
 
 /// With fewer rows than this, most of a block would be padding.
 constexpr int64_t min_rows = 16;
+constexpr uint32_t subgroups_per_group = 4;
+/// Each line is padded by 16 bytes, which spreads lines over the banks of shared memory.
 constexpr uint32_t half_padding = 8;
 constexpr uint32_t float_padding = 4;
 
@@ -233,8 +234,9 @@ bool attention_with_tiles(const AttentionProblem& problem, Launcher& launcher) {
   if (tile == nullptr || problem.rows() < min_rows) return false;
   if (tile->m != tile->n || tile->m != tile->k || features.subgroup_size % tile->m != 0)
     return false;
-  for (const uint32_t key_tiles : {tune("AT_KT", 4), 2U}) {
-    const TiledAttention kernel(problem, *tile, features.subgroup_size, tune("AT_SG", 4),
+  for (const uint32_t key_tiles : {4U, 2U}) {
+    if (key_tiles > std::max(2U, launcher.unroll(4))) continue;
+    const TiledAttention kernel(problem, *tile, features.subgroup_size, subgroups_per_group,
                                 key_tiles);
     if (!kernel.fits(features)) continue;
     launcher.launch("attention_tiles", kernel.threads(), kernel.groups(),

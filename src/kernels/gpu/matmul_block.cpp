@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/gpu/kernels.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -101,10 +100,8 @@ void MatmulBlock::for_each_slice(const std::function<void(size_t side, const Sta
     for (size_t side = 0; side < 2; ++side) stage(side, staging.at(side));
     barrier();
     const Value next = first_depth + shape_.depth;
-    if (tune("MM_BRANCH", 1))
-      when(next < depth, [&] { fetch_both(next); });
-    else
-      fetch_both(select(next < depth, next, 0));
+    // The branch also keeps a driver from moving the loads down to where they are used.
+    when(next < depth, [&] { fetch_both(next); });
     multiply();
     barrier();
   });

@@ -2,7 +2,6 @@
 // spaced so that neighbouring threads read neighbouring words of shared memory.
 
 #include "kernels/gpu/matmul_block.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -111,13 +110,13 @@ void matmul_with_registers(const MatmulProblem& problem, Launcher& launcher) {
   const DType dtype = wide_dtype(problem.job.terms[problem.dot].dtype);
   const Features& features = launcher.features();
   // Largest first: blocks of 128×128, 64×64 and 32×32.
-  const std::array<Tiling, 3> tilings{{{16, 2, tune("MR_K", 8)}, {16, 1, 16}, {8, 1, 16}}};
+  const std::array<Tiling, 3> tilings{{{16, 2, 8}, {16, 1, 16}, {8, 1, 16}}};
   Tiling chosen = tilings.back();
   for (const Tiling& tiling : tilings) {
     const bool fits =
         tiling.threads() <= features.max_threads &&
         2 * tiling.elements_per_operand() * itemsize(dtype) <= features.max_shared_bytes &&
-        tiling.squares_per_side * itemsize(dtype) <= 8;
+        tiling.squares_per_side <= launcher.unroll(8 / itemsize(dtype));
     if (!fits || problem.groups(tiling.shape()) < launcher.compute_units()) continue;
     if (extent(problem.job, problem.axes.rows) * 2 <= tiling.side()) continue;
     chosen = tiling;

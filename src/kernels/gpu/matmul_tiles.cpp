@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/gpu/matmul_block.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -157,16 +156,16 @@ bool matmul_with_tiles(const MatmulProblem& problem, Launcher& launcher) {
   const TileShape* tile = find_tiles(launcher.features(), dtype);
   if (tile == nullptr) return false;
 
-  // Largest first. With 16×16×16 tiles these are blocks of 128×128, 64×64 and 32×32.
+  // Largest first. With 16×16×16 tiles these are blocks of 128×128 (at two depths), 64×64 and
+  // 32×32.
   const std::array<Tiling, 4> tilings{
-      {{tune("MM_SD", 2), tune("MM_SA", 2), tune("MM_TD", 4), tune("MM_TA", 4), tune("MM_TK", 4)},
-       {2, 2, 4, 4, 2},
-       {2, 2, 2, 2, 4},
-       {2, 2, 1, 1, 4}}};
+      {{2, 2, 4, 4, 4}, {2, 2, 4, 4, 2}, {2, 2, 2, 2, 4}, {2, 2, 1, 1, 4}}};
   std::optional<TiledMatmul> chosen;
   for (const Tiling& tiling : tilings) {
     const TiledMatmul candidate(problem, *tile, tiling, launcher.features().subgroup_size);
-    if (!candidate.fits(launcher.features())) continue;
+    const uint32_t tiles = tiling.tiles_down * tiling.tiles_across;
+    if (!candidate.fits(launcher.features()) || tiles > std::max(4U, launcher.unroll(tiles)))
+      continue;
     chosen.emplace(candidate);
     if (candidate.groups() >= launcher.compute_units()) break;
   }

@@ -5,7 +5,6 @@
 
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/row_walk.h"
-#include "kernels/gpu/tune.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -17,6 +16,12 @@ using namespace lang;
 constexpr int64_t fixed_depth_multiple = 64;
 /// Loads of weights that one thread may unroll; the more are in flight, the nearer to copy speed.
 constexpr uint32_t max_unrolled_loads = 32;
+/// Two teams a group share its norm, and each runs far enough to hide its own final sum.
+constexpr uint32_t group_size = 128;
+constexpr uint32_t max_team = 64;
+/// For each row, unless that leaves too few groups to fill the GPU.
+constexpr uint32_t sums_per_team = 4;
+constexpr int64_t groups_per_unit = 4;
 /// Teams side by side when the weights are stored (depth, columns): 64 bytes of each line.
 constexpr uint32_t teams_across = 4;
 
@@ -82,16 +87,16 @@ class Matvec {
 
   void shape_along_depth(uint32_t width, const Launcher& launcher) {
     const int64_t runs = extent(job_, job_.inner) / width;
-    uint32_t size = power_of_two_for(runs / 2, std::min(threads_, tune("MV_TEAM", 64)));
+    uint32_t size = power_of_two_for(runs / 2, std::min(threads_, max_team));
     // A team that divides the depth needs no masks.
     if (runs % 32 == 0) size = std::min(size, static_cast<uint32_t>(runs & -runs));
     shape_ = {.team = {size, 1}, .width = width, .unroll = launcher.unroll(2)};
 
     const int64_t steps = ceil_div(runs, size);
     const auto dots = static_cast<uint32_t>(dots_.size());
-    columns_ = power_of_two_for(tune("MV_COLS", 4) / (dots * (rows_ > 4 ? 2 : 1)), 16);
+    columns_ = power_of_two_for(sums_per_team / (dots * (rows_ > 4 ? 2 : 1)), 16);
     const auto is_too_many = [&] {
-      return groups() < tune("MV_FILL", 4) * launcher.compute_units() ||
+      return groups() < groups_per_unit * launcher.compute_units() ||
              steps * dots * columns_ > max_unrolled_loads;
     };
     while (columns_ > 1 && is_too_many()) columns_ /= 2;
@@ -150,9 +155,9 @@ class Matvec {
   }
 
   Values accumulate(const Point& depth, const std::vector<Point>& rows, Values sums) const {
-    std::vector<std::vector<Values>> weights;
+    std::vector<std::vector<Values>> weights(dots_.size());
     for (size_t which = 0; which < dots_.size(); ++which) {
-      weights.push_back(load_weights(dot(which).args[1], depth));
+      weights[which] = load_weights(dot(which).args[1], depth);
     }
     for (uint32_t row = 0; row < rows_; ++row) {
       const Values input = load_input(depth, rows[row], row);
@@ -231,7 +236,7 @@ void trace_parts(std::span<Matvec> parts, Value group, TeamReducer& reducer) {
 }  // namespace
 
 void matvec(std::span<const Job> jobs, Launcher& launcher) {
-  const uint32_t threads = std::min(launcher.default_threads(), tune("MV_THREADS", 128));
+  const uint32_t threads = std::min(launcher.default_threads(), group_size);
   std::vector<Matvec> parts;
   int64_t groups = 0;
   for (const Job& job : jobs) groups += parts.emplace_back(job, launcher, threads).groups();

@@ -24,7 +24,7 @@
   X(wgpuQueueGetTimestampPeriod) X(wgpuQueueRelease)                                               \
   X(wgpuDeviceCreateBuffer) X(wgpuBufferGetSize) X(wgpuBufferGetUsage) X(wgpuBufferMapAsync)       \
   X(wgpuBufferGetConstMappedRange) X(wgpuBufferUnmap) X(wgpuBufferAddRef) X(wgpuBufferRelease)     \
-  X(wgpuDeviceCreateTexture) X(wgpuTextureRelease)                                                 \
+  X(wgpuDeviceCreateTexture) X(wgpuTextureRelease) X(wgpuQueueWriteTexture)                        \
   X(wgpuDeviceCreateQuerySet) X(wgpuQuerySetRelease)                                               \
   X(wgpuDeviceCreateShaderModule) X(wgpuShaderModuleRelease)                                       \
   X(wgpuDeviceCreateBindGroupLayout) X(wgpuBindGroupLayoutRelease)                                 \

@@ -127,7 +127,7 @@ GpuBuffer NativeGpu::create_buffer(uint64_t bytes, Usage usage) {
   return buffer;
 }
 
-Texture NativeGpu::create_texture(uint32_t side) {
+Texture NativeGpu::create_texture(uint32_t side, std::span<const uint32_t> texels) {
   const WGPUTextureDescriptor descriptor{
       .usage = WGPUTextureUsage_CopySrc | WGPUTextureUsage_CopyDst,
       .dimension = WGPUTextureDimension_2D,
@@ -138,6 +138,12 @@ Texture NativeGpu::create_texture(uint32_t side) {
   Texture texture;
   connection_.checked("create a texture", [&] {
     texture = own(api_.wgpuDeviceCreateTexture(device_, &descriptor), api_.wgpuTextureRelease);
+  });
+  connection_.checked("fill a texture", [&] {
+    const WGPUTexelCopyTextureInfo whole{.texture = texture.get(), .aspect = WGPUTextureAspect_All};
+    const WGPUTexelCopyBufferLayout rows{.bytesPerRow = 4 * side, .rowsPerImage = side};
+    api_.wgpuQueueWriteTexture(queue_.get(), &whole, texels.data(), texels.size_bytes(), &rows,
+                               &descriptor.size);
   });
   return texture;
 }

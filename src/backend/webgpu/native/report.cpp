@@ -105,7 +105,7 @@ DeviceKind kind_of(WGPUAdapterType type) {
     case WGPUAdapterType_DiscreteGPU: return DeviceKind::discrete_gpu;
     case WGPUAdapterType_IntegratedGPU: return DeviceKind::integrated_gpu;
     case WGPUAdapterType_CPU: return DeviceKind::software_gpu;
-    default: return DeviceKind::virtual_gpu;
+    default: return DeviceKind::unknown_gpu;
   }
 }
 

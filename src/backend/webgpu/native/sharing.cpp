@@ -57,7 +57,7 @@ std::shared_ptr<WebGpuDevice> adopt(const weft::webgpu::Handles& handles,
   info.label = options.label;
   info.id = "webgpu:adopted";
   connection.name = name_with_label(info);
-  const auto cap = options.memory_limit > 0 ? std::optional(options.memory_limit) : std::nullopt;
+  const auto cap = options.memory_cap;
   return WebGpuDevice::create(std::make_unique<NativeGpu>(std::move(connection)), std::move(info),
                               cap);
 }
