@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <string>
+#include <string_view>
 #include <type_traits>
 
 #include "weft/shape.h"
@@ -15,6 +16,10 @@ class Key {
   void add(const Values&... values) {
     (append(values), ...);
   }
+
+  std::string_view view() const { return {bytes_.data(), size_}; }
+  /// Keeps the memory, for the next key.
+  void clear() { size_ = 0; }
 
   std::string take() {
     bytes_.resize(size_);
@@ -33,7 +38,12 @@ class Key {
   }
   void append(const Shape& shape) {
     append(static_cast<uint8_t>(shape.size()));
-    for (const int64_t size : shape) append(size);
+    // Most sizes and strides are small, and a shorter key is quicker to hash and to compare.
+    for (const int64_t size : shape) {
+      const bool is_small = size >= 0 && size < UINT16_MAX;
+      append(static_cast<uint16_t>(is_small ? size : UINT16_MAX));
+      if (!is_small) append(size);
+    }
   }
 
   std::string bytes_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/recycling_allocator.h"
 #include "ops/internals.h"
 #include "plan/engine.h"
 
@@ -55,10 +56,11 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
     inputs.clear();
   }
   auto node =
-      std::make_shared<graph::Node>(engine, std::move(primitive), shape, dtype, std::move(inputs));
+      std::allocate_shared<graph::Node>(RecyclingAllocator<graph::Node>(), engine,
+                                        std::move(primitive), shape, dtype, std::move(inputs));
   const bool reads_external =
       std::ranges::any_of(node->inputs, [](const auto& input) { return input->external.load(); });
-  node->external = is_view && reads_external;
+  if (is_view && reads_external) node->external = true;
   if ((reads_external && !is_view) || engine->has_backlog(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));
 }

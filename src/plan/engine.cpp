@@ -92,8 +92,9 @@ bool Engine::has_backlog(const graph::Node& node) const {
 }
 
 std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph, bool profiled) {
-  std::string key = graph.key();
-  if (profiled) key.insert(0, "profiled");
+  graph.write_key(key_);
+  key_.add(profiled);
+  const std::string_view key = key_.view();
   if (const auto* known = plans_.find(key)) return *known;
 
   PlanWithTasks planned = make_plan(graph, capabilities_, options_, kernels_);
@@ -102,7 +103,7 @@ std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph, bool profile
   ++counters_.plans_built;
   counters_.kernels_compiled += KernelCache::compile(plan->kernels, *device_);
   const size_t weight = key.size() + bytes_per_dispatch * (plan->dispatches.size() + 1);
-  if (options_.plan_cache) plans_.insert(std::move(key), plan, weight);
+  if (options_.plan_cache) plans_.insert(std::string(key), plan, weight);
   return plan;
 }
 

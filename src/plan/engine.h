@@ -42,6 +42,7 @@ class Engine {
   backend::Capabilities capabilities_;  ///< The device's, less what the options turn off.
   KernelCache kernels_;
   LruCache<std::shared_ptr<const Plan>> plans_;
+  Key key_;  ///< Kept for its memory.
   DeviceCounters counters_;
   std::atomic<uint64_t> bytes_uploaded_ = 0;  ///< Since the last evaluation.
 };

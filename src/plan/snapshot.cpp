@@ -3,8 +3,6 @@
 #include <atomic>
 #include <utility>
 
-#include "core/key.h"
-
 namespace weft::plan {
 namespace {
 
@@ -42,7 +40,7 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
     size_t next_input;
   };
   std::vector<Visit> stack;
-  std::vector<int64_t> outside_references;
+  std::vector<int32_t> outside_references;
   const auto enter = [&](const graph::NodePtr& node) {
     if (std::exchange(node->walk, walk) != walk) stack.push_back({&node, 0});
   };
@@ -58,7 +56,7 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
       }
       node.number = size();
       entries.push_back({.node = &node});
-      outside_references.push_back(visit.node->use_count());
+      outside_references.push_back(static_cast<int32_t>(visit.node->use_count()));
       for (const graph::NodePtr& input : node.inputs) --outside_references[input->number];
       stack.pop_back();
     }
@@ -69,8 +67,8 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
   }
 }
 
-std::string Snapshot::key() const {
-  Key key;
+void Snapshot::write_key(Key& key) const {
+  key.clear();
   for (const Entry& entry : entries) {
     const graph::Node& node = *entry.node;
     const bool store_now = entry.held && node.needed_before;
@@ -79,7 +77,6 @@ std::string Snapshot::key() const {
     for (const graph::NodePtr& input : node.inputs) key.add(input->number);
     std::visit(AddAttributes{key}, node.primitive);
   }
-  return key.take();
 }
 
 }  // namespace weft::plan

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
+#include "core/key.h"
 #include "graph/node.h"
 
 namespace weft::plan {
@@ -29,8 +29,9 @@ struct Snapshot {
     return std::get_if<P>(&(*this)[number].primitive);
   }
 
-  /// Equal for two snapshots that one plan serves: all but the data and the constants' values.
-  std::string key() const;
+  /// The key is equal for two snapshots that one plan serves: all but the data and the constants'
+  /// values.
+  void write_key(Key& key) const;
 
   std::vector<Entry> entries;
 };

@@ -64,7 +64,7 @@ TEST_CASE("lookups, updates and attention run across pages") {
     const Input rows = t.input({5, 16});
     t.expect_same([](const auto& x, const auto& y) { return update_slice(x, y, 0, 30); }, table,
                   rows);
-    const Input heads = t.input({1, 12, 8, 16});
+    const Input heads = t.input({12, 2, 4, 16});
     t.expect(nn::scaled_dot_product_attention(heads.array, heads.array, heads.array),
              reference::attention(heads.host, heads.host, heads.host));
   });

@@ -175,10 +175,8 @@ std::vector<double> WebGpuDevice::submit_timed(std::span<const Dispatch> dispatc
 }
 
 std::optional<double> WebGpuDevice::time_texture_copies(uint32_t side, uint32_t copies) {
-  std::vector<uint32_t> texels(size_t{side} * side);
-  fill_with_noise(texels);
-  const Texture source = gpu_->create_texture(side, texels);
-  const Texture target = gpu_->create_texture(side, texels);
+  const Texture source = gpu_->create_texture(side);
+  const Texture target = gpu_->create_texture(side);
   const Command copy = CopyTexture{source.get(), target.get(), side};
   // This also does the uploads, which should not be timed.
   queue_.submit({&copy, 1});

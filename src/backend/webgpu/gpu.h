@@ -114,8 +114,8 @@ class Gpu {
 
   /// Null if memory is short.
   virtual GpuBuffer create_buffer(uint64_t bytes, Usage usage) = 0;
-  /// Square, of RGBA8.
-  virtual Texture create_texture(uint32_t side, std::span<const uint32_t> texels) = 0;
+  /// Square, of RGBA8, and full of noise.
+  virtual Texture create_texture(uint32_t side) = 0;
   virtual QuerySet create_timestamps(uint32_t count) = 0;
   /// Compiles side by side.
   virtual std::vector<Pipeline> create_pipelines(std::span<const PipelineSource> sources) = 0;

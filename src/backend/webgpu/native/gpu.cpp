@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/cpu/thread_pool.h"
+#include "backend/gpu_rules.h"
 #include "backend/webgpu/native/encoder.h"
 #include "core/format.h"
 #include "core/log.h"
@@ -127,7 +128,7 @@ GpuBuffer NativeGpu::create_buffer(uint64_t bytes, Usage usage) {
   return buffer;
 }
 
-Texture NativeGpu::create_texture(uint32_t side, std::span<const uint32_t> texels) {
+Texture NativeGpu::create_texture(uint32_t side) {
   const WGPUTextureDescriptor descriptor{
       .usage = WGPUTextureUsage_CopySrc | WGPUTextureUsage_CopyDst,
       .dimension = WGPUTextureDimension_2D,
@@ -139,10 +140,12 @@ Texture NativeGpu::create_texture(uint32_t side, std::span<const uint32_t> texel
   connection_.checked("create a texture", [&] {
     texture = own(api_.wgpuDeviceCreateTexture(device_, &descriptor), api_.wgpuTextureRelease);
   });
+  std::vector<uint32_t> texels(size_t{side} * side);
+  fill_with_noise(texels);
   connection_.checked("fill a texture", [&] {
     const WGPUTexelCopyTextureInfo whole{.texture = texture.get(), .aspect = WGPUTextureAspect_All};
     const WGPUTexelCopyBufferLayout rows{.bytesPerRow = 4 * side, .rowsPerImage = side};
-    api_.wgpuQueueWriteTexture(queue_.get(), &whole, texels.data(), texels.size_bytes(), &rows,
+    api_.wgpuQueueWriteTexture(queue_.get(), &whole, texels.data(), 4 * texels.size(), &rows,
                                &descriptor.size);
   });
   return texture;

@@ -20,7 +20,7 @@ class NativeGpu final : public Gpu {
   double seconds_per_timestamp() const override;
 
   GpuBuffer create_buffer(uint64_t bytes, Usage usage) override;
-  Texture create_texture(uint32_t side, std::span<const uint32_t> texels) override;
+  Texture create_texture(uint32_t side) override;
   QuerySet create_timestamps(uint32_t count) override;
   std::vector<Pipeline> create_pipelines(std::span<const PipelineSource> sources) override;
   BindGroup create_bind_group(const Pipeline& pipeline, std::span<const Binding> bindings) override;
