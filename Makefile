@@ -16,7 +16,7 @@ ifneq ($(shell command -v ninja),)
 export CMAKE_GENERATOR ?= Ninja
 endif
 
-.PHONY: weft run all configure-tests test bundle lint format clean
+.PHONY: weft run all configure-tests test test-cpp test-python bundle lint format clean
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -27,12 +27,18 @@ run: weft
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
+# The two suites run side by side: each alone leaves a core idle while lavapipe compiles.
 test: all tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
+	$(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) --jobs=2 --keep-going --output-sync=target test-cpp test-python
+
+test-cpp:
 	rm -rf $(BUILD)/wgsl
 	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl \
 	  scripts/test-env ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
 	scripts/test-env .deps/node/bin/node --test tests/dawn/check.test.js
 	scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
+
+test-python:
 	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest
 
 bundle: all .deps/vulkan/.ready .deps/bundle/.ready

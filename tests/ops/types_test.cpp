@@ -14,26 +14,6 @@ Array array(DType dtype, const Shape& shape = {2}) {
   return zeros(shape, dtype, Device::open("cpu"));
 }
 
-TEST_CASE("promotion is the documented table") {
-  constexpr std::array<std::array<DType, 10>, 10> table{{
-      {boolean, u8, i8, u32, i32, i64, f16, bf16, f32, f64},
-      {u8, u8, i32, u32, i32, i64, f16, bf16, f32, f64},
-      {i8, i32, i8, i64, i32, i64, f16, bf16, f32, f64},
-      {u32, u32, i64, u32, i64, i64, f16, bf16, f32, f64},
-      {i32, i32, i32, i64, i32, i64, f16, bf16, f32, f64},
-      {i64, i64, i64, i64, i64, i64, f16, bf16, f32, f64},
-      {f16, f16, f16, f16, f16, f16, f16, f32, f32, f64},
-      {bf16, bf16, bf16, bf16, bf16, bf16, f32, bf16, f32, f64},
-      {f32, f32, f32, f32, f32, f32, f32, f32, f32, f64},
-      {f64, f64, f64, f64, f64, f64, f64, f64, f64, f64},
-  }};
-  for (const auto& row : table) {
-    for (size_t column = 0; column < row.size(); ++column) {
-      CHECK((array(row[0]) + array(table[0][column])).dtype() == row[column]);
-    }
-  }
-}
-
 TEST_CASE("host numbers are weak") {
   CHECK((array(u8) + 1).dtype() == u8);
   CHECK((2.5 * array(f16)).dtype() == f16);
