@@ -25,10 +25,10 @@ constexpr std::array<Switch, 7> switches{{{"fusion", &Options::fusion},
 void disable(Options& options, std::string_view name) {
   const auto* found = std::ranges::find(switches, name, &Switch::name);
   if (found == switches.end()) {
-    std::string names;
-    for (const Switch& each : switches)
-      names += format("{}{}", names.empty() ? "" : ", ", each.name);
-    fail<ValueError>("WEFT_DISABLE: there is no optimisation '{}'. Choose from {}.", name, names);
+    std::array<std::string, switches.size()> names;
+    std::ranges::transform(switches, names.begin(), &Switch::name);
+    fail<ValueError>("WEFT_DISABLE: there is no optimisation '{}'. Choose from {}.", name,
+                     join(names));
   }
   options.*found->member = false;
 }

@@ -9,21 +9,10 @@
 
 #include "core/log.h"
 #include "core/os.h"
+#include "scoped_variable.h"
 
 namespace weft {
 namespace {
-
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value) : name_(name), old_(os::environment(name)) {
-    ::setenv(name, value, 1);
-  }
-  ~ScopedVariable() { ::setenv(name_, old_.value_or("").c_str(), 1); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 /// What a debug line and a warning put on stderr.
 std::string logged_text() {

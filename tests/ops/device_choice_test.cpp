@@ -6,6 +6,7 @@
 
 #include "backend/cpu/device.h"
 #include "core/format.h"
+#include "diagnostics/spied_device.h"
 #include "ops/device_chooser.h"
 #include "weft/settings.h"
 
@@ -23,26 +24,16 @@ struct Adapter {
 };
 
 /// A simulated GPU under another name, which may leave out work.
-class PretendedGpu final : public backend::Device {
+class PretendedGpu final : public testing::SpiedDevice {
  public:
-  explicit PretendedGpu(Adapter adapter) : adapter_(std::move(adapter)) {}
+  explicit PretendedGpu(Adapter adapter)
+      : SpiedDevice(backend::cpu::open_simulated_gpu({.max_threads = 256})),
+        adapter_(std::move(adapter)) {}
 
   const DeviceInfo& info() const override { return adapter_.info; }
-  const backend::Capabilities& capabilities() const override { return gpu_->capabilities(); }
-  MemoryUsage memory() const override { return gpu_->memory(); }
-  std::shared_ptr<backend::Buffer> allocate(uint64_t bytes) override {
-    return gpu_->allocate(bytes);
-  }
-  void write(backend::Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) override {
-    gpu_->write(buffer, offset, bytes);
-  }
-  std::shared_ptr<backend::Readback> read(backend::Buffer& buffer, uint64_t offset,
-                                          uint64_t bytes) override {
-    return gpu_->read(buffer, offset, bytes);
-  }
   std::vector<std::shared_ptr<backend::Program>> compile(
       std::span<const lang::Kernel* const> kernels) override {
-    auto programs = gpu_->compile(kernels);
+    auto programs = SpiedDevice::compile(kernels);
     for (size_t i = 0; i < kernels.size(); ++i) {
       const bool sums = kernels[i]->name.find("reduce") != std::string::npos;
       if (adapter_.fault == Fault::skips_everything ||
@@ -54,21 +45,13 @@ class PretendedGpu final : public backend::Device {
   }
   backend::Ticket submit(std::span<const backend::Dispatch> dispatches) override {
     for (const backend::Dispatch& dispatch : dispatches) {
-      if (std::ranges::count(skipped_, dispatch.program) == 0) gpu_->submit({&dispatch, 1});
+      if (std::ranges::count(skipped_, dispatch.program) == 0) SpiedDevice::submit({&dispatch, 1});
     }
-    return gpu_->submit({});
-  }
-  bool wait(backend::Ticket /*ticket*/, std::chrono::nanoseconds /*timeout*/) override {
-    return true;
-  }
-  void synchronize() override {}
-  std::vector<double> submit_timed(std::span<const backend::Dispatch> dispatches) override {
-    return gpu_->submit_timed(dispatches);
+    return SpiedDevice::submit({});
   }
 
  private:
   Adapter adapter_;
-  std::shared_ptr<backend::Device> gpu_ = backend::cpu::open_simulated_gpu({.max_threads = 256});
   std::vector<const backend::Program*> skipped_;
 };
 
