@@ -3,7 +3,7 @@
 
 #include "bench/bench.h"
 #include "core/format.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 #include "weft/random.h"
 
 namespace weft::bench {

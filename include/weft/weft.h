@@ -4,6 +4,7 @@
 
 #include "weft/array.h"
 #include "weft/benchmark.h"
+#include "weft/compile.h"
 #include "weft/device.h"
 #include "weft/dtype.h"
 #include "weft/error.h"

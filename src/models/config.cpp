@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/format.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::models {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/format.h"
 #include "models/llama_config.h"
 #include "models/network.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::models {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/format.h"
 #include "models/config.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::models {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/format.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::models {
 namespace {

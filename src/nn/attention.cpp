@@ -5,7 +5,7 @@
 #include "core/format.h"
 #include "nn/precision.h"
 #include "ops/nodes.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::nn {
 namespace {

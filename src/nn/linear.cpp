@@ -1,6 +1,6 @@
 #include "core/format.h"
 #include "ops/nodes.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::nn {
 

@@ -14,7 +14,7 @@
 #include "core/format.h"
 #include "diagnostics/cases/cases.h"
 #include "support/table.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::testing {
 

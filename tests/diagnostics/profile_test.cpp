@@ -7,7 +7,7 @@
 #include "plan/profiler.h"
 #include "support/devices.h"
 #include "weft/error.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::testing {
 namespace {

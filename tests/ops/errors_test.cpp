@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "weft/error.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 #include "weft/random.h"
 
 namespace weft {

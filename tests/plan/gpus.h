@@ -6,7 +6,7 @@
 #include "ops/internals.h"
 #include "plan/engine.h"
 #include "weft/error.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::testing {
 

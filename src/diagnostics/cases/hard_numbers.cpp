@@ -1,6 +1,6 @@
 #include "core/format.h"
 #include "diagnostics/cases/cases.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 
 namespace weft::testing {
 

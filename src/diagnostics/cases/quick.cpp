@@ -5,7 +5,7 @@
 #include "core/format.h"
 #include "diagnostics/cases/cases.h"
 #include "kernels/threefry.h"
-#include "weft/nn.h"
+#include "weft/nn/functional.h"
 #include "weft/random.h"
 
 namespace weft::testing {

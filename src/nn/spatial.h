@@ -1,0 +1,31 @@
+#pragma once
+
+// What convolution and pooling share: a window that slides over the last axes.
+
+#include <string_view>
+
+#include "weft/array.h"
+#include "weft/nn/sizes.h"
+
+namespace weft::nn {
+
+/// One size for each of `axes` axes. Raises, naming `argument`, if `sizes` has another count or one
+/// of them is below `least`.
+Shape per_axis(std::string_view operation, std::string_view argument, const Sizes& sizes,
+               size_t axes, int64_t least);
+
+/// Each has a size for each spatial axis.
+struct Window {
+  Shape size;
+  Shape stride;
+  Shape dilation;
+
+  /// The entries of `axis` from the window's first to its last.
+  int64_t span(size_t axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
+};
+
+/// The view (leading axes..., positions..., offsets in the window...) of `x`, which is
+/// (leading axes..., spatial axes...) and already padded. Raises if the window does not fit.
+Array windows(std::string_view operation, const Array& x, const Window& window);
+
+}  // namespace weft::nn
