@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,29 +8,10 @@
 #include <vector>
 
 #include "weft/array.h"
+#include "weft/loading.h"
 #include "weft/tokenizer.h"
 
 namespace weft {
-
-struct LoadProgress {
-  enum class Stage : uint8_t { downloading, loading };
-  Stage stage = Stage::downloading;
-  std::string_view file;  ///< What is being downloaded; empty while loading.
-  uint64_t done = 0;      ///< Bytes.
-  uint64_t total = 0;     ///< 0 while the size is unknown.
-};
-
-struct LoadOptions {
-  Device device = {};
-  /// f32, f16 or bf16. By default, the type that the checkpoint is stored in.
-  std::optional<DType> dtype = {};
-  /// A branch, tag or commit on the hub.
-  std::string revision = "main";
-  /// Without its tokenizer, a model takes and gives only ids, and needs no `tokenizer.json`.
-  bool load_tokenizer = true;
-  /// Returning false throws `Cancelled`.
-  std::function<bool(const LoadProgress&)> on_progress = {};
-};
 
 /// How the next token is drawn. The three steps apply in this order.
 struct Sampling {

@@ -42,15 +42,7 @@ struct Config {
   bool scale_by_head_size, scale_by_layer, tied;
 };
 
-/// A norm's parameters, or a projection's with its weight as (in, out).
-struct Affine {
-  Array weight, bias;
-};
-
-Affine load_affine(const Weights& weights, const std::string& name, const Shape& shape) {
-  return {weights.get(name + ".weight", shape), weights.get(name + ".bias", {shape.back()})};
-}
-
+/// GPT-2 stores a projection's weight as (in, out).
 Array project(const Array& x, const Affine& layer) { return matmul(x, layer.weight) + layer.bias; }
 
 /// One of the three projections that are stored side by side.
@@ -87,7 +79,7 @@ class Gpt2 final : public Network {
     blocks_.clear();
     for (int64_t layer = 0; layer < config_.layers; ++layer) {
       const auto affine = [&](std::string_view name, const Shape& shape) {
-        return load_affine(weights, format("h.{}.{}", layer, name), shape);
+        return weights.affine(format("h.{}.{}", layer, name), shape, shape.size() - 1);
       };
       blocks_.push_back({.attention_norm = affine("ln_1", {width}),
                          .query_key_value = affine("attn.c_attn", {width, 3 * width}),
@@ -96,7 +88,7 @@ class Gpt2 final : public Network {
                          .up = affine("mlp.c_fc", {width, config_.inner}),
                          .down = affine("mlp.c_proj", {config_.inner, width})});
     }
-    final_norm_ = load_affine(weights, "ln_f", {width});
+    final_norm_ = weights.affine("ln_f", {width});
   }
 
   Array hidden_states(const Array& ids, const Past& past) const override {

@@ -1,14 +1,12 @@
 #include "models/weights.h"
 
 #include <cstring>
-#include <vector>
 
-#include "core/convert.h"
 #include "core/format.h"
 
 namespace weft::models {
 
-Array Weights::get(const std::string& name, const Shape& shape) const {
+Array Weights::get(const std::string& name, const Shape& shape, std::optional<DType> dtype) const {
   const std::string stored = stored_name(name);
   const io::StoredTensor tensor = checkpoint_.tensor(stored);
   if (!is_floating(tensor.dtype)) {
@@ -20,7 +18,14 @@ Array Weights::get(const std::string& name, const Shape& shape) const {
         "The weight {} has shape {}, but config.json implies {}. Are both from the same model?",
         stored, tensor.shape, shape);
   }
-  return source_(stored, tensor);
+  return source_.load(stored, tensor, dtype);
+}
+
+Affine Weights::affine(const std::string& name, const Shape& shape, size_t bias_axis) const {
+  // Checkpoints that came from TensorFlow keep its names for a norm's parameters.
+  const bool old_names = contains(name + ".gamma");
+  return {get(name + (old_names ? ".gamma" : ".weight"), shape),
+          get(name + (old_names ? ".beta" : ".bias"), {shape[bias_axis]})};
 }
 
 Embeddings Weights::embeddings(const std::string& name, const Shape& shape, bool tied) const {
@@ -46,13 +51,6 @@ bool Weights::same_values(const std::string& first, const std::string& second) c
                     std::memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
   checkpoint_.release(first);
   return same;
-}
-
-Array upload(const io::StoredTensor& tensor, DType dtype, const Device& device) {
-  if (tensor.dtype == dtype) return from_bytes(tensor.bytes, tensor.shape, dtype, device);
-  std::vector<std::byte> converted(static_cast<size_t>(tensor.shape.elements()) * itemsize(dtype));
-  convert_elements(tensor.bytes, tensor.dtype, converted.data(), dtype);
-  return from_bytes(converted, tensor.shape, dtype, device);
 }
 
 }  // namespace weft::models

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <string>
 
 #include "io/safetensors.h"
@@ -14,17 +14,38 @@ struct Embeddings {
   Array output;
 };
 
+/// A norm's or a projection's parameters.
+struct Affine {
+  Array weight, bias;
+};
+
 /// A checkpoint as a model asks for it: by name, and with the shape that the config implies.
 class Weights {
  public:
-  /// Makes the array for a tensor that has passed the checks.
-  using Source = std::function<Array(const std::string& name, const io::StoredTensor&)>;
+  /// Makes the arrays for tensors that have passed the checks.
+  class Source {
+   public:
+    virtual ~Source() = default;
+    /// As `dtype`, or else in the model's type.
+    virtual Array load(const std::string& name, const io::StoredTensor& tensor,
+                       std::optional<DType> dtype) = 0;
+    virtual Array store(const Array& derived) = 0;
+  };
 
   /// Names may be stored with or without `prefix`, as in "model.".
-  Weights(const io::Checkpoint& checkpoint, std::string prefix, Source source)
-      : checkpoint_(checkpoint), prefix_(std::move(prefix)), source_(std::move(source)) {}
+  Weights(const io::Checkpoint& checkpoint, std::string prefix, Source& source)
+      : checkpoint_(checkpoint), prefix_(std::move(prefix)), source_(source) {}
 
-  Array get(const std::string& name, const Shape& shape) const;
+  bool contains(const std::string& name) const { return checkpoint_.contains(stored_name(name)); }
+
+  /// In the model's type, unless `dtype` is given.
+  Array get(const std::string& name, const Shape& shape, std::optional<DType> dtype = {}) const;
+
+  /// `name`.weight of this shape, and `name`.bias with one value for each entry of `bias_axis`.
+  Affine affine(const std::string& name, const Shape& shape, size_t bias_axis = 0) const;
+
+  /// Computes a function of weights now, in the model's type, so that no forward pass does.
+  Array store(const Array& derived) const { return source_.store(derived); }
 
   /// The table `name` and the output layer. When they are `tied`, either may stand for both.
   Embeddings embeddings(const std::string& name, const Shape& shape, bool tied) const;
@@ -35,11 +56,7 @@ class Weights {
 
   const io::Checkpoint& checkpoint_;
   std::string prefix_;
-  Source source_;
+  Source& source_;
 };
-
-/// Copies a floating-point tensor to the device as `dtype`. It is converted on the host, so the
-/// device never holds both types.
-Array upload(const io::StoredTensor& tensor, DType dtype, const Device& device);
 
 }  // namespace weft::models
