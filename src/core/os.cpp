@@ -2,14 +2,10 @@
 
 #include "core/os.h"
 
-#include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <mutex>
-#include <random>
-#include <system_error>
 
-#include "core/format.h"
+#include "core/atomic_file.h"
 
 namespace weft::os {
 
@@ -25,15 +21,6 @@ struct CacheOverride {
 CacheOverride& cache_override() {
   static CacheOverride instance;
   return instance;
-}
-
-std::error_code write_file(const fs::path& path, std::span<const std::byte> bytes) {
-  errno = 0;
-  std::ofstream file(path, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
-  file.close();
-  if (file) return {};
-  return {errno != 0 ? errno : EIO, std::generic_category()};
 }
 
 }  // namespace
@@ -65,18 +52,9 @@ fs::path cache_folder() {
 }
 
 void write_file_atomically(const fs::path& path, std::span<const std::byte> bytes) {
-  // A random name keeps two writers, in any thread or process, out of each other's file.
-  std::random_device random;
-  fs::path draft = path;
-  draft += weft::format(".{:08x}{:08x}.tmp", random(), random());
-
-  std::error_code error = write_file(draft, bytes);
-  if (!error) fs::rename(draft, path, error);
-  if (!error) return;
-
-  std::error_code ignored;
-  fs::remove(draft, ignored);
-  fail<IoError>("cannot write {}: {}.", path.string(), error.message());
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit_without_waiting();
 }
 
 }  // namespace weft::os
