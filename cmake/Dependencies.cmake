@@ -11,7 +11,10 @@ set(weft_dependencies
   "SpirvHeaders  1.6   spirv-headers=1.4"
   "hwy           1.3   libhwy=1.4"
   "simdjson      4.6   simdjson=4.6"
+  "Dlpack        1.0   dlpack=1"
   "CURL          7.85  libcurl=8"
+  "JPEG          62    libjpeg-turbo=3"
+  "PNG           1.6.31 libpng=1.6,zlib=1"
   "Pcre2         10.42 pcre2=10"
   "Utf8proc      2.9   libutf8proc=2")
 if(WEFT_VULKAN)
