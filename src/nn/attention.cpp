@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/format.h"
+#include "nn/dropout.h"
 #include "nn/precision.h"
 #include "ops/nodes.h"
 #include "weft/nn/functional.h"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr std::string_view operation = "scaled_dot_product_attention";
 
-struct Sizes {
+struct Extents {
   Shape batch;
   int64_t kv_heads = 0;
   int64_t group = 0;
@@ -44,7 +45,7 @@ struct Inputs {
 
 int64_t heads(const Shape& shape) { return shape.size() > 2 ? shape[shape.size() - 3] : 1; }
 
-Sizes check_sizes(const Array& query, const Array& key, const Array& value, bool enable_gqa) {
+Extents check_sizes(const Array& query, const Array& key, const Array& value, bool enable_gqa) {
   const auto require = [&](bool condition, std::string_view rule) {
     if (condition) return;
     fail<ValueError>("{}: query {}, key {} and value {} do not match: {}.", operation,
@@ -76,7 +77,8 @@ Sizes check_sizes(const Array& query, const Array& key, const Array& value, bool
           .has_heads = query.ndim() > 2 || !kv_front->empty()};
 }
 
-void check_window(const AttentionOptions& options) {
+void check_options(const AttentionOptions& options) {
+  check_probability(operation, "dropout_p", options.dropout_p);
   if (!options.window) return;
   if (!options.is_causal) fail<ValueError>("{}: a window needs is_causal.", operation);
   if (*options.window < 1) {
@@ -84,12 +86,17 @@ void check_window(const AttentionOptions& options) {
   }
 }
 
-Array arrange_mask(const Array& mask, const Sizes& sizes, DType dtype) {
+Array arrange_mask(const Array& mask, const Extents& sizes, DType dtype) {
   if (!mask.defined()) return {};
   const Shape scores = sizes.outer(sizes.keys);
   if (!ops::broadcasts_to(mask.shape(), scores)) {
     fail<ValueError>("{}: attn_mask of shape {} does not broadcast to the scores' shape {}.",
                      operation, mask.shape(), scores);
+  }
+  if (is_integer(mask.dtype())) {
+    fail<TypeError>(
+        "{}: attn_mask is {}. Give bools to choose keys, or floats to add to the scores.",
+        operation, mask.dtype());
   }
   const bool as_it_is = mask.dtype() == boolean || mask.dtype() == dtype;
   const Array usable = as_it_is ? mask : astype(mask, ops::working_type(dtype));
@@ -98,7 +105,7 @@ Array arrange_mask(const Array& mask, const Sizes& sizes, DType dtype) {
 }
 
 Inputs arrange(const Array& query, const Array& key, const Array& value,
-               const AttentionOptions& options, const Sizes& sizes) {
+               const AttentionOptions& options, const Extents& sizes) {
   const DType dtype = result_type(query.dtype(), result_type(key.dtype(), value.dtype()));
   if (!is_floating(dtype)) {
     fail<TypeError>("{}: the inputs are {}, not floats. Convert them with astype.", operation,
@@ -119,9 +126,13 @@ Inputs arrange(const Array& query, const Array& key, const Array& value,
           arrange_mask(options.attn_mask, sizes, dtype)};
 }
 
-Array fused(const Inputs& in, const Sizes& sizes, const AttentionOptions& options, double scale) {
+double scale_of(const Extents& sizes, const AttentionOptions& options) {
+  return options.scale.value_or(1 / std::sqrt(std::max<int64_t>(sizes.size, 1)));
+}
+
+Array fused(const Inputs& in, const Extents& sizes, const AttentionOptions& options) {
   const graph::Attention attention{
-      .scale = static_cast<float>(scale),
+      .scale = static_cast<float>(scale_of(sizes, options)),
       .causal = options.is_causal,
       .queries_are_newest = options.is_causal && options.key_length,
       .window = std::min(options.window.value_or(0), sizes.keys + sizes.queries)};
@@ -137,15 +148,16 @@ Array fused(const Inputs& in, const Sizes& sizes, const AttentionOptions& option
 
 /// A softmax along the last axis in which a row of -inf gives zeros.
 Array softmax_or_zeros(const Array& scores) {
+  if (scores.size() == 0) return scores;
   const Array largest = max(scores, -1, true);
   const Array hidden = largest == -std::numeric_limits<double>::infinity();
   const Array weights = exp(scores - where(hidden, 0, largest));
   return weights / where(hidden, 1, sum(weights, -1, true));
 }
 
-/// The meaning of graph::Attention, for the types and sizes that its kernels do not take.
-Array decomposed(const Inputs& in, const Sizes& sizes, const AttentionOptions& options,
-                 double scale) {
+/// The meaning of graph::Attention, for the cases that its kernels do not take.
+AttentionResult decomposed(const Inputs& in, const Extents& sizes,
+                           const AttentionOptions& options) {
   const Device device = in.queries.device();
   // Looking the length up among the possible ones has the device check its range.
   const Array possible = ops::iota(operation, {sizes.keys + 1}, device);
@@ -161,34 +173,45 @@ Array decomposed(const Inputs& in, const Sizes& sizes, const AttentionOptions& o
     visible = visible & (age >= 0) & (age < options.window.value_or(INT32_MAX));
   }
   Array scores =
-      ops::matmul_transposed(operation, widen(in.queries), expand_dims(widen(in.keys), 2)) * scale;
+      ops::matmul_transposed(operation, widen(in.queries), expand_dims(widen(in.keys), 2)) *
+      scale_of(sizes, options);
   if (in.mask.defined() && in.mask.dtype() == boolean) {
     visible = visible & in.mask;
   } else if (in.mask.defined()) {
     scores = scores + in.mask;
   }
-  const Array weights =
-      softmax_or_zeros(where(visible, scores, -std::numeric_limits<double>::infinity()));
-  const Array values = where(expand_dims(valid, 1), widen(in.values), 0);
-  return narrow_like(in.queries, matmul(weights, expand_dims(values, 2)));
+  scores = where(visible, scores, -std::numeric_limits<double>::infinity());
+  const Array weights = dropout(softmax_or_zeros(scores), options.dropout_p);
+  const Array values =
+      options.key_length ? where(expand_dims(valid, 1), widen(in.values), 0) : widen(in.values);
+  const auto for_caller = [&](const Array& x) {
+    return ops::reshaped(operation, narrow_like(in.queries, x), sizes.outer(x.shape(-1)));
+  };
+  return {for_caller(matmul(weights, expand_dims(values, 2))), for_caller(weights)};
 }
 
 }  // namespace
 
 Array scaled_dot_product_attention(const Array& query, const Array& key, const Array& value,
                                    const AttentionOptions& options) {
-  const Sizes sizes = check_sizes(query, key, value, options.enable_gqa);
-  check_window(options);
+  const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
+  check_options(options);
   const Inputs in = arrange(query, key, value, options, sizes);
   const DType dtype = in.queries.dtype();
   const Shape shape = sizes.outer(sizes.value_size);
   if (sizes.keys == 0 || shape.elements() == 0) return zeros(shape, dtype, query.device());
 
-  const double scale = options.scale.value_or(1 / std::sqrt(std::max<int64_t>(sizes.size, 1)));
-  const bool has_kernel = dtype != f64 && sizes.size > 0 &&
+  const bool has_kernel = dtype != f64 && options.dropout_p == 0 && sizes.size > 0 &&
                           std::max(sizes.size, sizes.value_size) <= graph::attention_max_size;
-  return ops::reshaped(operation, (has_kernel ? fused : decomposed)(in, sizes, options, scale),
-                       shape);
+  if (!has_kernel) return decomposed(in, sizes, options).output;
+  return ops::reshaped(operation, fused(in, sizes, options), shape);
+}
+
+AttentionResult attention_with_weights(const Array& query, const Array& key, const Array& value,
+                                       const AttentionOptions& options) {
+  const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
+  check_options(options);
+  return decomposed(arrange(query, key, value, options, sizes), sizes, options);
 }
 
 }  // namespace weft::nn

@@ -5,6 +5,10 @@
 namespace weft::nn {
 
 Array linear(const Array& x, const Array& weight, const Array& bias) {
+  if (weight.ndim() == 1 && x.ndim() > 0 && x.shape(-1) == weight.size()) {
+    const Array column = bias.defined() ? expand_dims(bias, -1) : bias;
+    return squeeze(linear(x, expand_dims(weight, 0), column), -1);
+  }
   if (x.ndim() == 0 || weight.ndim() != 2 || x.shape(-1) != weight.shape(1)) {
     fail<ValueError>(
         "linear: an input of shape {} does not match a weight of shape {}. They must be (..., in) "
@@ -21,16 +25,6 @@ Array linear(const Array& x, const Array& weight, const Array& bias) {
         bias.shape(), weight.shape(), shape.back());
   }
   return product + bias;
-}
-
-Array embedding(const Array& indices, const Array& weight) {
-  if (weight.ndim() != 2) {
-    fail<ValueError>(
-        "embedding: the weight has shape {}. It must be (entries, size), and come after the "
-        "indices.",
-        weight.shape());
-  }
-  return ops::take("embedding", weight, indices, 0, false);
 }
 
 }  // namespace weft::nn

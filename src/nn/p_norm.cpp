@@ -1,0 +1,18 @@
+#include "nn/p_norm.h"
+
+#include <cmath>
+
+#include "nn/precision.h"
+
+namespace weft::nn {
+
+Array p_norm(const Array& x, double p, const Axes& axes) {
+  const Array wide = widen(x);
+  if (p == 2 || x.size() == 0) return sqrt(sum(square(wide), axes, true));
+  if (p == 1) return sum(abs(wide), axes, true);
+  if (p == 0) return sum(astype(wide != 0, wide.dtype()), axes, true);
+  if (std::isinf(p)) return p > 0 ? max(abs(wide), axes, true) : min(abs(wide), axes, true);
+  return pow(sum(pow(abs(wide), p), axes, true), 1 / p);
+}
+
+}  // namespace weft::nn
