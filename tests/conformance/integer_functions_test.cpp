@@ -48,7 +48,7 @@ uint64_t power(Arguments x) {
   return result;
 }
 
-enum class Gives : uint8_t {
+enum class IntegerResult : uint8_t {
   same_type,
   i8_for_bool,
   error_for_bool,
@@ -59,7 +59,7 @@ struct Function {
   std::string_view name;
   Array (*function)(const Operand&, const Operand&);
   uint64_t (*truth)(Arguments);
-  Gives gives = Gives::same_type;
+  IntegerResult gives = IntegerResult::same_type;
 };
 
 template <Array (*function)(const Array&)>
@@ -82,11 +82,11 @@ uint64_t unchanged(Arguments x) { return x.a_bits; }
 const std::vector<Function> functions{
     {"abs", of_first<abs>, [](Arguments x) { return x.a < 0 ? 0 - x.a_bits : x.a_bits; }},
     {"negative", of_first<negative>, [](Arguments x) { return 0 - x.a_bits; },
-     Gives::error_for_bool},
+     IntegerResult::error_for_bool},
     {"sign", of_first<sign>, [](Arguments x) -> uint64_t { return (x.a > 0) - (x.a < 0); },
-     Gives::error_for_bool},
+     IntegerResult::error_for_bool},
     {"square", of_first<square>, [](Arguments x) { return x.a_bits * x.a_bits; },
-     Gives::i8_for_bool},
+     IntegerResult::i8_for_bool},
     {"floor", of_first<floor>, unchanged},
     {"ceil", of_first<ceil>, unchanged},
     {"trunc", of_first<trunc>, unchanged},
@@ -94,31 +94,31 @@ const std::vector<Function> functions{
     {"bitwise_invert", of_first<bitwise_invert>,
      [](Arguments x) { return x.width == 1 ? x.a_bits ^ 1 : ~x.a_bits; }},
     {"add", add, on_bits<std::plus<>>},
-    {"subtract", subtract, on_bits<std::minus<>>, Gives::error_for_bool},
+    {"subtract", subtract, on_bits<std::minus<>>, IntegerResult::error_for_bool},
     {"multiply", multiply, on_bits<std::multiplies<>>},
-    {"floor_divide", floor_divide, floored_quotient, Gives::i8_for_bool},
-    {"remainder", remainder, floored_remainder, Gives::i8_for_bool},
-    {"pow", pow, power, Gives::i8_for_bool},
+    {"floor_divide", floor_divide, floored_quotient, IntegerResult::i8_for_bool},
+    {"remainder", remainder, floored_remainder, IntegerResult::i8_for_bool},
+    {"pow", pow, power, IntegerResult::i8_for_bool},
     {"maximum", maximum, [](Arguments x) -> uint64_t { return std::max(x.a, x.b); }},
     {"minimum", minimum, [](Arguments x) -> uint64_t { return std::min(x.a, x.b); }},
     {"bitwise_and", bitwise_and, on_bits<std::bit_and<>>},
     {"bitwise_or", bitwise_or, on_bits<std::bit_or<>>},
     {"bitwise_xor", bitwise_xor, on_bits<std::bit_xor<>>},
     {"bitwise_left_shift", bitwise_left_shift,
-     [](Arguments x) { return x.shifts_out() ? 0 : x.a_bits << x.b; }, Gives::i8_for_bool},
+     [](Arguments x) { return x.shifts_out() ? 0 : x.a_bits << x.b; }, IntegerResult::i8_for_bool},
     {"bitwise_right_shift", bitwise_right_shift,
      [](Arguments x) -> uint64_t { return x.a >> (x.shifts_out() ? 63 : x.b); },
-     Gives::i8_for_bool},
-    {"equal", equal, on_numbers<std::equal_to<>>, Gives::truth},
-    {"not_equal", not_equal, on_numbers<std::not_equal_to<>>, Gives::truth},
-    {"less", less, on_numbers<std::less<>>, Gives::truth},
-    {"less_equal", less_equal, on_numbers<std::less_equal<>>, Gives::truth},
-    {"greater", greater, on_numbers<std::greater<>>, Gives::truth},
-    {"greater_equal", greater_equal, on_numbers<std::greater_equal<>>, Gives::truth},
-    {"logical_and", logical_and, on_numbers<std::logical_and<>>, Gives::truth},
-    {"logical_or", logical_or, on_numbers<std::logical_or<>>, Gives::truth},
+     IntegerResult::i8_for_bool},
+    {"equal", equal, on_numbers<std::equal_to<>>, IntegerResult::truth},
+    {"not_equal", not_equal, on_numbers<std::not_equal_to<>>, IntegerResult::truth},
+    {"less", less, on_numbers<std::less<>>, IntegerResult::truth},
+    {"less_equal", less_equal, on_numbers<std::less_equal<>>, IntegerResult::truth},
+    {"greater", greater, on_numbers<std::greater<>>, IntegerResult::truth},
+    {"greater_equal", greater_equal, on_numbers<std::greater_equal<>>, IntegerResult::truth},
+    {"logical_and", logical_and, on_numbers<std::logical_and<>>, IntegerResult::truth},
+    {"logical_or", logical_or, on_numbers<std::logical_or<>>, IntegerResult::truth},
     {"logical_xor", logical_xor, [](Arguments x) -> uint64_t { return (x.a != 0) != (x.b != 0); },
-     Gives::truth},
+     IntegerResult::truth},
 };
 
 /// The type's limits, small numbers, shift counts around its width, and random bits.
@@ -154,12 +154,12 @@ void check_every_pair(Trial& t, const Function& row, DType dtype) {
   const Array columns = upload(values, dtype, t.device());
   const int64_t count = columns.size();
   const Array rows = broadcast_to(expand_dims(columns, 1), {count, count});
-  if (dtype == boolean && row.gives == Gives::error_for_bool) {
+  if (dtype == boolean && row.gives == IntegerResult::error_for_bool) {
     t.expect_error<TypeError>("bool", [&] { row.function(rows, columns); },
                               {std::string(row.name)});
     return;
   }
-  const DType computed = dtype == boolean && row.gives == Gives::i8_for_bool ? i8 : dtype;
+  const DType computed = dtype == boolean && row.gives == IntegerResult::i8_for_bool ? i8 : dtype;
   const int width = computed == boolean ? 1 : 8 * itemsize(computed);
   Integers want;
   for (const int64_t a : values) {
@@ -170,7 +170,7 @@ void check_every_pair(Trial& t, const Function& row, DType dtype) {
     }
   }
   const Array got = row.function(rows, columns);
-  t.expect_true(got.dtype() == (row.gives == Gives::truth ? boolean : computed),
+  t.expect_true(got.dtype() == (row.gives == IntegerResult::truth ? boolean : computed),
                 "the result's type");
   t.expect_integers(got, want, "every pair");
 }

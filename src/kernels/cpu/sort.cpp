@@ -10,7 +10,7 @@
 namespace weft::kernels::cpu {
 namespace {
 
-constexpr int64_t element_work = 32;
+constexpr int64_t sort_work_per_element = 32;
 /// Shorter rows do not repay a radix sort's counting.
 constexpr size_t least_radix_length = 128;
 /// Selecting beats sorting when no more than one element in this many is kept.
@@ -72,7 +72,7 @@ class Sort {
         flip_(job.descending ? ~uint64_t{0} : 0) {}
 
   void operator()(const Call& call) const {
-    rows_.for_each(call, element_work, [&](Frame& frame, int64_t row) {
+    rows_.for_each(call, sort_work_per_element, [&](Frame& frame, int64_t row) {
       Scratch scratch;
       const bool selects = keep_ * selection_ratio <= rows_.length();
       write(frame, row, selects ? select(frame, row, scratch) : sort(frame, row, scratch));

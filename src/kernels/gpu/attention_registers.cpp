@@ -15,7 +15,7 @@ using Problem = AttentionProblem;
 
 constexpr uint32_t max_rows = 4;
 constexpr int64_t max_splits = 64;
-constexpr int64_t groups_per_unit = 4;
+constexpr int64_t attention_groups_per_unit = 4;
 /// Loads that a thread has in flight in one turn of a loop.
 constexpr uint32_t loads_in_flight = 8;
 
@@ -53,7 +53,7 @@ class RegisterAttention {
     const int64_t units = launcher.compute_units();
     rows_ = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
     while (rows_ > 1 && problem.groups(rows_) * chunks < units) rows_ /= 2;
-    const int64_t to_fill = groups_per_unit * units / problem.groups(rows_);
+    const int64_t to_fill = attention_groups_per_unit * units / problem.groups(rows_);
     splits_ = std::clamp<int64_t>(std::min(chunks, to_fill), 1, max_splits);
   }
 

@@ -10,7 +10,7 @@ using namespace lang;
 
 constexpr uint32_t square = 4;
 
-struct Tiling {
+struct RegisterTiling {
   uint32_t threads_per_side;
   uint32_t squares_per_side;  ///< For each thread.
   uint32_t depth;
@@ -26,7 +26,7 @@ struct Tiling {
 
 class RegisterMatmul {
  public:
-  RegisterMatmul(const MatmulProblem& problem, const Tiling& tiling, DType dtype)
+  RegisterMatmul(const MatmulProblem& problem, const RegisterTiling& tiling, DType dtype)
       : problem_(problem), tiling_(tiling), dtype_(dtype) {}
 
   void trace(Launcher& launcher, Value group) const {
@@ -100,7 +100,7 @@ class RegisterMatmul {
   }
 
   const MatmulProblem& problem_;
-  Tiling tiling_;
+  RegisterTiling tiling_;
   DType dtype_;
 };
 
@@ -110,9 +110,9 @@ void matmul_with_registers(const MatmulProblem& problem, Launcher& launcher) {
   const DType dtype = wide_dtype(problem.job.terms[problem.dot].dtype);
   const Features& features = launcher.features();
   // Largest first: blocks of 128×128, 64×64 and 32×32.
-  const std::array<Tiling, 3> tilings{{{16, 2, 8}, {16, 1, 16}, {8, 1, 16}}};
-  Tiling chosen = tilings.back();
-  for (const Tiling& tiling : tilings) {
+  const std::array<RegisterTiling, 3> tilings{{{16, 2, 8}, {16, 1, 16}, {8, 1, 16}}};
+  RegisterTiling chosen = tilings.back();
+  for (const RegisterTiling& tiling : tilings) {
     const bool fits =
         tiling.threads() <= features.max_threads &&
         2 * tiling.elements_per_operand() * itemsize(dtype) <= features.max_shared_bytes &&

@@ -21,7 +21,7 @@ constexpr uint32_t group_size = 128;
 constexpr uint32_t max_team = 64;
 /// For each row, unless that leaves too few groups to fill the GPU.
 constexpr uint32_t sums_per_team = 4;
-constexpr int64_t groups_per_unit = 4;
+constexpr int64_t matvec_groups_per_unit = 4;
 /// Teams side by side when the weights are stored (depth, columns): 64 bytes of each line.
 constexpr uint32_t teams_across = 4;
 
@@ -96,7 +96,7 @@ class Matvec {
     const auto dots = static_cast<uint32_t>(dots_.size());
     columns_ = power_of_two_for(sums_per_team / (dots * (rows_ > 4 ? 2 : 1)), 16);
     const auto is_too_many = [&] {
-      return groups() < groups_per_unit * launcher.compute_units() ||
+      return groups() < matvec_groups_per_unit * launcher.compute_units() ||
              steps * dots * columns_ > max_unrolled_loads;
     };
     while (columns_ > 1 && is_too_many()) columns_ /= 2;
