@@ -3,6 +3,7 @@
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Once upon a time, in a village by the sea,
 BUILD ?= build
+PYTHON ?= python3
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
 # The model and the prompt travel through the environment, so neither make nor the shell reads them.
@@ -16,7 +17,14 @@ ifneq ($(shell command -v ninja),)
 export CMAKE_GENERATOR ?= Ninja
 endif
 
-.PHONY: weft run all configure-tests test test-cpp test-python bundle lint format clean
+# The other goals' work is already parallel, so make's own jobs only set two of them side by side.
+SIDE_BY_SIDE = BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) --jobs=2 --keep-going --output-sync=target
+WITH_PYTHON = -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
+TEST_TOOLS = tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
+LINT_TOOLS = tests/dawn/node_modules/.ready .deps/lint/.ready .deps/python/.ready
+
+.PHONY: weft run python wheel all test test-long check bundle lint format clean
+.PHONY: package configure-tests test-cpp test-python run-linters
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -24,41 +32,69 @@ weft: $(BUILD)/cmake_install.cmake
 run: weft
 	@$(BUILD)/weft generate --max-tokens 64 -- "$$WEFT_RUN_MODEL" "$$WEFT_RUN_PROMPT"
 
+python: wheel
+	test -e .venv || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --force-reinstall --no-deps dist/weft_gpu-*.whl
+	.venv/bin/python -m pip install --quiet dist/weft_gpu-*.whl
+
+# pip only packs here: the project that it is given installs from the build folder.
+wheel: package
+	rm -f dist/weft_gpu-*.whl
+	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist . $(addprefix --config-settings=, \
+	  build-dir= build.targets=all cmake.source-dir=cmake/wheel) \
+	  --config-settings=cmake.define.WEFT_BUILD="$(abspath $(BUILD))"
+
+package: $(BUILD)/cmake_install.cmake
+	cmake -S . -B $(BUILD) $(WITH_PYTHON)
+	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli weft_python_stubs
+
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
-# The two suites run side by side: each alone leaves a core idle while lavapipe compiles.
-test: all tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
-	$(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) --jobs=2 --keep-going --output-sync=target test-cpp test-python
+test:
+	$(MAKE) $(SIDE_BY_SIDE) all $(TEST_TOOLS)
+	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package test-python test-cpp $(ALSO)
 
+test-long:
+	WEFT_TEST_FULL=1 CTEST_OPTIONS="-C long" $(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) test
+
+check: TEST_TOOLS += $(LINT_TOOLS)
+check: ALSO = run-linters
+check: test
+
+# pytest is the longest and uses one core, so what runs beside it gives way.
 test-cpp:
 	rm -rf $(BUILD)/wgsl
-	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl \
-	  scripts/test-env ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl nice scripts/test-env ctest --test-dir $(BUILD) \
+	  --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_OPTIONS)
 	scripts/test-env .deps/node/bin/node --test tests/dawn/check.test.js
-	scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
+	nice scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
 
-test-python:
+test-python: wheel
 	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest
 
-bundle: all .deps/vulkan/.ready .deps/bundle/.ready
+bundle: all .deps/vulkan/.ready .deps/bundle/.ready wheel
 	scripts/bundle $(BUILD)
 
-lint: configure-tests .deps/lint/.ready tests/dawn/node_modules/.ready
+# mypy reads the stubs that the package's build writes.
+lint: configure-tests package $(LINT_TOOLS)
 	scripts/lint check $(BUILD) $(JOBS)
+
+run-linters:
+	nice scripts/lint check $(BUILD) $(JOBS)
 
 format: .deps/lint/.ready
 	scripts/lint format
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(BUILD) build-wheel dist
 
 # CMake writes this file last, so a configuration that failed is tried again.
 $(BUILD)/cmake_install.cmake:
 	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=OFF
 
 configure-tests:
-	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=ON
+	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=ON $(WITH_PYTHON)
 
 tests/dawn/node_modules/.ready: tests/dawn/package-lock.json .deps/node/.ready
 	cd tests/dawn && PATH="$(CURDIR)/.deps/node/bin:$$PATH" npm ci --no-audit --no-fund

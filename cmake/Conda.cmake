@@ -17,22 +17,24 @@ function(weft_install_with_conda conda prefix)
   if(EXISTS ${prefix}/conda-meta/history)
     set(verb install)
   endif()
-  weft_run(${conda} ${verb} --yes --quiet --prefix ${prefix}
+  # Python compiles the few modules that get imported; micromamba would compile thousands.
+  weft_run(${CMAKE_COMMAND} -E env MAMBA_COMPILE_PYC=false ${conda} ${verb} --yes --quiet --prefix ${prefix}
     --override-channels --channel conda-forge ${ARGN})
 endfunction()
 
 function(weft_install_with_rattler prefix)
-  find_program(python NAMES python3 python NO_CACHE)
+  find_program(python NAMES ${Python_EXECUTABLE} python3 python NO_CACHE)
   if(NOT python)
     message(FATAL_ERROR "To fetch its dependencies, Weft needs micromamba, mamba, conda, or Python "
       "with pip. Install one of them, or these libraries: ${ARGN}")
   endif()
   cmake_path(REPLACE_FILENAME prefix rattler OUTPUT_VARIABLE rattler)
-  if(NOT EXISTS ${rattler}/rattler)
+  set(python_with_rattler ${CMAKE_COMMAND} -E env --modify PYTHONPATH=path_list_prepend:${rattler} ${python})
+  execute_process(COMMAND ${python_with_rattler} -c "import rattler" RESULT_VARIABLE missing ERROR_QUIET)
+  if(missing)
     weft_run(${python} -m pip install --quiet --target ${rattler} "py-rattler~=0.30.0")
   endif()
-  weft_run(${CMAKE_COMMAND} -E env PYTHONPATH=${rattler}
-    ${python} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rattler_install.py ${prefix} ${ARGN})
+  weft_run(${python_with_rattler} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/rattler_install.py ${prefix} ${ARGN})
 endfunction()
 
 function(weft_conda_install prefix)

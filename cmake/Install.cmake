@@ -8,8 +8,15 @@ set(private_libraries ${CMAKE_INSTALL_LIBDIR}/weft)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 
-set_target_properties(weft_shared PROPERTIES INSTALL_RPATH ${origin}/weft)
-install(TARGETS weft_shared EXPORT weft RUNTIME_DEPENDENCY_SET fetched
+# CMake pads the search path of a binary that it will install with empty entries, and those mean the
+# current folder. So the library and the command in the build folder are not the ones installed.
+set(to_install ${PROJECT_BINARY_DIR}/to-install)
+
+weft_shared_library(weft_shared_installed)
+set_target_properties(weft_shared_installed PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${to_install} RUNTIME_OUTPUT_DIRECTORY ${to_install}
+  ARCHIVE_OUTPUT_DIRECTORY ${to_install} INSTALL_RPATH ${origin}/weft)
+install(TARGETS weft_shared_installed EXPORT weft RUNTIME_DEPENDENCY_SET fetched
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/weft TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
@@ -31,13 +38,11 @@ endif()
 
 if(TARGET weft_cli)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  # CMake pads the search path of a program that it will install with empty entries, and those mean
-  # the current folder. So the command in the build folder is not the one that is installed.
   add_executable(weft_cli_installed $<TARGET_OBJECTS:weft_cli>)
   get_target_property(cli_libraries weft_cli LINK_LIBRARIES)
   target_link_libraries(weft_cli_installed PRIVATE ${cli_libraries})
   set_target_properties(weft_cli_installed PROPERTIES
-    OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/to-install LINKER_LANGUAGE CXX
+    OUTPUT_NAME weft RUNTIME_OUTPUT_DIRECTORY ${to_install} LINKER_LANGUAGE CXX
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ${origin}/${bin_to_lib}/weft)
   install(TARGETS weft_cli_installed)
 endif()

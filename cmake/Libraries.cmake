@@ -24,20 +24,17 @@ if(WEFT_WEBGPU)
   list(APPEND CMAKE_BUILD_RPATH ${wgpu_folder})
 endif()
 
-add_library(weft_shared SHARED)
-add_library(weft::weft ALIAS weft_shared)
-set_target_properties(weft_shared PROPERTIES
-  OUTPUT_NAME weft EXPORT_NAME weft WINDOWS_EXPORT_ALL_SYMBOLS ON
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_compile_features(weft_shared PUBLIC cxx_std_20)
-target_include_directories(weft_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-
 function(weft_library folder)
   weft_glob(sources src/${folder})
   add_library(weft_${folder} STATIC ${sources})
   target_link_libraries(weft_${folder} PUBLIC weft_settings ${ARGN})
-  target_sources(weft_shared PRIVATE $<TARGET_OBJECTS:weft_${folder}>)
-  target_link_libraries(weft_shared PRIVATE weft_${folder})
+  if(folder STREQUAL core)
+    target_precompile_headers(weft_core PRIVATE ${weft_standard_headers})
+  else()
+    target_precompile_headers(weft_${folder} REUSE_FROM weft_core)
+  endif()
+  weft_unity(weft_${folder})
+  set(weft_libraries ${weft_libraries} weft_${folder} PARENT_SCOPE)
 endfunction()
 
 weft_library(core fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
@@ -46,16 +43,33 @@ weft_library(backend weft_lang hwy::hwy)
 weft_library(kernels weft_backend)
 weft_library(graph weft_kernels)
 weft_library(plan weft_graph)
-weft_library(ops weft_plan)
+weft_library(ops weft_plan Dlpack::Dlpack)
 weft_library(nn weft_ops)
-weft_library(io weft_core simdjson::simdjson CURL::libcurl)
+weft_library(io weft_nn simdjson::simdjson CURL::libcurl JPEG::JPEG PNG::PNG)
 weft_library(text weft_io Pcre2::Pcre2 Utf8proc::Utf8proc)
 weft_library(models weft_nn weft_text)
 weft_library(diagnostics weft_nn)
 
+function(weft_shared_library name)
+  list(TRANSFORM weft_libraries REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
+  add_library(${name} SHARED ${objects})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME weft EXPORT_NAME weft WINDOWS_EXPORT_ALL_SYMBOLS ON
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${name} PRIVATE ${weft_libraries})
+  # Calls within the library stay within it, whatever else the process has loaded.
+  target_link_options(${name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
+endfunction()
+
+weft_shared_library(weft_shared)
+add_library(weft::weft ALIAS weft_shared)
+
 # The self-test's cases are slow to optimise, and spend their time in the functions that they call.
 weft_glob(case_sources src/diagnostics/cases)
-set_source_files_properties(${case_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0>)
+set_source_files_properties(${case_sources} PROPERTIES
+  COMPILE_OPTIONS $<$<NOT:$<BOOL:${MSVC}>>:-O0> SKIP_PRECOMPILE_HEADERS ON)
 
 if(WEFT_VULKAN)
   # Headers only. The loader is opened at run time, so Weft starts on a machine without one.

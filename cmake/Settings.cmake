@@ -9,6 +9,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Programs are compiled as the libraries are, so that they can share a precompiled header.
+set(CMAKE_CXX_COMPILE_OPTIONS_PIE ${CMAKE_CXX_COMPILE_OPTIONS_PIC})
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The hot loops are vectorised by hand, so -O3 only lengthens the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -30,6 +32,17 @@ else()
   endif()
 endif()
 
+# For code that spends its time in the functions that it calls: the command, bindings and tests.
+add_library(weft_quick_to_compile INTERFACE)
+if(NOT MSVC)
+  target_compile_options(weft_quick_to_compile INTERFACE $<$<CONFIG:Release>:-O1>)
+endif()
+
+# Parsing these is a quarter of the work of compiling a typical file, so they are precompiled.
+set(weft_standard_headers <algorithm> <array> <atomic> <bit> <cmath> <cstdint> <cstring>
+  <functional> <limits> <map> <memory> <mutex> <numeric> <optional> <span> <stdexcept> <string>
+  <string_view> <unordered_map> <utility> <variant> <vector>)
+
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # A fetched library may need the prefix's C++ runtime, which the linker does not see.
   target_link_options(weft_settings INTERFACE LINKER:--allow-shlib-undefined)
@@ -43,7 +56,8 @@ if(WEFT_SANITIZE)
     -fsanitize=${WEFT_SANITIZE} $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
 endif()
 
-find_program(WEFT_CCACHE ccache)
-if(WEFT_CCACHE AND EXISTS "${WEFT_CCACHE}" AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${WEFT_CCACHE})
+find_program(ccache ccache NO_CACHE NO_CMAKE_PATH)
+if(ccache AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${ccache})
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)  # ccache does not keep what is compiled with one.
 endif()

@@ -18,6 +18,7 @@ ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(
     "src/models": {"core", "io", "text", "models"},
     "cli": {"core"},
     "bench": {"core"},
+    "python": {"core"},
     "examples": set(),
     "include/weft": set(),
 }

@@ -1,12 +1,13 @@
 # One doctest program for each folder here, named test_FOLDER.
 
 add_library(weft_test_main OBJECT main.cpp)
-target_link_libraries(weft_test_main PUBLIC weft_settings doctest::doctest)
+target_link_libraries(weft_test_main PUBLIC weft_settings weft_quick_to_compile doctest::doctest)
 target_include_directories(weft_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 weft_glob(sources support)
 add_library(weft_test_support STATIC ${sources})
 target_link_libraries(weft_test_support PUBLIC weft_diagnostics doctest::doctest)
+target_precompile_headers(weft_test_support REUSE_FROM weft_core)
 target_include_directories(weft_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 if(WEFT_WEBGPU)
@@ -17,6 +18,8 @@ function(weft_test_program folder)
   weft_glob(sources ${folder})
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE weft_test_main ${ARGN})
+  target_precompile_headers(test_${folder} REUSE_FROM weft_core)
+  weft_unity(test_${folder})
 endfunction()
 
 function(weft_test_run name)
@@ -39,14 +42,20 @@ endfunction()
 
 # These are the longest, so they start first.
 weft_test_program(conformance weft_test_support)
+# Every case meets the portable limits on sim0. WebGPU runs one of each kernel that those limits
+# change, and `ctest -C long` adds the rest.
+set(at_the_limits "hard*,limits,decoder*,64-bit*")
+string(JOIN , portable_kernels ${at_the_limits} attention casts sorting "running sums" "gather*"
+  "matmul of few rows" "matmul of odd shapes" "reductions at their edges" "softmax and norms")
 if(WEFT_VULKAN)
   weft_conformance(vulkan vulkan "")
-  # Portable kernels all run on WebGPU, so a cut will do here.
-  weft_conformance(vulkan-portable vulkan portable "--test-case=hard*,limits,decoder*,64-bit*")
+  weft_conformance(vulkan-portable vulkan portable --test-case=${at_the_limits})
 endif()
 if(WEFT_WEBGPU)
   weft_conformance(webgpu webgpu "")
-  weft_conformance(webgpu-portable webgpu portable)
+  weft_conformance(webgpu-portable webgpu portable --test-case=${portable_kernels})
+  weft_conformance(webgpu-portable-rest webgpu portable --test-case-exclude=${portable_kernels}
+    CONFIGURATIONS long)
 endif()
 weft_conformance(simulated sim32,sim0,sim4,sim8,sim16,sim64 "")
 weft_conformance(cpu cpu "")

@@ -21,7 +21,15 @@ def reference(name):
     return prompt, tokens, tokenizer.decode(tokens, skip_special_tokens=True)
 
 
-@pytest.mark.parametrize("name", ["openai-community/gpt2", "distilbert/distilgpt2", SMOL])
+@pytest.mark.parametrize(
+    "name",
+    [
+        # On WebGPU, the next test runs it.
+        pytest.param("openai-community/gpt2", marks=pytest.mark.long_on("webgpu")),
+        pytest.param("distilbert/distilgpt2", marks=pytest.mark.long_on("vulkan", "webgpu")),
+        SMOL,
+    ],
+)
 def test_greedy_tokens_in_f32(weft, name):
     run = weft.generate(name, PROMPT, "--dtype", "f32", "--temperature", 0, "--max-tokens", COUNT)
     assert (run["prompt_tokens"], run["tokens"], run["text"]) == reference(name)

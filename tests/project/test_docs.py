@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,8 +24,8 @@ def blocks(page, language):
     return [(text.count("\n", 0, block.start(2)) + 1, block[2]) for block in found]
 
 
-def run(command, folder):
-    environment = os.environ | {"WEFT_DEVICE": "cpu"}
+def run(command, folder, **variables):
+    environment = os.environ | {"WEFT_DEVICE": "cpu"} | variables
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600
     )
@@ -70,6 +71,24 @@ def program(build, tmp_path_factory):
 @pytest.mark.parametrize("page", [page.name for page in PAGES if blocks(page, "cpp")])
 def test_cpp_blocks_run(program, page, tmp_path):
     assert "VUID-" not in run([program, page], tmp_path)
+
+
+def python_source(page):
+    """The page's blocks, each at its own line, so that a traceback points into the page."""
+    source = ""
+    for line, code in blocks(page, "python"):
+        source += "\n" * (line - 1 - source.count("\n")) + code
+    return source
+
+
+@pytest.mark.hub
+def test_python_blocks_run(build, tmp_path):
+    """One process runs them all, because importing PyTorch takes seconds."""
+    pages = (f"compile({python_source(page)!r}, {str(page)!r}, 'exec')" for page in PAGES)
+    script = "".join(f"exec({page}, {{'__name__': '__main__'}})\n" for page in pages)
+    (tmp_path / "pages.py").write_text(script)
+    output = run([sys.executable, "pages.py"], tmp_path, PYTHONPATH=str(build / "python"))
+    assert "VUID-" not in output
 
 
 def is_cheap(arguments):
