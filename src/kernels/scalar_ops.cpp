@@ -66,8 +66,23 @@ Value sign(Value x) {
   return is_float(x.type) ? select(is_nan(x), x, unit) : unit;
 }
 
-/// GPUs leave the root of a negative number undefined.
-Value square_root(Value x) { return select(x < 0, not_a_number(x.type), sqrt(x)); }
+/// Floats of one sign are ordered as their bits, so this counts one up or down in the bits of the
+/// element type.
+Value next_after(const Call& x) {
+  const Value from = narrow(x.a, x.input);
+  const Value toward = narrow(x.b, x.input);
+  const Value start = select(is_nonzero(from), from, copy_sign(from, toward));
+  const Value grows = (from < toward) ^ sign_bit(start);
+  std::vector<Value> words = pack({&start, 1}, x.input);
+  Value carries = constant(Type::boolean, true);
+  for (Value& bits : words) {
+    const Value stepped = select(grows, bits + 1, bits - 1);
+    const Value wraps = select(grows, stepped, bits) == 0;
+    bits = select(carries, stepped, bits);
+    carries = carries & wraps;
+  }
+  return unless_nan(x, select(from == toward, toward, unpack(words, x.input)[0]));
+}
 
 Value integer_pow(Value base, Value exponent) {
   const Value inverts = exponent < 0;
@@ -156,9 +171,23 @@ constexpr auto table = std::to_array<Row>({
     {S::expm1, "expm1", 28, [](X x) { return expm1(x.a); }},
     {S::log, "log", 35, [](X x) { return log(x.a); }},
     {S::log1p, "log1p", 45, [](X x) { return log1p(x.a); }},
+    {S::log2, "log2", 35, [](X x) { return log2(x.a); }},
+    {S::log10, "log10", 150, [](X x) { return log10(x.a); }},
+    {S::logaddexp, "logaddexp", 70, [](X x) { return logaddexp(x.a, x.b); }},
     {S::sin, "sin", 40, [](X x) { return sin(x.a); }},
     {S::cos, "cos", 40, [](X x) { return cos(x.a); }},
+    {S::tan, "tan", 45, [](X x) { return tan(x.a); }},
+    {S::asin, "asin", 80, [](X x) { return asin(x.a); }},
+    {S::acos, "acos", 80, [](X x) { return acos(x.a); }},
+    {S::atan, "atan", 70, [](X x) { return atan(x.a); }},
+    {S::atan2, "atan2", 75, [](X x) { return atan2(x.a, x.b); }},
+    {S::hypot, "hypot", 45, [](X x) { return hypot(x.a, x.b); }},
+    {S::sinh, "sinh", 30, [](X x) { return sinh(x.a); }},
+    {S::cosh, "cosh", 25, [](X x) { return cosh(x.a); }},
     {S::tanh, "tanh", 35, [](X x) { return tanh(x.a); }},
+    {S::asinh, "asinh", 65, [](X x) { return asinh(x.a); }},
+    {S::acosh, "acosh", 60, [](X x) { return acosh(x.a); }},
+    {S::atanh, "atanh", 60, [](X x) { return atanh(x.a); }},
     {S::sigmoid, "sigmoid", 20, [](X x) { return sigmoid(x.a); }},
     {S::erf, "erf", 45, [](X x) { return erf(x.a); }},
     {S::floor, "floor", 1, [](X x) { return floor(x.a); }},
@@ -168,6 +197,9 @@ constexpr auto table = std::to_array<Row>({
     {S::isnan, "isnan", 2, [](X x) { return is_nan(x.a); }},
     {S::isinf, "isinf", 2, [](X x) { return is_infinite(x.a); }},
     {S::isfinite, "isfinite", 2, [](X x) { return is_finite(x.a); }},
+    {S::signbit, "signbit", 1, [](X x) { return sign_bit(x.a); }},
+    {S::copysign, "copysign", 3, [](X x) { return copy_sign(x.a, x.b); }},
+    {S::nextafter, "nextafter", 25, next_after},
 
     {S::random_bits, "random_bits", 110, random_bits},
     {S::random_below, "random_below", 12, random_below},

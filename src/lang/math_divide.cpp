@@ -1,4 +1,4 @@
-// Division and remainders.
+// Division, remainders and roots.
 
 #include "lang/bits.h"
 #include "lang/math.h"
@@ -50,6 +50,8 @@ Division floor_divide_floats(Value a, Value b) {
 }
 
 }  // namespace
+
+Value square_root(Value x) { return select(x < 0, not_a_number(x.type), sqrt(x)); }
 
 Value divide(Value a, Value b) {
   // GPUs multiply by the reciprocal, which would be subnormal.

@@ -19,11 +19,14 @@ struct Wide {
 
 Wide widen(Value x) { return {x, constant(x.type, 0)}; }
 
+Wide wide_constant(Type type, double high, double low) {
+  const double rounded = type == Type::f64 ? high : static_cast<float>(high);
+  return {constant(type, rounded), constant(type, (high - rounded) + low)};
+}
+
 Wide wide_ratio(Type type, double numerator, double denominator) {
   const double ratio = numerator / denominator;
-  const double high = type == Type::f64 ? ratio : static_cast<float>(ratio);
-  return {constant(type, high),
-          constant(type, std::fma(-high, denominator, numerator) / denominator)};
+  return wide_constant(type, ratio, std::fma(-ratio, denominator, numerator) / denominator);
 }
 
 Wide exact_sum(Value a, Value b) {
@@ -106,6 +109,13 @@ Value exp_series(Value r, int first) {
 
 Value expm1_near_zero(Value r) { return fma(r * r, exp_series(r, 2), r); }
 
+Value exp_times(Value x, double factor) {
+  const ExpReduction reduction(x);
+  const Value r = reduction.rest.high + reduction.rest.low;
+  const Value exp_r = x.type == Type::f32 ? exp2(r * std::numbers::log2e) : expm1_near_zero(r) + 1;
+  return select(is_nan(x), x, reduction.scaled(factor == 1 ? exp_r : exp_r * factor));
+}
+
 /// Nearly always correctly rounded, so that whole powers such as pow(3, 2) are exact.
 Value exp_of_wide(const Wide& x) {
   const Type type = x.high.type;
@@ -125,16 +135,32 @@ Value exp_of_wide(const Wide& x) {
 /// `log(1 + f) = 2 atanh(s) = 2s + 2s³/3 + 2s⁵/5 + ...`.
 struct LogReduction {
   Value f;
+  Value k;
   Wide k_ln2;
 
   explicit LogReduction(Value x) {
     const auto [fraction, exponent] = normalize(x);
     const Value large = fraction > std::numbers::sqrt2;
-    const Value k = convert(select(large, exponent + 1, exponent), x.type);
+    k = convert(select(large, exponent + 1, exponent), x.type);
     f = select(large, fraction * 0.5, fraction) - 1;
     k_ln2 = {k * ln2(x.type).high, k * ln2(x.type).low};
   }
+
+  /// `log(1 + f) + small`, for a term too small to be added last.
+  Value log_of_fraction(const Arg& small) const {
+    const Value s = f / (f + 2);
+    const Value z = s * s;
+    const Value tail = z * series(z, {4, 10}, [](int n) { return 2.0 / (2 * n + 3); });
+    // 2s = f - s f, which keeps the division's error out of the leading term.
+    return f + fma(s, tail - f, small);
+  }
 };
+
+/// `logarithm` where `x` is positive and finite, and the limits or NaN elsewhere.
+Value with_log_edges(Value x, Value logarithm) {
+  const Value outside = select(x == 0, -infinity(x.type), not_a_number(x.type));
+  return select(x > 0, select(is_finite(x), logarithm, x), outside);
+}
 
 /// Of |x|, which is finite and not 0. pow multiplies its error by up to `exp_limit`.
 Wide wide_log(Value x) {
@@ -186,12 +212,8 @@ Value erf_below_one(Value x) {
 
 }  // namespace
 
-Value exp(Value x) {
-  const ExpReduction reduction(x);
-  const Value r = reduction.rest.high + reduction.rest.low;
-  const Value exp_r = x.type == Type::f32 ? exp2(r * std::numbers::log2e) : expm1_near_zero(r) + 1;
-  return select(is_nan(x), x, reduction.scaled(exp_r));
-}
+Value exp(Value x) { return exp_times(x, 1); }
+Value half_exp(Value x) { return exp_times(x, 0.5); }
 
 Value expm1(Value x) {
   const ExpReduction reduction(x);
@@ -203,14 +225,20 @@ Value expm1(Value x) {
 }
 
 Value log(Value x) {
-  const auto [f, k_ln2] = LogReduction(x);
-  const Value s = f / (f + 2);
-  const Value z = s * s;
-  const Value tail = z * series(z, {4, 10}, [](int n) { return 2.0 / (2 * n + 3); });
-  // 2s = f - s f, which keeps the division's error out of the leading term.
-  const Value result = k_ln2.high + (f + fma(s, tail - f, k_ln2.low));
-  const Value outside = select(x == 0, -infinity(x.type), not_a_number(x.type));
-  return select(x > 0, select(is_finite(x), result, x), outside);
+  const LogReduction reduction(x);
+  return with_log_edges(x, reduction.k_ln2.high + reduction.log_of_fraction(reduction.k_ln2.low));
+}
+
+Value log2(Value x) {
+  const LogReduction reduction(x);
+  return with_log_edges(x, fma(reduction.log_of_fraction(0), std::numbers::log2e, reduction.k));
+}
+
+Value log10(Value x) {
+  // In twice the digits, so that powers of 10 give whole numbers.
+  const Wide log10e = wide_constant(x.type, std::numbers::log10e, 0x1.95355baaafad3p-57);
+  const Wide result = times(wide_log(x), log10e);
+  return with_log_edges(x, result.high + result.low);
 }
 
 Value log1p(Value x) {
@@ -220,6 +248,12 @@ Value log1p(Value x) {
   return select(x == 0, x, log(sum) + correction);
 }
 
+Value logaddexp(Value a, Value b) {
+  // Two equal infinities have no difference.
+  const Value gap = select(a == b, 0, abs(a - b));
+  return select(is_nan(a) | is_nan(b), not_a_number(a.type), max(a, b) + log1p(exp(-gap)));
+}
+
 Value pow(Value x, Value y) {
   const Value whole = floor(y) == y;
   const Value odd = whole & (floor(y * 0.5) != y * 0.5);
@@ -227,11 +261,6 @@ Value pow(Value x, Value y) {
   const Value result = select(odd, copy_sign(magnitude, x), magnitude);
   const Value undefined = is_nan(x) | is_nan(y) | ((x < 0) & is_finite(x) & !whole);
   return select((x == 1) | (y == 0), 1, select(undefined, not_a_number(x.type), result));
-}
-
-Value tanh(Value x) {
-  const Value t = expm1(abs(x) * -2);
-  return copy_sign(t / (t + 2), x);
 }
 
 Value sigmoid(Value x) {

@@ -1,4 +1,4 @@
-// Sine and cosine.
+// Sine, cosine and tangent.
 
 #include <array>
 #include <bit>
@@ -110,15 +110,22 @@ Angle reduce(Value x) {
   return {quadrant.get(), rest.get()};
 }
 
+Value sine_near_zero(Value r) {
+  const Value z = r * r;
+  const Value tail =
+      series(z, {4, 8}, [](int n) { return -alternating(n) / factorial(2 * n + 3); });
+  return fma(r * z, tail, r);
+}
+
+Value cosine_near_zero(Value r) {
+  return series(r * r, {6, 9}, [](int n) { return alternating(n) / factorial(2 * n); });
+}
+
 /// sin(|x| + quarter_turns * π/2)
 Value shifted_sine(Value x, int quarter_turns) {
   const auto [quadrant, r] = reduce(abs(x));
-  const Value z = r * r;
-  const Value sine_tail =
-      series(z, {4, 8}, [](int n) { return -alternating(n) / factorial(2 * n + 3); });
-  const Value cosine = series(z, {6, 9}, [](int n) { return alternating(n) / factorial(2 * n); });
   const Value shifted = quadrant + quarter_turns;
-  const Value size = select((shifted & 1) == 0, fma(r * z, sine_tail, r), cosine);
+  const Value size = select((shifted & 1) == 0, sine_near_zero(r), cosine_near_zero(r));
   return select(is_finite(x), select((shifted & 2) == 0, size, -size), not_a_number(x.type));
 }
 
@@ -130,5 +137,14 @@ Value sin(Value x) {
 }
 
 Value cos(Value x) { return shifted_sine(x, 1); }
+
+Value tan(Value x) {
+  const auto [quadrant, r] = reduce(abs(x));
+  const Value sine = sine_near_zero(r);
+  const Value cosine = cosine_near_zero(r);
+  const Value even = (quadrant & 1) == 0;
+  const Value tangent = select(even, sine, -cosine) / select(even, cosine, sine);
+  return select(is_finite(x), select(sign_bit(x), -tangent, tangent), not_a_number(x.type));
+}
 
 }  // namespace weft::lang

@@ -162,7 +162,18 @@ TEST_CASE_TEMPLATE("functions of one float are accurate over the whole range", T
       {ScalarOp::log1p, [](Real x, Real) { return std::log1p(x); }},
       {ScalarOp::sin, [](Real x, Real) { return std::sin(x); }},
       {ScalarOp::cos, [](Real x, Real) { return std::cos(x); }},
+      {ScalarOp::log2, [](Real x, Real) { return std::log2(x); }},
+      {ScalarOp::log10, [](Real x, Real) { return std::log10(x); }},
+      {ScalarOp::tan, [](Real x, Real) { return std::tan(x); }},
+      {ScalarOp::asin, [](Real x, Real) { return std::asin(x); }},
+      {ScalarOp::acos, [](Real x, Real) { return std::acos(x); }},
+      {ScalarOp::atan, [](Real x, Real) { return std::atan(x); }},
+      {ScalarOp::sinh, [](Real x, Real) { return std::sinh(x); }},
+      {ScalarOp::cosh, [](Real x, Real) { return std::cosh(x); }},
       {ScalarOp::tanh, [](Real x, Real) { return std::tanh(x); }},
+      {ScalarOp::asinh, [](Real x, Real) { return std::asinh(x); }},
+      {ScalarOp::acosh, [](Real x, Real) { return std::acosh(x); }},
+      {ScalarOp::atanh, [](Real x, Real) { return std::atanh(x); }},
       {ScalarOp::sigmoid, [](Real x, Real) { return 1 / (1 + std::exp(-x)); }},
       {ScalarOp::erf, [](Real x, Real) { return std::erf(x); }},
       {ScalarOp::rsqrt, [](Real x, Real) { return 1 / std::sqrt(x); }},
@@ -172,7 +183,7 @@ TEST_CASE_TEMPLATE("functions of one float are accurate over the whole range", T
   for (const auto& [op, reference] : functions) check_accuracy<T>(op, {x}, reference, 4);
 }
 
-TEST_CASE_TEMPLATE("sin and cos are accurate beside their zeros", T, float, double) {
+TEST_CASE_TEMPLATE("sin, cos and tan are accurate beside their zeros", T, float, double) {
   // The first two are the f32 and the f64 nearest to a multiple of π/2.
   std::vector<T> x{std::ldexp(T(16367173), 72), std::ldexp(T(6381956970095103), 797)};
   for (int64_t k = 1; k < 1'000'000'000'000; k += (k + 4999) / 5000) {
@@ -180,6 +191,28 @@ TEST_CASE_TEMPLATE("sin and cos are accurate beside their zeros", T, float, doub
   }
   check_accuracy<T>(ScalarOp::sin, {x}, [](Real v, Real) { return std::sin(v); }, 4);
   check_accuracy<T>(ScalarOp::cos, {x}, [](Real v, Real) { return std::cos(v); }, 4);
+  check_accuracy<T>(ScalarOp::tan, {x}, [](Real v, Real) { return std::tan(v); }, 4);
+}
+
+TEST_CASE_TEMPLATE("logarithms of whole powers of their base are exact", T, float, double) {
+  std::vector<T> twos;
+  std::vector<T> tens{1};
+  for (int k = -149; k < 128; ++k) twos.push_back(std::ldexp(T(1), k));
+  while (tens.size() <= 10) tens.push_back(tens.back() * 10);
+  check_accuracy<T>(
+      ScalarOp::log2, {twos}, [](Real x, Real) { return std::round(std::log2(x)); }, 0);
+  check_accuracy<T>(
+      ScalarOp::log10, {tens}, [](Real x, Real) { return std::round(std::log10(x)); }, 0);
+}
+
+TEST_CASE_TEMPLATE("functions of two floats are accurate over the whole range", T, float, double) {
+  const std::vector<std::vector<T>> columns = pairs<T>(5000);
+  const Reference next_after = [](Real a, Real b) -> Real {
+    return std::nextafter(static_cast<T>(a), static_cast<T>(b));
+  };
+  check_accuracy<T>(ScalarOp::atan2, columns, [](Real y, Real x) { return std::atan2(y, x); }, 4);
+  check_accuracy<T>(ScalarOp::hypot, columns, [](Real x, Real y) { return std::hypot(x, y); }, 2);
+  check_accuracy<T>(ScalarOp::nextafter, columns, next_after, 0);
 }
 
 TEST_CASE_TEMPLATE("pow follows C, up to the largest results", T, float, double) {
