@@ -13,6 +13,7 @@ Node::Node(std::shared_ptr<plan::Engine> owner, Primitive what, const Shape& siz
       primitive(std::move(what)),
       inputs(std::move(arguments)) {
   measure_depth();
+  symbolic = std::ranges::any_of(inputs, [](const NodePtr& input) { return input->symbolic; });
 }
 
 void Node::measure_depth() {

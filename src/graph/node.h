@@ -36,6 +36,12 @@ struct View {
   Layout layout;
 };
 
+/// The input, with `before[axis]` zeros before it along each axis, and zeros after it up to the
+/// node's shape.
+struct Pad {
+  Shape before;
+};
+
 /// A scalar operation of one to three inputs, all of the node's shape.
 struct Apply {
   kernels::ScalarOp op;
@@ -76,8 +82,10 @@ struct Sort {
   bool descending = false;
 };
 
-/// Running sums along the last axis. Not for bool.
-struct Scan {};
+/// Running sums or products along the last axis. Not for bool.
+struct Scan {
+  kernels::ReduceOp op = kernels::ReduceOp::sum;
+};
 
 /// Inputs, the first three of one type (f32, f16, bf16 or f64) and none empty:
 ///   queries (batch, kv heads, group, queries, size)
@@ -90,8 +98,8 @@ struct Scan {};
 using Attention = kernels::Attention;
 inline constexpr int64_t attention_max_size = 256;
 
-using Primitive = std::variant<Data, Constant, Iota, View, Apply, Reduce, Matmul, Gather, Scatter,
-                               Concat, Sort, Scan, Attention>;
+using Primitive = std::variant<Data, Constant, Iota, View, Pad, Apply, Reduce, Matmul, Gather,
+                               Scatter, Concat, Sort, Scan, Attention>;
 
 /// Kernels count elements in 32 bits. Only a view may have more, by broadcasting.
 inline constexpr int64_t max_elements = INT32_MAX;
@@ -124,6 +132,8 @@ struct Node {
   /// Its values are in memory that the application can see and change, or it is a view of such a
   /// node. That memory is never reused, and work on it is queued at once.
   std::atomic<bool> external = false;
+  /// It depends on the inputs of a function that is being compiled, and so has no values.
+  bool symbolic = false;
   /// An evaluation fused it away while it was still held, so the next one stores it.
   bool needed_before = false;
   /// Scratch for walking the graph: the walk that last saw this node, and its number in that walk.

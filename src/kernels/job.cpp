@@ -1,5 +1,6 @@
 #include "kernels/job.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/key.h"
@@ -9,7 +10,8 @@ namespace {
 
 void add_access(Key& key, const Access& access) {
   key.add(access.buffer, access.offset, access.strides, access.index, access.index_stride,
-          access.index_bound, access.index_wraps);
+          access.index_bound, access.index_wraps, access.length, access.guards.size());
+  for (const Guard& guard : access.guards) key.add(guard.position, guard.bound);
 }
 
 }  // namespace
@@ -17,7 +19,7 @@ void add_access(Key& key, const Access& access) {
 int64_t extent(const Shape& domain, AxisSet axes) {
   int64_t product = 1;
   for (size_t axis = 0; axis < domain.size(); ++axis) {
-    if (axes >> axis & 1) product *= domain[axis];
+    if (contains(axes, axis)) product *= domain[axis];
   }
   return product;
 }
@@ -30,6 +32,34 @@ AxisSet strided_axes(const Shape& strides) {
     if (strides[axis] != 0) axes |= AxisSet{1} << axis;
   }
   return axes;
+}
+
+const Term* main_load(const Job& job, int term) {
+  std::vector<bool> needed(job.terms.size());
+  needed[term] = true;
+  const Term* best = nullptr;
+  for (int i = term; i >= 0; --i) {
+    const Term& each = job.terms[i];
+    if (!needed[i]) continue;
+    for (const int arg : each.args) {
+      if (arg >= 0) needed[arg] = true;
+    }
+    if (each.kind != Term::Kind::load) continue;
+    if (best == nullptr || extent(job, each.varies) > extent(job, best->varies)) best = &each;
+  }
+  return best;
+}
+
+ElementRange element_range(const Access& access, const Shape& domain) {
+  ElementRange range{access.offset, access.offset};
+  const auto reach = [&](int64_t stride, int64_t count) {
+    (stride < 0 ? range.lowest : range.highest) += stride * (count - 1);
+  };
+  for (size_t axis = 0; axis < domain.size(); ++axis) reach(access.strides[axis], domain[axis]);
+  if (access.index >= 0) reach(access.index_stride, access.index_bound);
+  if (access.guards.empty()) return range;
+  return {std::clamp<int64_t>(range.lowest, 0, access.length - 1),
+          std::clamp<int64_t>(range.highest, 0, access.length - 1)};
 }
 
 MatmulAxes matmul_axes(const Job& job) {
@@ -55,7 +85,7 @@ std::string identity(const Job& job) {
   Key key;
   key.add(job.kind, job.domain, job.inner, job.attention.scale, job.attention.causal,
           job.attention.queries_are_newest, job.attention.window, job.keep, job.descending,
-          job.fault_buffer, job.terms.size());
+          job.scanned, job.fault_buffer, job.terms.size());
   for (const Term& term : job.terms) {
     key.add(term.kind, term.dtype, term.op, term.reduction, term.args, term.scalar, term.varies);
     add_access(key, term.access);

@@ -20,6 +20,16 @@ enum class ReduceOp : uint8_t { sum, prod, max, min, argmax, argmin };
 /// A set of axes of the domain, one bit each.
 using AxisSet = uint32_t;
 
+constexpr bool contains(AxisSet axes, size_t axis) { return (axes >> axis & 1) != 0; }
+
+/// Holds where the `position` term is in [0, bound).
+struct Guard {
+  int position = -1;
+  int64_t bound = 0;
+
+  friend bool operator==(const Guard&, const Guard&) = default;
+};
+
 /// Element `offset + Σ coordinate[axis] * strides[axis]` of a buffer. Strides may be 0 or negative.
 struct Access {
   int buffer = -1;
@@ -33,6 +43,11 @@ struct Access {
   int64_t index_stride = 0;
   int64_t index_bound = 0;
   bool index_wraps = false;
+
+  /// For a load with padding, which has no index: it gives 0, and reads nothing, unless every guard
+  /// holds. Its element number is then below `length`.
+  std::vector<Guard> guards = {};
+  int64_t length = 0;
 
   friend bool operator==(const Access&, const Access&) = default;
 };
@@ -96,7 +111,7 @@ struct Job {
     /// It is dense: row r starts at `r * keep`.
     sort,
     /// The domain is (rows..., length) and term 0 a load. The one store, which is dense, gets the
-    /// running sum along each row.
+    /// running `scanned` along each row.
     scan,
   };
 
@@ -109,6 +124,7 @@ struct Job {
   Attention attention;
   int64_t keep = 0;
   bool descending = false;
+  ReduceOp scanned = ReduceOp::sum;  ///< Or `prod`.
 
   /// The buffer of the Fault that indexed accesses report to; -1 if there are none.
   int fault_buffer = -1;
@@ -159,6 +175,16 @@ inline int64_t extent(const Job& job, AxisSet axes) { return extent(job.domain, 
 AxisSet all_axes(const Job& job);
 /// The axes with a stride that is not 0.
 AxisSet strided_axes(const Shape& strides);
+
+/// The load that `term` depends on which covers most of the domain; null if it needs none.
+const Term* main_load(const Job& job, int term);
+
+struct ElementRange {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+};
+/// Bounds on the elements that an access touches over `domain`.
+ElementRange element_range(const Access& access, const Shape& domain);
 
 /// Calls `visit` with the access of each load, position and store.
 template <class JobType, class Visit>

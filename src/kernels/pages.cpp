@@ -14,13 +14,7 @@ uint64_t page_bytes(const backend::Capabilities& device) {
 std::map<int, PageRange> touched_pages(std::span<const Job> jobs, uint64_t page) {
   std::map<int, PageRange> pages;
   const auto touch = [&](const Access& access, const Shape& domain, DType dtype) {
-    int64_t lowest = access.offset;
-    int64_t highest = access.offset;
-    const auto reach = [&](int64_t stride, int64_t count) {
-      (stride < 0 ? lowest : highest) += stride * (count - 1);
-    };
-    for (size_t axis = 0; axis < domain.size(); ++axis) reach(access.strides[axis], domain[axis]);
-    if (access.index >= 0) reach(access.index_stride, access.index_bound);
+    const auto [lowest, highest] = element_range(access, domain);
     const PageRange own{static_cast<uint32_t>(lowest * itemsize(dtype) / page),
                         static_cast<uint32_t>(highest * itemsize(dtype) / page)};
     PageRange& all = pages.try_emplace(access.buffer, own).first->second;

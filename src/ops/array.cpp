@@ -56,6 +56,21 @@ void Array::require_one_element() const {
   fail<ValueError>("item: the array has shape {}, not one element. Use to_vector.", shape());
 }
 
+void Array::require_dtype(DType wanted) const {
+  if (wanted == dtype()) return;
+  fail<TypeError>("copy_to: the array holds {}, and the destination {}. Convert it with astype.",
+                  dtype(), wanted);
+}
+
+void Array::copy_bytes_to(std::span<std::byte> destination) const {
+  if (destination.size() != nbytes()) {
+    fail<ValueError>("copy_to: shape {} of {} takes {} bytes, and the destination has {}.", shape(),
+                     dtype(), nbytes(), destination.size());
+  }
+  const PendingRead read = read_async();
+  std::ranges::copy(read.bytes(), destination.begin());
+}
+
 bool PendingRead::ready() const { return download_->ready(); }
 std::span<const std::byte> PendingRead::bytes() const { return download_->wait(); }
 
@@ -79,7 +94,11 @@ Array from_bytes(std::span<const std::byte> bytes, const Shape& shape, DType dty
 }
 
 void eval(std::span<const Array> arrays) {
-  for (const auto& nodes : by_device(arrays)) nodes[0]->engine->evaluate(nodes);
+  for (auto& nodes : by_device(arrays)) {
+    // A compiled function is planned as a whole.
+    if (is_tracing()) std::erase_if(nodes, [](const auto& node) { return node->symbolic; });
+    if (!nodes.empty()) nodes[0]->engine->evaluate(nodes);
+  }
 }
 
 Explanation explain(std::span<const Array> arrays) {

@@ -10,10 +10,12 @@
 #include "backend/backend.h"
 #include "graph/node.h"
 #include "weft/array.h"
+#include "weft/compile.h"
 
 namespace weft {
 
 struct Internals {
+  using Place = Variable::Place;
   /// Raises if `array` is undefined.
   static const graph::NodePtr& node(const Array& array);
   static Array array(graph::NodePtr node) { return Array(std::move(node)); }
@@ -22,6 +24,7 @@ struct Internals {
     return device.engine_;
   }
   static Device device(std::shared_ptr<plan::Engine> engine) { return Device(std::move(engine)); }
+  static Place& place(const Variable& variable) { return *variable.place_; }
   /// A handle to a back end's device that is not in the registry.
   static Device adopt(std::shared_ptr<backend::Device> device);
 };

@@ -5,6 +5,7 @@
 #include "core/format.h"
 #include "core/recycling_allocator.h"
 #include "ops/internals.h"
+#include "ops/trace.h"
 #include "plan/engine.h"
 
 namespace weft::ops {
@@ -60,6 +61,12 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
                                         std::move(primitive), shape, dtype, std::move(inputs));
   const bool reads_external =
       std::ranges::any_of(node->inputs, [](const auto& input) { return input->external.load(); });
+  if (Trace* trace = Trace::current()) {
+    // Shared memory may differ in every call, so it is read when the compiled function runs.
+    node->symbolic |= reads_external;
+    trace->note(*node);
+  }
+  if (node->symbolic) return Internals::array(std::move(node));
   if (is_view && reads_external) node->external = true;
   if ((reads_external && !is_view) || engine->has_backlog(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));

@@ -9,6 +9,7 @@
 #include "core/integer_range.h"
 #include "kernels/threefry.h"
 #include "ops/nodes.h"
+#include "ops/trace.h"
 
 namespace weft::random {
 namespace {
@@ -30,7 +31,9 @@ class Draws {
     const Key key = drawn_ == 0 ? first_key_ : fold_in(first_key_, (uint64_t{1} << 63) + drawn_);
     ++drawn_;
     const auto [low, high] = split(key.bits);
-    return apply(ScalarOp::random_bits, constant(low, u32), constant(high, u32), places_);
+    const std::array halves{constant(low, u32), constant(high, u32)};
+    if (ops::Trace* trace = ops::Trace::current()) trace->note_key_use(key, halves);
+    return apply(ScalarOp::random_bits, halves[0], halves[1], places_);
   }
 
   /// The multiples of 2^-digits in [0, 1), which `dtype` holds exactly.
@@ -99,10 +102,15 @@ Key key(uint64_t seed) { return {seed}; }
 Key fold_in(Key key, uint64_t index) {
   // Arrays use the counters from 0 up, so keys take them from the top down.
   const auto [low, high] = kernels::threefry(split(key.bits), split(~index));
-  return {uint64_t{high} << 32 | low};
+  const Key folded{uint64_t{high} << 32 | low};
+  if (ops::Trace* trace = ops::Trace::current()) trace->note_folded_key(key, index, folded);
+  return folded;
 }
 
 void seed(uint64_t seed) {
+  if (is_tracing()) {
+    fail<ValueError>("seed: a compiled function would do this only once. Seed before calling it.");
+  }
   Sequence& keys = sequence();
   const std::scoped_lock lock(keys.mutex);
   keys.root = key(seed);
@@ -112,7 +120,9 @@ void seed(uint64_t seed) {
 Key next_key() {
   Sequence& keys = sequence();
   const std::scoped_lock lock(keys.mutex);
-  return fold_in(keys.root, keys.drawn++);
+  const Key drawn = fold_in(keys.root, keys.drawn++);
+  if (ops::Trace* trace = ops::Trace::current()) trace->note_drawn_key(drawn);
+  return drawn;
 }
 
 Array bits(Key key, const Shape& shape, const Device& device) {

@@ -1,10 +1,26 @@
 #include "plan/analysis.h"
 
+#include <utility>
+
 namespace weft::plan {
 namespace {
 
 /// Enough for a cast and a scale, or for an index that is an iota plus a start.
 constexpr int max_cheap_cost = 4;
+
+int last_long_axis(const Shape& shape) {
+  int axis = static_cast<int>(shape.size()) - 1;
+  while (axis >= 0 && shape[axis] == 1) --axis;
+  return axis;
+}
+
+bool is_broadcast(const graph::Node& node) {
+  const auto* view = std::get_if<graph::View>(&node.primitive);
+  for (size_t axis = 0; view != nullptr && axis < node.shape.size(); ++axis) {
+    if (node.shape[axis] > 1 && view->layout.strides[axis] == 0) return true;
+  }
+  return false;
+}
 
 bool is_matvec(const graph::Node& matmul) {
   return matmul.shape.elements() <= kernels::matvec_max_rows * matmul.shape.back();
@@ -12,7 +28,7 @@ bool is_matvec(const graph::Node& matmul) {
 
 }  // namespace
 
-Analysis::Analysis(const Snapshot& snapshot)
+Analysis::Analysis(const Snapshot& snapshot, const std::set<int>& row_major)
     : graph_(snapshot), facts_(snapshot.size()), bases_(snapshot.size()) {
   for (int number = 0; number < snapshot.size(); ++number) {
     const Snapshot::Entry& entry = snapshot.entries[number];
@@ -29,8 +45,65 @@ Analysis::Analysis(const Snapshot& snapshot)
     if (facts.follows_matmul && is_matvec(*entry.node)) {
       ++facts_[base(snapshot.input(number, 0))].matvec_uses;
     }
-    if (const auto* apply = snapshot.as<graph::Apply>(number)) study_apply(number, *apply);
   }
+  for (int number = 0; number < snapshot.size(); ++number) {
+    Facts& facts = facts_[number];
+    const auto* apply = snapshot.as<graph::Apply>(number);
+    if (apply != nullptr) study_apply(number, *apply);
+    if (snapshot.as<graph::Pad>(number)) facts.chain_cost = 1;
+
+    const bool is_temporary = !facts.stored && !snapshot.entries[number].held;
+    facts.innermost = find_innermost(number);
+    facts.reordered = is_temporary && (apply != nullptr || snapshot.as<graph::Reduce>(number)) &&
+                      facts.innermost >= 0 && !row_major.contains(number) &&
+                      facts.innermost != last_long_axis(snapshot[number].shape);
+  }
+}
+
+int Analysis::find_innermost(int node) const {
+  const Shape& shape = graph_[node].shape;
+  if (facts_[node].stored && !graph_.as<graph::View>(node)) return last_long_axis(shape);
+  if (const auto* view = graph_.as<graph::View>(node)) {
+    const int source = graph_.input(node, 0);
+    if (facts_[source].innermost < 0) return -1;
+    const int64_t step =
+        graph::dense_layout(graph_[source].shape).strides[facts_[source].innermost];
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] > 1 && view->layout.strides[axis] == step) return static_cast<int>(axis);
+    }
+    return -1;
+  }
+  if (graph_.as<graph::Apply>(node)) {
+    // Inputs that are broadcast are too small to matter.
+    for (const graph::NodePtr& input : graph_[node].inputs) {
+      if (is_broadcast(*input)) continue;
+      if (facts_[input->number].innermost >= 0) return facts_[input->number].innermost;
+    }
+    return -1;
+  }
+  if (graph_.as<graph::Pad>(node) || graph_.as<graph::Reduce>(node)) {
+    const int axis = facts_[graph_.input(node, 0)].innermost;
+    if (axis >= 0 && axis < static_cast<int>(shape.size())) return axis;
+  }
+  return is_generated(node) ? -1 : last_long_axis(shape);
+}
+
+graph::Layout Analysis::storage(int node) const {
+  Shape shape = graph_[node].shape;
+  if (!is_reordered(node)) return graph::dense_layout(shape);
+  const auto axis = static_cast<size_t>(facts_[node].innermost);
+  const int64_t length = std::exchange(shape[axis], 1);
+  graph::Layout layout = graph::dense_layout(shape);
+  for (int64_t& stride : layout.strides) stride *= length;
+  layout.strides[axis] = 1;
+  return layout;
+}
+
+/// Whether `node` is better done once, by the kernel that computes its only input for it alone.
+bool Analysis::could_end_producer(int node, int source) const {
+  const bool is_computed = graph_.as<graph::Apply>(source) || graph_.as<graph::Matmul>(source);
+  return is_computed && !facts_[source].stored && !is_cheap(source) && facts_[source].uses == 1 &&
+         graph_[node].bytes() <= graph_[source].bytes();
 }
 
 void Analysis::study_apply(int node, const graph::Apply& apply) {
@@ -47,7 +120,8 @@ void Analysis::study_apply(int node, const graph::Apply& apply) {
   }
   const int cost =
       std::max(1, kernels::cost(apply.op)) + (array_input < 0 ? 0 : facts_[array_input].chain_cost);
-  if (has_one_input && cost <= max_cheap_cost) facts.chain_cost = cost;
+  if (!has_one_input || cost > max_cheap_cost) return;
+  if (array_input < 0 || !could_end_producer(node, array_input)) facts.chain_cost = cost;
 }
 
 bool Analysis::is_generated(int node) const {
@@ -66,6 +140,12 @@ Analysis::Location Analysis::locate(int node) {
     place = {graph_.input(place.node, 0), *composed.layout};
   }
   facts_[place.node].stored = true;
+  if (is_reordered(place.node)) {
+    const auto composed =
+        graph::compose(shape, place.layout, graph_[place.node].shape, storage(place.node));
+    if (composed.layout) return {place.node, *composed.layout};
+    reject_order(place.node);
+  }
   return place;
 }
 

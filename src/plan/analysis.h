@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "plan/snapshot.h"
@@ -18,6 +19,9 @@ class Analysis {
     bool follows_matmul = false;
     /// Its values will be in memory. Fusion sets this on whatever it decides to load.
     bool stored = false;
+    /// The axis whose neighbours lie together in what it is computed from; -1 for none.
+    int innermost = -1;
+    bool reordered = false;
   };
 
   /// A node in memory, and where the elements of some view of it are.
@@ -26,7 +30,8 @@ class Analysis {
     graph::Layout layout;
   };
 
-  explicit Analysis(const Snapshot& snapshot);
+  /// The `row_major` nodes are never reordered.
+  Analysis(const Snapshot& snapshot, const std::set<int>& row_major);
 
   const Snapshot& graph() const { return graph_; }
   Facts& operator[](int node) { return facts_[node]; }
@@ -39,15 +44,27 @@ class Analysis {
   /// Cheaper to compute in each kernel that needs it than to store.
   bool is_cheap(int node) const { return facts_[node].chain_cost > 0; }
 
+  /// A temporary keeps the innermost axis of its inputs, so a chain of convolutions stays with its
+  /// channels last, and no kernel on the way transposes.
+  bool is_reordered(int node) const { return facts_[node].reordered; }
+  /// Where the elements of a stored node are.
+  graph::Layout storage(int node) const;
+  /// A consumer cannot follow the node's order, so the steps that are being made are void.
+  void reject_order(int node) { rejected_.insert(node); }
+  const std::set<int>& rejected_orders() const { return rejected_; }
+
   /// For operands that cannot be fused: stores as little as gives `node` a place in memory.
   Location locate(int node);
 
  private:
   void study_apply(int node, const graph::Apply& apply);
+  bool could_end_producer(int node, int source) const;
+  int find_innermost(int node) const;
 
   const Snapshot& graph_;
   std::vector<Facts> facts_;
   std::vector<int> bases_;
+  std::set<int> rejected_;
 };
 
 }  // namespace weft::plan

@@ -20,6 +20,7 @@ std::string fused_operations(const kernels::Job& job) {
       add(reduction_names.at(static_cast<size_t>(term.reduction)));
     if (term.kind == Term::Kind::dot) add("dot");
     if (term.access.index >= 0) add("gather");
+    if (!term.access.guards.empty()) add("pad");
   }
   if (job.stores[0].access.index >= 0) add("scatter");
   return text.empty() ? text : ":" + text;

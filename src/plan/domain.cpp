@@ -3,34 +3,9 @@
 #include <algorithm>
 
 namespace weft::plan {
-namespace {
 
 using kernels::AxisSet;
-
-bool contains(AxisSet axes, size_t axis) { return (axes >> axis & 1) != 0; }
-
-AxisSet without_axis(AxisSet axes, size_t axis) {
-  return (axes & ((1U << axis) - 1)) | (axes >> (axis + 1) << axis);
-}
-
-void erase_axis(kernels::Job& job, size_t axis) {
-  job.domain.erase(axis);
-  job.inner = without_axis(job.inner, axis);
-  for (kernels::Term& term : job.terms) term.varies = without_axis(term.varies, axis);
-  kernels::for_each_access(job, [&](kernels::Access& access) { access.strides.erase(axis); });
-}
-
-bool merges_with_next(const kernels::Job& job, size_t axis) {
-  const auto alike = [&](AxisSet axes) { return contains(axes, axis) == contains(axes, axis + 1); };
-  bool merges = alike(job.inner);
-  for (const kernels::Term& term : job.terms) merges &= alike(term.varies);
-  kernels::for_each_access(job, [&](const kernels::Access& access) {
-    merges &= access.strides[axis] == access.strides[axis + 1] * job.domain[axis + 1];
-  });
-  return merges;
-}
-
-}  // namespace
+using kernels::contains;
 
 int64_t Domain::extent(AxisSet axes) const { return kernels::extent(shape_, axes); }
 
@@ -91,19 +66,6 @@ Domain::Handle Domain::along_rows(Handle rows) {
     if (contains(inner_, axis)) stride *= shape_[axis];
   }
   return add(layout);
-}
-
-void coalesce_axes(kernels::Job& job) {
-  for (size_t axis = job.domain.size(); axis-- > 0;) {
-    // Kernels may count on one axis, and on an inner one if they sum.
-    const bool is_needed = job.domain.size() == 1 || job.inner == 1U << axis;
-    if (job.domain[axis] == 1 && !is_needed) erase_axis(job, axis);
-  }
-  for (size_t axis = job.domain.size() - 1; axis-- > 0;) {
-    if (!merges_with_next(job, axis)) continue;
-    job.domain[axis + 1] *= job.domain[axis];
-    erase_axis(job, axis);
-  }
 }
 
 }  // namespace weft::plan

@@ -45,7 +45,4 @@ class Domain {
   std::vector<graph::Layout> layouts_;
 };
 
-/// Drops the axes of one element, and merges neighbours that every access walks as one.
-void coalesce_axes(kernels::Job& job);
-
 }  // namespace weft::plan

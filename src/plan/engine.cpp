@@ -1,5 +1,7 @@
 #include "plan/engine.h"
 
+#include "core/interrupt.h"
+#include "plan/outputs.h"
 #include "plan/run.h"
 
 namespace weft::plan {
@@ -15,43 +17,6 @@ constexpr uint32_t max_depth = 16384;
 constexpr uint32_t max_depth_with_uploads = 64;
 constexpr uint64_t max_bytes_uploaded = 256 << 20;
 
-/// Makes a view read straight from the node under its chain of views. False if no one layout does
-/// that, so that the view has to be copied.
-bool shorten_view(graph::Node& node) {
-  graph::Layout& layout = std::get<graph::View>(node.primitive).layout;
-  while (const auto* inner = std::get_if<graph::View>(&node.inputs[0]->primitive)) {
-    const auto composed = graph::compose(node.shape, layout, node.inputs[0]->shape, inner->layout);
-    if (!composed.layout) return false;
-    layout = *composed.layout;
-    node.inputs[0] = graph::NodePtr(node.inputs[0]->inputs[0]);
-  }
-  return true;
-}
-
-/// What must be stored for `outputs` to be ready. A view stays a view, of a stored node.
-std::vector<graph::NodePtr> nodes_to_store(std::span<const graph::NodePtr> outputs) {
-  std::vector<graph::NodePtr> nodes;
-  for (const graph::NodePtr& output : outputs) {
-    const bool is_view =
-        std::holds_alternative<graph::View>(output->primitive) && shorten_view(*output);
-    const graph::NodePtr& node = is_view ? output->inputs[0] : output;
-    if (node->shape.elements() > 0 && !std::holds_alternative<graph::Data>(node->primitive)) {
-      nodes.push_back(node);
-    }
-  }
-  return nodes;
-}
-
-/// `node` if its elements will lie in row-major order, else a copy of it.
-graph::NodePtr dense_form(const graph::NodePtr& node) {
-  const auto* view = std::get_if<graph::View>(&node->primitive);
-  if (view == nullptr || (shorten_view(*node) && graph::is_dense(node->shape, view->layout))) {
-    return node;
-  }
-  return std::make_shared<graph::Node>(node->engine, graph::Apply{kernels::ScalarOp::cast},
-                                       node->shape, node->dtype, std::vector{node});
-}
-
 }  // namespace
 
 Engine::Engine(std::shared_ptr<backend::Device> device)
@@ -60,17 +25,17 @@ Engine::Engine(std::shared_ptr<backend::Device> device)
 }
 
 DeviceCounters Engine::counters() {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   return counters_;
 }
 
 Options Engine::options() {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   return options_;
 }
 
 void Engine::set_options(const Options& options) {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   options_ = options;
   capabilities_ = device_->capabilities();
   capabilities_.prefers_short_code = device_->info().kind == DeviceKind::software_gpu;
@@ -81,6 +46,7 @@ void Engine::set_options(const Options& options) {
 }
 
 std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {
+  const Blocking blocking;
   auto storage = std::make_shared<Storage>(Storage{allocate_pages(*device_, bytes.size())});
   write_pages(*device_, storage->pages, bytes);
   bytes_uploaded_ += bytes.size();
@@ -107,27 +73,33 @@ std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph, bool profile
   return plan;
 }
 
+void Engine::count(const Plan& plan) {
+  counters_.dispatches += plan.dispatches.size();
+  for (const Plan::Dispatch& dispatch : plan.dispatches) counters_.barriers += dispatch.barrier;
+}
+
 void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
+  for (const graph::NodePtr& output : outputs) require_values(*output);
   bytes_uploaded_ = 0;
   if (const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs); !nodes.empty()) {
     const Snapshot graph(nodes);
     const std::shared_ptr<Profiler> profiler = Profiler::active();
     const std::shared_ptr<const Plan> plan = plan_for(graph, profiler != nullptr);
     run_plan(*plan, graph, *device_, profiler.get());
-    counters_.dispatches += plan->dispatches.size();
-    for (const Plan::Dispatch& dispatch : plan->dispatches) counters_.barriers += dispatch.barrier;
+    count(*plan);
   }
   for (const graph::NodePtr& output : outputs) output->measure_depth();
 }
 
 void Engine::evaluate(std::span<const graph::NodePtr> outputs) {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   evaluate_locked(outputs);
 }
 
 std::shared_ptr<Download> Engine::download(const graph::NodePtr& node) {
   if (node->shape.elements() == 0) return std::make_shared<Download>();
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
+  require_values(*node);
   const graph::NodePtr dense = dense_form(node);
   evaluate_locked({&dense, 1});
 
@@ -139,7 +111,7 @@ std::shared_ptr<Download> Engine::download(const graph::NodePtr& node) {
 }
 
 Explanation Engine::explain(std::span<const graph::NodePtr> outputs) {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs);
   const Snapshot graph(nodes);
   return describe(make_plan(graph, capabilities_, options_, kernels_), graph);

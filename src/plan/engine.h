@@ -32,6 +32,9 @@ class Engine {
   bool has_backlog(const graph::Node& node) const;
 
  private:
+  friend class Routine;
+
+  void count(const Plan& plan);
   void evaluate_locked(std::span<const graph::NodePtr> outputs);
   std::shared_ptr<const Plan> plan_for(const Snapshot& graph, bool profiled);
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/pages.h"
+#include "plan/tidy_axes.h"
 
 namespace weft::plan {
 namespace {
@@ -100,6 +101,14 @@ void Fuser::load(int node, const std::vector<RequestId>& requests) {
   for (const RequestId id : requests) {
     requests_[id].buffer_node = node;
     requests_[id].access = requests_[id].place.layout;
+    if (!analysis_.is_reordered(node)) continue;
+    const auto access =
+        domain_.compose(requests_[id].place.layout, graph_[node].shape, analysis_.storage(node));
+    if (access) {
+      requests_[id].access = *access;
+    } else {
+      analysis_.reject_order(node);
+    }
   }
 }
 
@@ -112,7 +121,7 @@ size_t Fuser::bindings_for(int node) const {
 /// Counts as if everything that is still waiting will be loaded.
 bool Fuser::has_room(int node, size_t requests) const {
   const auto& inputs = graph_[node].inputs;
-  const bool is_gather = graph_.as<graph::Gather>(node) != nullptr;
+  const bool loads_input = graph_.as<graph::Gather>(node) || graph_.as<graph::Pad>(node);
   size_t buffers = reserved_buffers;
   for (const int loaded : loaded_) buffers += bindings_for(loaded);
   for (const auto& [waiting, ids] : waiting_) {
@@ -121,7 +130,7 @@ bool Fuser::has_room(int node, size_t requests) const {
   for (const graph::NodePtr& input : inputs) {
     const int source = input->number;
     const bool is_counted = analysis_.is_generated(source) || waiting_.contains(source);
-    if (is_gather || !is_counted) buffers += bindings_for(source);
+    if (loads_input || !is_counted) buffers += bindings_for(source);
   }
   return buffers <= limits_.max_buffers && cost_ <= max_cost &&
          requests_.size() + requests * inputs.size() <= max_requests;
@@ -146,6 +155,7 @@ bool Fuser::fuse(int node, const std::vector<RequestId>& requests, bool exclusiv
       requests, [&](RequestId id) { return suits(node, requests_[id].role, exclusive); });
   if (!suits_all) return false;
   if (graph_.as<graph::Gather>(node)) return fuse_gather(node, requests);
+  if (graph_.as<graph::Pad>(node)) return fuse_pad(node, requests);
   // A view comes here only as the root, to be copied.
   if (!graph_.as<graph::Apply>(node) && !(graph_.as<graph::View>(node) && node == root_))
     return false;
@@ -191,6 +201,48 @@ bool Fuser::fuse_gather(int node, const std::vector<RequestId>& requests) {
   return true;
 }
 
+/// A load of the source, guarded by its coordinate along each padded axis.
+bool Fuser::fuse_pad(int node, const std::vector<RequestId>& requests) {
+  const Shape& before = graph_.as<graph::Pad>(node)->before;
+  const Shape& padded = graph_[node].shape;
+  const Shape& unpadded = graph_[graph_.input(node, 0)].shape;
+  const auto follow = [&](RequestId id, graph::Layout layout) {
+    for (size_t axis = 0; axis < padded.size(); ++axis) {
+      layout.offset -= before[axis] * layout.strides[axis];
+    }
+    return domain_.compose(requests_[id].place.layout, padded, layout);
+  };
+  const Analysis::Location source = analysis_.locate(graph_.input(node, 0));
+  std::vector<Request> loads;
+  std::vector<Request> coordinates;
+  for (const RequestId id : requests) {
+    const auto access = follow(id, source.layout);
+    if (!access) return false;
+    Request& load = loads.emplace_back(requests_[id]);
+    load.buffer_node = source.node;
+    load.access = *access;
+    load.term.access.length = graph_[source.node].shape.elements();
+    for (size_t axis = 0; axis < padded.size(); ++axis) {
+      if (padded[axis] == unpadded[axis]) continue;
+      graph::Layout along{Shape::filled(padded.size(), 0)};
+      along.strides[axis] = 1;
+      const auto coordinate = follow(id, along);
+      if (!coordinate) return false;
+      const auto number = static_cast<RequestId>(requests_.size() + coordinates.size());
+      load.term.access.guards.push_back({number, unpadded[axis]});
+      coordinates.push_back(
+          {.term = {.kind = Term::Kind::position, .dtype = i32}, .access = *coordinate});
+    }
+  }
+  loaded_.insert(source.node);
+  for (size_t i = 0; i < requests.size(); ++i) requests_[requests[i]] = loads[i];
+  for (const Request& coordinate : coordinates) {
+    settled_.push_back(static_cast<RequestId>(requests_.size()));
+    requests_.push_back(coordinate);
+  }
+  return true;
+}
+
 /// Finds what the term varies along, and reuses an equal term.
 int Fuser::add_term(Step& step, Term term) const {
   std::vector<Term>& terms = step.jobs[0].terms;
@@ -201,6 +253,8 @@ int Fuser::add_term(Step& step, Term term) const {
   for (const int arg : {term.args[0], term.args[1], term.args[2], term.access.index}) {
     if (arg >= 0) term.varies |= terms[arg].varies;
   }
+  for (const kernels::Guard& guard : term.access.guards)
+    term.varies |= terms[guard.position].varies;
   if (term.kind == Term::Kind::reduce || term.kind == Term::Kind::dot) {
     term.varies &= ~domain_.inner();
   }
@@ -230,6 +284,7 @@ void Fuser::build_terms(Step& step) {
         arg = term.kind == Term::Kind::dot ? widen(step, terms_[arg], arg) : terms_[arg];
     }
     if (term.access.index >= 0) term.access.index = terms_[term.access.index];
+    for (kernels::Guard& guard : term.access.guards) guard.position = terms_[guard.position];
     if (term.kind == Term::Kind::scalar) term.scalar = step.scalar_for(request.place.node);
     if (request.buffer_node >= 0) term.access.buffer = step.buffer_for(request.buffer_node);
     if (request.access >= 0) {
@@ -262,7 +317,7 @@ Step Fuser::finish(const Target& target) {
   kernels::for_each_access(job, [&](const kernels::Access& access) {
     if (access.index >= 0) job.fault_buffer = step.buffer_for(fault_record);
   });
-  coalesce_axes(job);
+  tidy_axes(job);
   return step;
 }
 

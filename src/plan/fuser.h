@@ -56,7 +56,7 @@ class Fuser {
   struct Request {
     Place place;
     Role role = Role::stored;
-    kernels::Term term = {};  ///< Its arguments and index are requests until `finish`.
+    kernels::Term term = {};  ///< Its arguments, index and guards are requests until `finish`.
     int buffer_node = -1;
     Domain::Handle access = -1;
   };
@@ -78,6 +78,7 @@ class Fuser {
   bool fuse(int node, const std::vector<RequestId>& requests, bool exclusive);
   void fuse_apply(int node, RequestId id);
   bool fuse_gather(int node, const std::vector<RequestId>& requests);
+  bool fuse_pad(int node, const std::vector<RequestId>& requests);
   bool fuse_reduce(int node, const std::vector<RequestId>& requests);
   bool start_reduce(int node, RequestId first);
   bool fuse_matmul(int node, const std::vector<RequestId>& requests);

@@ -11,8 +11,10 @@ namespace weft::plan {
 namespace {
 
 /// A view of the application's memory may be copied for a run, but must go on showing that memory.
+/// Data is row-major, so a reordered temporary is no use either.
 bool becomes_data(const Analysis& analysis, int number) {
-  return analysis[number].stored && !analysis.graph()[number].external;
+  return analysis[number].stored && !analysis.graph()[number].external &&
+         !analysis.is_reordered(number);
 }
 
 /// The nodes that outlive the run: those that are held, and what the unstored among them need.
@@ -25,6 +27,17 @@ std::vector<bool> find_survivors(const Analysis& analysis) {
     for (const graph::NodePtr& input : graph[number].inputs) survives[input->number] = true;
   }
   return survives;
+}
+
+/// Fuses again for as long as some temporary's order turns out not to suit its consumers.
+std::pair<Analysis, std::vector<Step>> fuse(const Snapshot& graph, const FusionLimits& limits) {
+  for (std::set<int> row_major;;) {
+    Analysis analysis(graph, row_major);
+    std::vector<Step> steps = fuse_steps(analysis, limits);
+    const std::set<int>& rejected = analysis.rejected_orders();
+    if (rejected.empty()) return {std::move(analysis), std::move(steps)};
+    row_major.insert(rejected.begin(), rejected.end());
+  }
 }
 
 /// Whether the step fills all of one node with all of another, in the same order.
@@ -63,10 +76,9 @@ void drop_last_copies(std::vector<Step>& steps, const Snapshot& graph,
 
 PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& device,
                         const Options& options, KernelCache& cache) {
-  Analysis analysis(graph);
   const FusionLimits limits{options.fusion, device.features.max_buffers,
                             kernels::page_bytes(device)};
-  std::vector<Step> steps = fuse_steps(analysis, limits);
+  auto [analysis, steps] = fuse(graph, limits);
   if (options.merging) merge_matvecs(steps, limits);
 
   PlanWithTasks planned;

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/format.h"
+#include "core/interrupt.h"
 #include "plan/storage.h"
 
 namespace weft::plan {
@@ -88,6 +89,19 @@ std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::De
   }
 }
 
+/// The data that node `number` overwrites, if it is an update in place.
+const graph::Data* updated_data(const Plan& plan, const Snapshot& graph, int number) {
+  return graph.as<graph::Scatter>(number) ? graph.as<graph::Data>(plan.identities[number])
+                                          : nullptr;
+}
+
+bool updates_data(const Plan& plan, const Snapshot& graph) {
+  for (int number = 0; number < graph.size(); ++number) {
+    if (updated_data(plan, graph, number) != nullptr) return true;
+  }
+  return false;
+}
+
 /// A run that stopped part way leaves what it updates in place neither old nor new.
 void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
   const auto raise = []() -> std::shared_ptr<backend::Readback> {
@@ -96,8 +110,8 @@ void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
         "needs were lost. Make the updated array again.");
   };
   for (int number = 0; number < graph.size(); ++number) {
-    const auto* data = graph.as<graph::Data>(plan.identities[number]);
-    if (data == nullptr || !graph.as<graph::Scatter>(number)) continue;
+    const graph::Data* data = updated_data(plan, graph, number);
+    if (data == nullptr) continue;
     data->storage->faults = {std::make_shared<FaultRecord>(std::make_shared<PostponedRead>(raise))};
   }
 }
@@ -150,15 +164,13 @@ class FaultFlow {
   std::vector<FaultRecord::State> states_;
 };
 
-void update_graph(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
-                  const FaultFlow& faults) {
+void update_graph(const Plan& plan, const Snapshot& graph, Storages storages) {
   // Dropping inputs frees nodes that the snapshot still points to, so that comes last.
   std::vector<std::vector<graph::NodePtr>> dropped;
   dropped.reserve(plan.results.size());
-  for (const Plan::Result& result : plan.results) {
-    graph::Node& node = *graph.entries[result.node].node;
-    node.primitive = graph::Data{
-        std::make_shared<Storage>(Storage{buffers[result.slot], faults.of(result.node)})};
+  for (size_t i = 0; i < plan.results.size(); ++i) {
+    graph::Node& node = *graph.entries[plan.results[i].node].node;
+    node.primitive = graph::Data{std::move(storages[i])};
     node.depth = 0;
     dropped.push_back(std::move(node.inputs));
   }
@@ -171,8 +183,9 @@ void update_graph(const Plan& plan, const Snapshot& graph, const Buffers& buffer
 
 }  // namespace
 
-void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
-              Profiler* profiler) {
+Storages queue_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
+                    Profiler* profiler) {
+  const Uninterrupted whole(is_interruptible() && updates_data(plan, graph));
   const Buffers buffers = fill_slots(plan, graph, device);
   const auto fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot][0];
   if (fault_buffer) {
@@ -187,7 +200,19 @@ void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
   }
   std::shared_ptr<FaultRecord> record;
   if (fault_buffer) record = std::make_shared<FaultRecord>(read_fault(graph, device, fault_buffer));
-  update_graph(plan, graph, buffers, FaultFlow(graph, record));
+  const FaultFlow faults(graph, record);
+  Storages storages;
+  storages.reserve(plan.results.size());
+  for (const Plan::Result& result : plan.results) {
+    storages.push_back(
+        std::make_shared<Storage>(Storage{buffers[result.slot], faults.of(result.node)}));
+  }
+  return storages;
+}
+
+void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
+              Profiler* profiler) {
+  update_graph(plan, graph, queue_plan(plan, graph, device, profiler));
 }
 
 }  // namespace weft::plan

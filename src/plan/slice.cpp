@@ -39,7 +39,7 @@ int widest_axis(const Job& job, uint64_t page) {
   int best = -1;
   int64_t best_reach = 0;
   for (size_t axis = 0; axis < job.domain.size(); ++axis) {
-    if ((cuttable_axes(job) >> axis & 1) == 0) continue;
+    if (!kernels::contains(cuttable_axes(job), axis)) continue;
     smallest.domain[axis] = 1;
     int64_t reach = 0;
     kernels::for_each_access(job, [&](const kernels::Access& access) {

@@ -12,12 +12,14 @@ struct AddAttributes {
   void operator()(const graph::View& view) const {
     key.add(view.layout.strides, view.layout.offset);
   }
+  void operator()(const graph::Pad& pad) const { key.add(pad.before); }
   void operator()(const graph::Apply& apply) const { key.add(apply.op); }
   void operator()(const graph::Reduce& reduce) const { key.add(reduce.op, reduce.axes); }
   void operator()(const graph::Gather& gather) const { key.add(gather.axis, gather.wraps); }
   void operator()(const graph::Scatter& scatter) const { key.add(scatter.axis, scatter.wraps); }
   void operator()(const graph::Concat& concat) const { key.add(concat.axis); }
   void operator()(const graph::Sort& sort) const { key.add(sort.descending); }
+  void operator()(const graph::Scan& scan) const { key.add(scan.op); }
   void operator()(const graph::Attention& attention) const {
     key.add(attention.scale, attention.causal, attention.queries_are_newest, attention.window);
   }
@@ -26,7 +28,6 @@ struct AddAttributes {
   void operator()(const graph::Constant& /*constant*/) const {}
   void operator()(const graph::Iota& /*iota*/) const {}
   void operator()(const graph::Matmul& /*matmul*/) const {}
-  void operator()(const graph::Scan& /*scan*/) const {}
 };
 
 }  // namespace

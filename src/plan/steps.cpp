@@ -26,6 +26,7 @@ class StepMaker {
   template <class Fusable>
   std::vector<Step> operator()(const Fusable& /*primitive*/) {
     Fuser fuser(analysis_, limits_, node_.shape, number_);
+    if (analysis_.is_reordered(number_)) fuser.store_at(analysis_.storage(number_));
     return {fuser.finish({.node = number_, .value = fuser.want(number_)})};
   }
 
@@ -66,7 +67,11 @@ class StepMaker {
     return {step};
   }
 
-  std::vector<Step> operator()(const graph::Scan& /*scan*/) { return {over_rows(Job::Kind::scan)}; }
+  std::vector<Step> operator()(const graph::Scan& scan) {
+    Step step = over_rows(Job::Kind::scan);
+    step.jobs[0].scanned = scan.op;
+    return {step};
+  }
 
   std::vector<Step> operator()(const graph::Attention& attention) {
     using enum kernels::AttentionTerms::Axis;

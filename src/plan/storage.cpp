@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/format.h"
+#include "core/interrupt.h"
 #include "kernels/pages.h"
 
 namespace weft::plan {
@@ -68,6 +69,7 @@ Download::Download(backend::Device& device, const Storage& storage, uint64_t off
 bool Download::ready() const { return parts_.empty() || parts_.back()->ready(); }
 
 std::span<const std::byte> Download::wait() {
+  const Blocking blocking;
   for (const auto& fault : faults_) fault->raise_if_failed();
   if (parts_.size() == 1) return parts_[0]->wait();
   const std::scoped_lock lock(mutex_);

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "plan/gpus.h"
+#include "weft/nn/convolution.h"
 
 namespace weft::testing {
 namespace {
@@ -35,6 +36,31 @@ TEST_CASE("these are one dispatch each") {
     const Array centred = x - mean(x, 1, true);
     CHECK(dispatches(centred / sqrt(mean(centred * centred, 1, true) + 1e-5) * b) == 1);
   }
+}
+
+TEST_CASE("a convolution is one dispatch with its padding and what follows it") {
+  for (const Device& gpu : {large_gpu(), portable_gpu(), Device::open("cpu")}) {
+    CAPTURE(gpu.id());
+    const Array x = stored({8, 32, 28, 28}, gpu);
+    const Array channels = stored({32}, gpu);
+    const auto layer = [&](const Array& input, int64_t groups) {
+      const Array weight = stored({32, 32 / groups, 3, 3}, gpu);
+      return nn::relu(nn::conv2d(input, weight, channels, {.padding = 1, .groups = groups}));
+    };
+    for (const int64_t groups : {1, 4, 32}) {
+      const Array twice = layer(layer(x, groups), groups);
+      CHECK(dispatches(layer(x, groups)) == 1);
+      CHECK(dispatches(twice) == 2);
+      CHECK(explain(twice).temporary_bytes == x.nbytes());
+    }
+  }
+}
+
+TEST_CASE("a norm that feeds a matmul is stored in its own type") {
+  const Device gpu = large_gpu();
+  const Array x = stored({512, 768}, gpu);
+  const Array y = nn::linear(nn::layer_norm(x, {768}), stored({768, 768}, gpu));
+  CHECK(explain(y).temporary_bytes == x.nbytes());
 }
 
 TEST_CASE("views and stored arrays need no dispatch") {

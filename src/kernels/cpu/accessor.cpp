@@ -71,6 +71,23 @@ int64_t integer_lane(DType dtype, const void* lanes, int64_t lane) {
   }
 }
 
+int64_t element_at(const Access& access, const Point& point) {
+  int64_t element = access.offset;
+  for (size_t axis = 0; axis < access.strides.size(); ++axis) {
+    element += point[axis] * access.strides[axis];
+  }
+  return element;
+}
+
+/// The part of `lanes` in which `start + lane * step` is in [0, size).
+Range clip(Range lanes, int64_t start, int64_t step, int64_t size) {
+  if (step == 0) return start >= 0 && start < size ? lanes : Range{};
+  if (step < 0) return clip(lanes, size - 1 - start, -step, size);
+  const int64_t first = std::max(lanes.first, start >= 0 ? 0 : divide_up(-start, step));
+  const int64_t end = std::min(lanes.end(), start >= size ? 0 : divide_up(size - start, step));
+  return first < end ? Range{first, end - first} : Range{};
+}
+
 int64_t prefetch_lead(const Access& access, const Axes& along, const Axes& sideways) {
   constexpr int64_t strips = 2;
   if (sideways.extent() > strips) return strips * access.strides[sideways.order().back()];
@@ -102,10 +119,14 @@ void* Frame::claim(int term) {
 Accessor::Accessor(const Job& job, const Access& access, DType dtype, const Axes& along,
                    const Axes& sideways)
     : access_(access),
+      along_(along),
       walk_(access, along),
       dtype_(dtype),
       lead_(prefetch_lead(access, along, sideways)),
       fault_buffer_(job.fault_buffer) {
+  for (const Guard& guard : access.guards) {
+    guards_.push_back({job.terms[guard.position].access, guard.bound});
+  }
   if (access.index < 0) return;
   index_dtype_ = job.terms[access.index].dtype;
   index_varies_ = (job.terms[access.index].varies & along.set()) != 0;
@@ -147,11 +168,42 @@ void Accessor::resolve(const Frame& frame, const Point& point, Range range, cons
   }
 }
 
+/// Along the last axis, the lanes that pass every guard are one stretch.
+void Accessor::load_guarded(const std::byte* buffer, Point point, Range range,
+                            std::byte* out) const {
+  const int64_t size = itemsize(dtype_);
+  const bool moves = !along_.order().empty();
+  const auto step = [&](const Access& access) {
+    return moves ? access.strides[along_.order().back()] : 0;
+  };
+  std::memset(out, 0, range.count * size);
+  for (int64_t done = 0; done < range.count;) {
+    along_.place(range.first + done, point);
+    const int64_t rest = moves ? along_.sizes().back() - point[along_.order().back()] : 1;
+    const int64_t count = std::min(rest, range.count - done);
+    Range inside{0, count};
+    for (const Bounds& guard : guards_) {
+      inside =
+          clip(inside, element_at(guard.coordinate, point), step(guard.coordinate), guard.size);
+    }
+    if (inside.count > 0) {
+      const int64_t first = element_at(access_, point) + inside.first * step(access_);
+      copy_run(dtype_, buffer + first * size, step(access_), out + (done + inside.first) * size, 1,
+               inside.count);
+    }
+    done += count;
+  }
+}
+
 const void* Accessor::load_elements(const Frame& frame, const Point& point, Range range,
                                     void* room) const {
   const std::byte* buffer = frame.call().buffers[access_.buffer];
   auto* out = static_cast<std::byte*>(room);
   const int64_t size = itemsize(dtype_);
+  if (!guards_.empty()) {
+    load_guarded(buffer, point, range, out);
+    return room;
+  }
   if (index_varies_) {
     Positions elements;
     resolve(frame, point, range, nullptr, Fault::load, elements.data());

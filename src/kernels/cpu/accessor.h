@@ -56,8 +56,16 @@ class Accessor {
   /// Where the walk starts, for an index that is the same in all lanes.
   std::optional<int64_t> origin(const Frame& frame, const Point& point, Fault::Kind kind) const;
   const void* load_elements(const Frame& frame, const Point& point, Range range, void* room) const;
+  void load_guarded(const std::byte* buffer, Point point, Range range, std::byte* out) const;
+
+  struct Bounds {
+    Access coordinate;
+    int64_t size;
+  };
 
   Access access_;
+  Axes along_;
+  std::vector<Bounds> guards_;
   Walk walk_;
   DType dtype_;
   int64_t lead_;  ///< The elements from a strip to the one that is prefetched; 0 for none.

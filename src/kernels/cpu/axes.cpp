@@ -24,7 +24,7 @@ int64_t strided_elements(const Job& job, const std::vector<bool>& needed, const 
 
 Axes::Axes(const Job& job, AxisSet set) {
   for (size_t axis = 0; axis < job.domain.size(); ++axis) {
-    if ((set >> axis & 1) != 0) add(static_cast<int64_t>(axis), job.domain[axis]);
+    if (contains(set, axis)) add(static_cast<int64_t>(axis), job.domain[axis]);
   }
 }
 

@@ -25,7 +25,7 @@ Shape writing_order(const Job& job) {
   const AxisSet indexed = target.index < 0 ? 0 : job.terms[target.index].varies;
   const auto distance = [&](int64_t axis) {
     return std::abs(target.strides[axis]) +
-           ((indexed >> axis & 1) != 0 ? std::abs(target.index_stride) : 0);
+           (contains(indexed, axis) ? std::abs(target.index_stride) : 0);
   };
   Shape order = Axes(job, all_axes(job)).order();
   std::ranges::stable_sort(order, std::greater{}, distance);

@@ -27,6 +27,7 @@ Operand::Operand(const Job& job, int term, const Axes& across, const Axes& along
       evaluator_(job, std::span(&term, 1), along, across) {
   const Term& load = skip_widening(job, term);
   if (load.kind != Term::Kind::load || load.access.index >= 0 || itemsize(load.dtype) == 1) return;
+  if (!load.access.guards.empty()) return;
   const Walk line(load.access, along);
   if (line.step() != 1 || (!line.is_one_run() && line.run_length() < least_run)) return;
   Access start = load.access;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "kernels/gpu/staging.h"
+
 namespace weft::kernels::gpu {
 namespace {
 
@@ -16,8 +18,6 @@ constexpr int offset_param = 2 * Shape::capacity;
 constexpr int index_stride_param = offset_param + 1;
 constexpr int index_bound_param = offset_param + 2;
 
-bool contains(AxisSet axes, int axis) { return (axes >> axis & 1) != 0; }
-
 }  // namespace
 
 int last_axis(AxisSet axes) { return static_cast<int>(std::bit_width(axes)) - 1; }
@@ -29,22 +29,6 @@ uint32_t run_width(const Job& job, AxisSet axes, uint32_t limit) {
 }
 
 uint32_t elements_per_access(DType dtype) { return 16 / itemsize(dtype); }
-
-const Term* main_load(const Job& job, int term) {
-  std::vector<bool> needed(job.terms.size());
-  needed[term] = true;
-  const Term* best = nullptr;
-  for (int i = term; i >= 0; --i) {
-    const Term& each = job.terms[i];
-    if (!needed[i]) continue;
-    for (const int arg : each.args) {
-      if (arg >= 0) needed[arg] = true;
-    }
-    if (each.kind != Term::Kind::load) continue;
-    if (best == nullptr || extent(job, each.varies) > extent(job, best->varies)) best = &each;
-  }
-  return best;
-}
 
 bool is_closer_along(const Job& job, int term, AxisSet axes, AxisSet others) {
   const Term* load = main_load(job, term);
@@ -95,9 +79,12 @@ Value Expression::stride(const Access& access, int axis) const {
   return launcher_.shared_param(stride_param + axis, step);
 }
 
+Value Expression::offset(int64_t elements) const {
+  return elements == 0 ? word_constant(0) : launcher_.shared_param(offset_param, elements);
+}
+
 Value Expression::position(const Access& access, const Point& at) const {
-  Value sum =
-      access.offset == 0 ? word_constant(0) : launcher_.shared_param(offset_param, access.offset);
+  Value sum = offset(access.offset);
   for (int axis = 0; axis < static_cast<int>(job_.domain.size()); ++axis) {
     sum = sum + at.coordinates.at(axis) * stride(access, axis);
   }
@@ -107,6 +94,9 @@ Value Expression::position(const Access& access, const Point& at) const {
 /// Whether the run is one aligned piece of memory, wherever it is in the domain.
 bool Expression::is_contiguous(const Access& access, DType dtype, const Point& at) const {
   if (access.index >= 0 && contains(job_.terms[access.index].varies, at.axis)) return false;
+  for (const Guard& guard : access.guards) {
+    if (contains(job_.terms[guard.position].varies, at.axis) && at.width > 1) return false;
+  }
   const int64_t alignment = std::min(at.width, elements_per_access(dtype));
   bool aligned = access.offset % alignment == 0 && access.index_stride % alignment == 0;
   for (int axis = 0; axis < static_cast<int>(job_.domain.size()); ++axis) {
@@ -172,6 +162,33 @@ Values Expression::load(const Term& term, Point& at) const {
   return values;
 }
 
+/// Where a guard fails, the load goes to an element that is surely bound, which saves a branch.
+Values Expression::load_guarded(const Term& term, Point& at) const {
+  const Access& access = term.access;
+  Values inside(at.width, constant(Type::boolean, true));
+  for (const Guard& guard : access.guards) {
+    const Values coordinates = evaluate(guard.position, at);
+    const Value bound = launcher_.shared_param(index_bound_param, guard.bound);
+    for (uint32_t i = 0; i < at.width; ++i) {
+      inside[i] = inside[i] & (bitcast(coordinates[i], Type::u32) < bound);
+    }
+  }
+  const int64_t aligned = elements_per_access(term.dtype);
+  const Value safe = offset(element_range(access, job_.domain).lowest / aligned * aligned);
+  const Span memory = launcher_.buffer(access.buffer, term.dtype);
+  const Value first = position(access, at);
+  if (is_contiguous(access, term.dtype, at)) {
+    return zero_unless(inside[0], memory.load(select(inside[0], first, safe), at.width),
+                       term.dtype);
+  }
+  Values values;
+  for (uint32_t i = 0; i < at.width; ++i) {
+    const Value element = select(inside[i], first + stride(access, at.axis) * i, safe);
+    values.push_back(select(inside[i], memory.load(element), 0));
+  }
+  return values;
+}
+
 Values Expression::apply(const Term& term, Point& at) const {
   std::vector<Values> arguments;
   DType input = term.dtype;
@@ -196,7 +213,9 @@ Values Expression::evaluate(int term, Point& at) const {
   const Term& wanted = job_.terms[term];
   Values values;
   switch (wanted.kind) {
-    case Term::Kind::load: values = load(wanted, at); break;
+    case Term::Kind::load:
+      values = wanted.access.guards.empty() ? load(wanted, at) : load_guarded(wanted, at);
+      break;
     case Term::Kind::apply: values = apply(wanted, at); break;
     case Term::Kind::scalar:
       values.assign(at.width, launcher_.scalar(wanted.scalar, wanted.dtype));

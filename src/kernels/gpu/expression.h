@@ -55,11 +55,13 @@ class Expression {
   };
 
   Value stride(const Access& access, int axis) const;
+  Value offset(int64_t elements) const;
   Value position(const Access& access, const Point& at) const;
   bool is_contiguous(const Access& access, DType dtype, const Point& at) const;
   std::vector<Index> checked_indices(const Access& access, Point& at, Fault::Kind kind,
                                      const Values& mask) const;
   Values load(const Term& term, Point& at) const;
+  Values load_guarded(const Term& term, Point& at) const;
   Values apply(const Term& term, Point& at) const;
   void store_masked(const Access& access, DType dtype, Point& at, const Values& values,
                     const Values& mask) const;
@@ -75,10 +77,8 @@ int last_axis(AxisSet axes);
 uint32_t run_width(const Job& job, AxisSet axes, uint32_t limit);
 /// Elements in 16 bytes, the widest access.
 uint32_t elements_per_access(DType dtype);
-/// The load that `term` depends on which covers most of the domain; null if it needs none.
-const Term* main_load(const Job& job, int term);
-/// Whether that load walks memory more closely along the last of `axes` than along the last of
-/// `others`.
+/// Whether the `main_load` of `term` walks memory more closely along the last of `axes` than along
+/// the last of `others`.
 bool is_closer_along(const Job& job, int term, AxisSet axes, AxisSet others);
 
 }  // namespace weft::kernels::gpu

@@ -12,6 +12,10 @@ using namespace lang;
 /// Groups go down bands of this many blocks, so that those that run together share operands in L2.
 constexpr uint32_t band_rows = 8;
 
+/// A depth of several axes is a convolution's, whose sizes are a weight's. Every slice divides by
+/// them, which is quick for constants.
+AxisSet window_axes(const Job& job) { return job.inner & (job.inner - 1); }
+
 }  // namespace
 
 const TileShape* find_tiles(const Features& features, DType dtype) {
@@ -41,7 +45,7 @@ int64_t MatmulProblem::groups(const BlockShape& block) const {
 MatmulBlock::MatmulBlock(const MatmulProblem& problem, Launcher& launcher, const BlockShape& shape,
                          DType staged, Value group)
     : problem_(problem),
-      expression_(problem.job, launcher),
+      expression_(problem.job, launcher, window_axes(problem.job)),
       shape_(shape),
       staged_(staged),
       origin_(expression_.point()) {

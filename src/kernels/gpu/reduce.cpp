@@ -1,7 +1,8 @@
-// Reductions, softmax and norms: a team of threads for each row.
+// Reductions, softmax and norms: a team of threads for each row, or for each run of rows.
 
 #include <algorithm>
 
+#include "kernels/gpu/column_walk.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/row_walk.h"
 
@@ -33,14 +34,21 @@ class RowKernel {
     const Access& result = job.stores[0].access;
     const AxisSet index_axes = result.index < 0 ? 0 : job.terms[result.index].varies;
     stores_rows_ = ((strided_axes(result.strides) | index_axes) & job.inner) == 0;
-    shape_ = pick_shape();
+    const bool is_plain = stores_rows_ && reductions_.size() == 1;
+    if (is_plain && rows_ > 1 && ColumnWalk::suits(job, reductions_[0])) {
+      columns_.emplace(job, reductions_[0], launcher);
+      shape_ = {.team = columns_->team()};
+    } else {
+      shape_ = pick_shape();
+    }
   }
 
   void launch() {
     const int64_t parts = count_parts();
     if (parts > 1) return launch_split(parts);
-    launcher_.launch("reduce", threads_, groups(shape_.team), [&](Value group) {
-      const Row row = find_row(group, shape_.team);
+    if (columns_) return launch_columns();
+    launcher_.launch("reduce", threads_, groups(), [&](Value group) {
+      const Row row = find_row(group, shape_.team, 1);
       TeamReducer reducer;
       RowWalk walk(expression_, shape_, row.at);
       walk.reduce_all(reducer);
@@ -75,23 +83,44 @@ class RowKernel {
     return walk_along(job_, run_width(job_, job_.inner, widest), threads_, rows_fill_gpu ? 4 : 1);
   }
 
-  int64_t groups(Team team) const { return ceil_div(rows_, threads_ / team.size); }
+  uint32_t rows_per_team() const { return columns_ ? columns_->width() : 1; }
+  int64_t groups() const { return ceil_div(rows_ / rows_per_team(), threads_ / shape_.team.size); }
   uint32_t span() const { return shape_.team.size * shape_.width; }
 
   int64_t count_parts() const {
-    if (!stores_rows_ || reductions_.size() > 1) return 1;
+    if (!stores_rows_ || reductions_.size() > 1 || ColumnWalk::is_window(job_)) return 1;
     const int64_t steps = ceil_div(extent(job_, job_.inner), span());
-    const int64_t to_fill =
-        ceil_div(launcher_.compute_units() * groups_per_unit, groups(shape_.team));
+    const int64_t to_fill = ceil_div(launcher_.compute_units() * groups_per_unit, groups());
     return std::max(std::min(steps / steps_per_part, to_fill), ceil_div(steps, max_steps));
   }
 
-  Row find_row(Value group, Team team) const {
-    const Value number = group * (threads_ / team.size) + team.number();
+  Row find_row(Value group, Team team, uint32_t width) const {
+    const Value number = (group * (threads_ / team.size) + team.number()) * width;
     const Value count = expression_.extent(outer_);
-    Row row{min(number, count - 1), number < count, expression_.point()};
+    Row row{min(number, count - width), number < count, expression_.point(outer_, width)};
     expression_.place(row.at, outer_, row.number);
     return row;
+  }
+
+  /// The team's totals over [begin, end), one for each of its rows.
+  std::vector<Values> totals(const Row& row, Value begin, Value end) const {
+    const int term = reductions_[0];
+    const std::vector<Values> partials =
+        columns_
+            ? columns_->partials(row.at, begin, end)
+            : std::vector<Values>{RowWalk(expression_, shape_, row.at, begin, end).partial(term)};
+    return TeamReducer().reduce(Reduction(job_, job_.terms[term]), partials, shape_.team);
+  }
+
+  void launch_columns() {
+    const int term = reductions_[0];
+    launcher_.launch("reduce_columns", threads_, groups(), [&](Value group) {
+      Row row = find_row(group, shape_.team, rows_per_team());
+      for (const Values& total : totals(row, {}, {})) {
+        row.at.known[term].push_back(Reduction(job_, job_.terms[term]).result(total));
+      }
+      when(row.valid & (shape_.team.lane() == 0), [&] { expression_.store(row.at); });
+    });
   }
 
   /// One launch reduces parts of each row, and a second one combines them.
@@ -103,34 +132,37 @@ class RowKernel {
     const Reduction reduction(job_, job_.terms[term]);
     const int partials = launcher_.add_scratch(rows_ * parts * reduction.state_words() * 4);
 
-    launcher_.launch("reduce_parts", threads_, groups(shape_.team) * parts, [&](Value group) {
+    launcher_.launch("reduce_parts", threads_, groups() * parts, [&](Value group) {
       const Value count = word_param(parts);
       const Value size = word_param(part_length);
       const Value part = group % count;
-      const Row row = find_row(group / count, shape_.team);
+      const Row row = find_row(group / count, shape_.team, rows_per_team());
       const Value end = min(part * size + size, expression_.extent(job_.inner));
-      RowWalk walk(expression_, shape_, row.at, part * size, end);
-      const Values total = TeamReducer().reduce(reduction, {walk.partial(term)}, shape_.team)[0];
+      const std::vector<Values> states = totals(row, part * size, end);
       when(row.valid & (shape_.team.lane() == 0), [&] {
-        reduction.save(launcher_.buffer(partials, u32), row.number * count + part,
-                       word_param(rows_ * parts), total);
+        for (uint32_t i = 0; i < states.size(); ++i) {
+          reduction.save(launcher_.buffer(partials, u32), (row.number + i) * count + part,
+                         word_param(rows_ * parts), states[i]);
+        }
       });
     });
 
-    const Team team{parts > 32 ? threads_ : 8, 1};
-    launcher_.launch("combine_parts", threads_, groups(team), [&](Value group) {
-      const Value count = word_param(parts);
-      const Value stride = word_param(rows_ * parts);
-      Row row = find_row(group, team);
-      const Variables state(reduction.identity());
-      loop(team.lane(), count, team.size, [&](Value part) {
-        const Span words = launcher_.buffer(partials, u32);
-        const Values next = reduction.restore(words, row.number * count + part, stride);
-        state.set(reduction.combine(state.get(), next));
-      });
-      row.at.set(term, reduction.result(TeamReducer().reduce(reduction, {state.get()}, team)[0]));
-      when(row.valid & (team.lane() == 0), [&] { expression_.store(row.at); });
-    });
+    const Team team{parts > 32 && rows_ < launcher_.compute_units() ? threads_ : 8, 1};
+    launcher_.launch(
+        "combine_parts", threads_, ceil_div(rows_, threads_ / team.size), [&](Value group) {
+          const Value count = word_param(parts);
+          const Value stride = word_param(rows_ * parts);
+          Row row = find_row(group, team, 1);
+          const Variables state(reduction.identity());
+          loop(team.lane(), count, team.size, [&](Value part) {
+            const Span words = launcher_.buffer(partials, u32);
+            const Values next = reduction.restore(words, row.number * count + part, stride);
+            state.set(reduction.combine(state.get(), next));
+          });
+          row.at.set(term,
+                     reduction.result(TeamReducer().reduce(reduction, {state.get()}, team)[0]));
+          when(row.valid & (team.lane() == 0), [&] { expression_.store(row.at); });
+        });
   }
 
   const Job& job_;
@@ -142,6 +174,7 @@ class RowKernel {
   std::vector<int> reductions_;
   bool stores_rows_ = false;
   WalkShape shape_;
+  std::optional<ColumnWalk> columns_;
 };
 
 }  // namespace
