@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "nn/axes.h"
-#include "nn/pool_windows.h"
+#include "nn/pooled.h"
 #include "nn/precision.h"
 #include "nn/spatial.h"
 #include "ops/nodes.h"
@@ -41,7 +41,7 @@ class AdaptiveWindows {
     }
   }
 
-  Array operator()(const Array& x, Scalar fill) const {
+  Array operator()(const Array& x, const std::optional<Scalar>& fill) const {
     const size_t axes = lengths_.size();
     if (is_even_) return windows(operation_, x, {widest_, widest_, Shape::filled(axes, 1)});
     Array flat_place = zeros({}, i32, x.device());
@@ -56,7 +56,8 @@ class AdaptiveWindows {
     }
     const Shape front = ops::leading(x.shape(), axes);
     const Array flat = reshape(x, ops::joined(front, {lengths_.elements()}));
-    return where(inside, ops::take(operation_, flat, flat_place, front.size(), false), fill);
+    return where(inside, ops::take(operation_, flat, flat_place, front.size(), false),
+                 fill.value_or(0));
   }
 
   /// How many entries each window has.

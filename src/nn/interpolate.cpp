@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/format.h"
-#include "nn/pool_windows.h"
+#include "nn/pooled.h"
 #include "nn/precision.h"
 #include "nn/spatial.h"
 #include "nn/taps.h"

@@ -2,11 +2,9 @@
 
 #include "weft/nn/pooling.h"
 
-#include <algorithm>
-
 #include "core/format.h"
 #include "nn/axes.h"
-#include "nn/pool_windows.h"
+#include "nn/pooled.h"
 #include "nn/precision.h"
 #include "nn/spatial.h"
 #include "ops/nodes.h"
@@ -36,7 +34,7 @@ class SlidingWindows {
     }
   }
 
-  Array operator()(const Array& x, Scalar fill) const {
+  Array operator()(const Array& x, const std::optional<Scalar>& fill) const {
     const Shape none = Shape::filled(x.shape().size() - lengths_.size(), 0);
     const Array padded =
         ops::padded(operation_, x, ops::joined(none, before_), ops::joined(none, after_), fill);

@@ -19,12 +19,10 @@ PadMode copying_mode(std::string_view mode) {
 }
 
 /// `x` without the entries that the negative widths cut off.
-Array cropped(Array x, const Shape& before, const Shape& after) {
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    x = slice(x, axis, std::max<int64_t>(-before[axis], 0),
-              x.shape(axis) + std::min<int64_t>(after[axis], 0));
-  }
-  return x;
+Array cropped(const Array& x, Shape before, Shape after) {
+  for (int64_t& width : before) width = std::min<int64_t>(width, 0);
+  for (int64_t& width : after) width = std::min<int64_t>(width, 0);
+  return ops::padded("pad", x, before, after);
 }
 
 /// `x` with what the positive widths add. As in PyTorch, it reflects or wraps only once.

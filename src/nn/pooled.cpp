@@ -1,6 +1,5 @@
-#include "nn/pool_windows.h"
+#include "nn/pooled.h"
 
-#include <algorithm>
 #include <limits>
 
 #include "core/format.h"
@@ -35,7 +34,7 @@ Shape pooled_lengths(std::string_view operation, const Array& x, size_t axes) {
 }
 
 Array window_sums(const Array& x, size_t axes, const CutWindows& cut) {
-  return sum(widen(cut(x, 0)), last_axes(axes));
+  return sum(widen(cut(x, std::nullopt)), last_axes(axes));
 }
 
 Array window_maxima(const Array& x, size_t axes, const CutWindows& cut) {

@@ -3,6 +3,7 @@
 // Where the windows of a pool lie, and what a pool makes of them.
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "nn/spatial.h"
@@ -12,8 +13,9 @@
 namespace weft::nn {
 
 /// Gives the windows of (leading axes..., spatial axes...), as (leading axes..., positions...,
-/// offsets in the window...). `fill` stands for the padding, and fills up short windows.
-using CutWindows = std::function<Array(const Array& x, Scalar fill)>;
+/// offsets in the window...). `fill`, or else 0, stands for the padding, and fills up short
+/// windows.
+using CutWindows = std::function<Array(const Array& x, const std::optional<Scalar>& fill)>;
 
 /// Raises unless `x` is (batch, channels, `axes` axes that are not empty), or that without the
 /// batch. Returns the sizes of those axes.
