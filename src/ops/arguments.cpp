@@ -10,10 +10,10 @@ namespace {
 size_t wrap_axis(std::string_view operation, int axis, size_t rank, const Shape& shape) {
   const int count = static_cast<int>(rank);
   if (count == 0)
-    fail<ValueError>("{}: axis {} is out of range: shape () has no axes.", operation, axis);
+    fail<AxisError>("{}: axis {} is out of range: shape () has no axes.", operation, axis);
   if (axis < -count || axis >= count) {
-    fail<ValueError>("{}: axis {} is out of range for shape {}. Give one from {} to {}.", operation,
-                     axis, shape, -count, count - 1);
+    fail<AxisError>("{}: axis {} is out of range for shape {}. Give one from {} to {}.", operation,
+                    axis, shape, -count, count - 1);
   }
   return static_cast<size_t>(axis < 0 ? axis + count : axis);
 }
@@ -89,12 +89,15 @@ Shape joined(Shape front, const Shape& back) {
 
 DType promoted_type(const Operand& a, const Operand& b) {
   if (a.array() && b.array()) return result_type(a.array()->dtype(), b.array()->dtype());
-  const DType strong = own_type(a.array() ? a : b);
-  const DType weak = own_type(a.array() ? b : a);
-  return kind(weak) > kind(strong) ? weak : strong;
+  return a.array() ? result_type(own_type(a), *b.scalar()) : result_type(own_type(b), *a.scalar());
 }
 
 }  // namespace ops
+
+DType result_type(DType a, Scalar b) {
+  const DType weak = ops::own_type(b);
+  return ops::kind(weak) > ops::kind(a) ? weak : a;
+}
 
 DType result_type(DType a, DType b) {
   if (a == b) return a;

@@ -23,9 +23,9 @@ int64_t to_integer(std::string_view operation, const Scalar& value, DType dtype)
   const bool convertible =
       !is_real(value) || (as<double>(value) >= -0x1p63 && as<double>(value) < 0x1p63);
   if (convertible && range.holds(as<int64_t>(value))) return as<int64_t>(value);
-  fail<ValueError>("{}: {} does not fit {}, which holds {} to {}. Use a wider type.", operation,
-                   std::visit([](auto number) { return format("{}", number); }, value.value()),
-                   dtype, range.lowest, range.highest);
+  fail<OverflowError>("{}: {} does not fit {}, which holds {} to {}. Use a wider type.", operation,
+                      std::visit([](auto number) { return format("{}", number); }, value.value()),
+                      dtype, range.lowest, range.highest);
 }
 
 uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dtype,
@@ -37,6 +37,12 @@ uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dt
   const bool rounds = dtype != f32 && precision == Precision::of_elements;
   return std::bit_cast<uint32_t>(rounds ? round_to_half(as<double>(value), dtype)
                                         : as<float>(value));
+}
+
+Array constant_like(std::string_view operation, const Scalar& value, const Array& x,
+                    std::optional<DType> dtype, const std::optional<Device>& device) {
+  return constant(operation, value, x.shape(), dtype.value_or(x.dtype()),
+                  device.value_or(x.device()));
 }
 
 Array positions(double count, const Device& device) {
@@ -105,11 +111,35 @@ Array ones(const Shape& shape, DType dtype, const Device& device) {
   return ops::constant("ones", 1, shape, dtype, device);
 }
 
+Array empty(const Shape& shape, DType dtype, const Device& device) {
+  return ops::constant("empty", 0, shape, dtype, device);
+}
+
+Array full_like(const Array& x, Scalar value, std::optional<DType> dtype,
+                const std::optional<Device>& device) {
+  return ops::constant_like("full_like", value, x, dtype, device);
+}
+
+Array zeros_like(const Array& x, std::optional<DType> dtype, const std::optional<Device>& device) {
+  return ops::constant_like("zeros_like", 0, x, dtype, device);
+}
+
+Array ones_like(const Array& x, std::optional<DType> dtype, const std::optional<Device>& device) {
+  return ops::constant_like("ones_like", 1, x, dtype, device);
+}
+
+Array empty_like(const Array& x, std::optional<DType> dtype, const std::optional<Device>& device) {
+  return ops::constant_like("empty_like", 0, x, dtype, device);
+}
+
 Array arange(int64_t stop, DType dtype, const Device& device) {
   return arange(0, stop, 1, dtype, device);
 }
 
-Array arange(Scalar start, Scalar stop, Scalar step, DType dtype, const Device& device) {
+Array arange(Scalar start, Scalar stop, Scalar step, std::optional<DType> dtype,
+             const Device& device) {
+  const bool any_real = ops::is_real(start) || ops::is_real(stop) || ops::is_real(step);
+  const DType type = dtype.value_or(any_real ? f32 : i64);
   const auto from = ops::as<double>(start);
   const auto to = ops::as<double>(stop);
   const auto by = ops::as<double>(step);
@@ -118,16 +148,14 @@ Array arange(Scalar start, Scalar stop, Scalar step, DType dtype, const Device& 
         "arange: cannot go from {} to {} in steps of {}. All must be finite, and the step not 0.",
         from, to, by);
   }
-  if (is_floating(dtype) && (ops::is_real(start) || ops::is_real(stop) || ops::is_real(step))) {
-    return ops::real_arange(from, to, by, dtype, device);
-  }
+  if (is_floating(type) && any_real) return ops::real_arange(from, to, by, type, device);
   if (from != std::floor(from) || by != std::floor(by)) {
-    fail<TypeError>("arange: {} cannot hold steps of {} from {}. Use a float type.", dtype, by,
+    fail<TypeError>("arange: {} cannot hold steps of {} from {}. Use a float type.", type, by,
                     from);
   }
   const Scalar limit = ops::is_real(stop) ? (by > 0 ? std::ceil(to) : std::floor(to)) : stop;
   const auto whole = [](const Scalar& value) { return ops::to_integer("arange", value, i64); };
-  return ops::integer_arange(whole(start), whole(limit), whole(step), dtype, device);
+  return ops::integer_arange(whole(start), whole(limit), whole(step), type, device);
 }
 
 }  // namespace weft

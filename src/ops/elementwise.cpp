@@ -1,6 +1,7 @@
 #include "core/format.h"
 #include "core/integer_range.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace ops {
@@ -69,6 +70,11 @@ Array arithmetic(std::string_view operation, ScalarOp op, const Operand& a, cons
   return binary(operation, op, align(operation, a, b, dtype, Precision::of_arithmetic), dtype);
 }
 
+Array float_arithmetic(std::string_view operation, ScalarOp op, const Operand& a,
+                       const Operand& b) {
+  return arithmetic(operation, op, a, b, ops::float_type(promoted_type(a, b)));
+}
+
 Array extreme(std::string_view operation, ScalarOp op, const Operand& a, const Operand& b) {
   const DType dtype = promoted_type(a, b);
   return binary(operation, op, align(operation, a, b, dtype), dtype);
@@ -130,6 +136,14 @@ bool is_host_number(const Operand& operand, double number) {
   return operand.scalar() && std::visit(matches, operand.scalar()->value());
 }
 
+/// Whether `bound` is past the lower (-1) or upper (1) end of an integer type, and so limits
+/// nothing.
+bool is_beyond(const Operand& bound, DType dtype, int end) {
+  const int64_t* number = host_integer(bound);
+  return number && is_integer(dtype) && !integer_range(dtype).holds(*number) &&
+         (*number < 0) == (end < 0);
+}
+
 }  // namespace
 
 Array astype(const Array& x, DType dtype) { return ops::convert("astype", x, dtype); }
@@ -140,6 +154,13 @@ Array abs(const Array& x) {
 Array negative(const Array& x) {
   return unary("negative", ScalarOp::negative, x, require_number("negative", x.dtype()));
 }
+Array positive(const Array& x) {
+  require_number("positive", x.dtype());
+  return ops::unshared("positive", x);
+}
+Array real(const Array& x) { return x; }
+Array imag(const Array& x) { return ops::constant("imag", 0, x.shape(), x.dtype(), x.device()); }
+Array conj(const Array& x) { return x; }
 Array sign(const Array& x) {
   return unary("sign", ScalarOp::sign, x, require_number("sign", x.dtype()));
 }
@@ -156,9 +177,20 @@ Array exp(const Array& x) { return ops::float_function("exp", ScalarOp::exp, x);
 Array expm1(const Array& x) { return ops::float_function("expm1", ScalarOp::expm1, x); }
 Array log(const Array& x) { return ops::float_function("log", ScalarOp::log, x); }
 Array log1p(const Array& x) { return ops::float_function("log1p", ScalarOp::log1p, x); }
+Array log2(const Array& x) { return ops::float_function("log2", ScalarOp::log2, x); }
+Array log10(const Array& x) { return ops::float_function("log10", ScalarOp::log10, x); }
 Array sin(const Array& x) { return ops::float_function("sin", ScalarOp::sin, x); }
 Array cos(const Array& x) { return ops::float_function("cos", ScalarOp::cos, x); }
+Array tan(const Array& x) { return ops::float_function("tan", ScalarOp::tan, x); }
+Array asin(const Array& x) { return ops::float_function("asin", ScalarOp::asin, x); }
+Array acos(const Array& x) { return ops::float_function("acos", ScalarOp::acos, x); }
+Array atan(const Array& x) { return ops::float_function("atan", ScalarOp::atan, x); }
+Array sinh(const Array& x) { return ops::float_function("sinh", ScalarOp::sinh, x); }
+Array cosh(const Array& x) { return ops::float_function("cosh", ScalarOp::cosh, x); }
 Array tanh(const Array& x) { return ops::float_function("tanh", ScalarOp::tanh, x); }
+Array asinh(const Array& x) { return ops::float_function("asinh", ScalarOp::asinh, x); }
+Array acosh(const Array& x) { return ops::float_function("acosh", ScalarOp::acosh, x); }
+Array atanh(const Array& x) { return ops::float_function("atanh", ScalarOp::atanh, x); }
 Array erf(const Array& x) { return ops::float_function("erf", ScalarOp::erf, x); }
 
 Array floor(const Array& x) { return rounded("floor", ScalarOp::floor, x); }
@@ -169,6 +201,9 @@ Array round(const Array& x) { return rounded("round", ScalarOp::round, x); }
 Array isnan(const Array& x) { return classify("isnan", ScalarOp::isnan, x, false); }
 Array isinf(const Array& x) { return classify("isinf", ScalarOp::isinf, x, false); }
 Array isfinite(const Array& x) { return classify("isfinite", ScalarOp::isfinite, x, true); }
+Array signbit(const Array& x) {
+  return is_floating(x.dtype()) ? unary("signbit", ScalarOp::signbit, x, boolean) : x < 0;
+}
 
 Array logical_not(const Array& x) {
   return unary("logical_not", ScalarOp::bitwise_invert, astype(x, boolean), boolean);
@@ -189,7 +224,7 @@ Array multiply(const Operand& a, const Operand& b) {
   return arithmetic("multiply", ScalarOp::multiply, a, b, promoted_type(a, b));
 }
 Array divide(const Operand& a, const Operand& b) {
-  return arithmetic("divide", ScalarOp::divide, a, b, ops::float_type(promoted_type(a, b)));
+  return float_arithmetic("divide", ScalarOp::divide, a, b);
 }
 Array floor_divide(const Operand& a, const Operand& b) {
   return arithmetic("floor_divide", ScalarOp::floor_divide, a, b, bool_as_i8(promoted_type(a, b)));
@@ -210,6 +245,23 @@ Array pow(const Operand& a, const Operand& b) {
     return is_host_number(b, 2) ? base * base : base * base * base;
   }
   return arithmetic("pow", ScalarOp::pow, a, b, dtype);
+}
+
+Array atan2(const Operand& y, const Operand& x) {
+  return float_arithmetic("atan2", ScalarOp::atan2, y, x);
+}
+Array hypot(const Operand& a, const Operand& b) {
+  return float_arithmetic("hypot", ScalarOp::hypot, a, b);
+}
+Array logaddexp(const Operand& a, const Operand& b) {
+  return float_arithmetic("logaddexp", ScalarOp::logaddexp, a, b);
+}
+Array copysign(const Operand& a, const Operand& b) {
+  return float_arithmetic("copysign", ScalarOp::copysign, a, b);
+}
+Array nextafter(const Operand& a, const Operand& b) {
+  const DType dtype = ops::float_type(promoted_type(a, b));
+  return binary("nextafter", ScalarOp::nextafter, align("nextafter", a, b, dtype), dtype);
 }
 
 Array maximum(const Operand& a, const Operand& b) {
@@ -271,8 +323,13 @@ Array where(const Array& condition, const Operand& a, const Operand& b) {
                     ops::conform("where", b, shape, dtype, device)});
 }
 
-Array clip(const Array& x, const Operand& low, const Operand& high) {
-  return extreme("clip", ScalarOp::minimum, extreme("clip", ScalarOp::maximum, x, low), high);
+Array clip(const Array& x, const std::optional<Operand>& low, const std::optional<Operand>& high) {
+  Array result = x;
+  if (low && !is_beyond(*low, x.dtype(), -1))
+    result = extreme("clip", ScalarOp::maximum, result, *low);
+  if (high && !is_beyond(*high, x.dtype(), 1))
+    result = extreme("clip", ScalarOp::minimum, result, *high);
+  return ops::unshared("clip", result);
 }
 
 }  // namespace weft

@@ -80,14 +80,60 @@ DType sum_type(const Array& x) { return is_floating(x.dtype()) ? x.dtype() : i64
 
 Axes one_or_all(std::optional<int> axis) { return axis ? Axes(*axis) : Axes(); }
 
+/// In the working type.
+Array variance(std::string_view operation, const Array& x, const Axes& axes, bool keepdims,
+               double correction) {
+  const Array wide = ops::convert(operation, x, ops::working_type(x.dtype()));
+  const Reduction values(operation, wide, axes, true);
+  const auto count = static_cast<double>(values.count());
+  const Reduction deviations(operation, square(wide - values.average(count)), axes, keepdims);
+  return deviations.average(std::max(count - correction, 0.0));
+}
+
+Array scan(std::string_view operation, ReduceOp op, const Array& x, int axis) {
+  if (x.shape(axis) == 1) return x;
+  if (x.dtype() == boolean) return astype(scan(operation, op, astype(x, i32), axis), boolean);
+  const Array rows = swapaxes(x, axis, -1);
+  return swapaxes(ops::make(operation, graph::Scan{op}, rows.shape(), rows.dtype(), {rows}), axis,
+                  -1);
+}
+
+Array accumulate(std::string_view operation, ReduceOp op, const Array& x, std::optional<int> axis,
+                 std::optional<DType> dtype, bool include_initial) {
+  if (!axis && x.ndim() > 1) {
+    fail<ValueError>("{}: shape {} has several axes. Say which one with axis.", operation,
+                     x.shape());
+  }
+  Array values = ops::convert(operation, x, dtype.value_or(sum_type(x)));
+  if (!axis) values = ops::reshaped(operation, values, {x.size()});
+  const int along = axis.value_or(0);
+  const size_t place = ops::check_axis(operation, along, values.shape());
+  Array totals = scan(operation, op, values, along);
+  if (!include_initial) return totals;
+  const Array initial =
+      ops::constant(operation, op == ReduceOp::prod, ops::resized(totals.shape(), place, 1),
+                    totals.dtype(), x.device());
+  return concat({initial, totals}, along);
+}
+
 }  // namespace
 
 Array sum(const Array& x, const Axes& axes, bool keepdims) {
-  return Reduction("sum", x, axes, keepdims).run(ReduceOp::sum, sum_type(x));
+  return sum(x, axes, keepdims, std::nullopt);
+}
+
+Array sum(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
+  return Reduction("sum", x, axes, keepdims)
+      .run(dtype == boolean ? ReduceOp::max : ReduceOp::sum, dtype.value_or(sum_type(x)));
 }
 
 Array prod(const Array& x, const Axes& axes, bool keepdims) {
-  return Reduction("prod", x, axes, keepdims).run(ReduceOp::prod, sum_type(x));
+  return prod(x, axes, keepdims, std::nullopt);
+}
+
+Array prod(const Array& x, const Axes& axes, bool keepdims, std::optional<DType> dtype) {
+  return Reduction("prod", x, axes, keepdims)
+      .run(dtype == boolean ? ReduceOp::min : ReduceOp::prod, dtype.value_or(sum_type(x)));
 }
 
 Array max(const Array& x, const Axes& axes, bool keepdims) {
@@ -106,6 +152,12 @@ Array any(const Array& x, const Axes& axes, bool keepdims) {
   return Reduction("any", x, axes, keepdims).run(ReduceOp::max, boolean);
 }
 
+Array count_nonzero(const Array& x, const Axes& axes, bool keepdims) {
+  // No reduction has more elements than i32 counts, and GPUs add it faster than i64.
+  const Reduction flags("count_nonzero", astype(x, boolean), axes, keepdims);
+  return astype(flags.run(ReduceOp::sum, i32), i64);
+}
+
 Array argmax(const Array& x, std::optional<int> axis, bool keepdims) {
   return Reduction("argmax", x, one_or_all(axis), keepdims).position(ReduceOp::argmax);
 }
@@ -120,20 +172,21 @@ Array mean(const Array& x, const Axes& axes, bool keepdims) {
 }
 
 Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  const Array wide = astype(x, ops::working_type(x.dtype()));
-  const Reduction values("var", wide, axes, true);
-  const auto count = static_cast<double>(values.count());
-  const Reduction deviations("var", square(wide - values.average(count)), axes, keepdims);
-  return astype(deviations.average(std::max(count - correction, 0.0)), ops::float_type(x.dtype()));
+  return astype(variance("var", x, axes, keepdims, correction), ops::float_type(x.dtype()));
 }
 
-Array cumulative_sum(const Array& x, int axis) {
-  const size_t summed = ops::check_axis("cumulative_sum", axis, x.shape());
-  Array values = ops::convert("cumulative_sum", x, sum_type(x));
-  if (x.shape()[summed] == 1) return values;
-  const Array rows = swapaxes(values, axis, -1);
-  return swapaxes(ops::make("cumulative_sum", graph::Scan{}, rows.shape(), rows.dtype(), {rows}),
-                  axis, -1);
+Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
+  return astype(sqrt(variance("std", x, axes, keepdims, correction)), ops::float_type(x.dtype()));
+}
+
+Array cumulative_sum(const Array& x, std::optional<int> axis, std::optional<DType> dtype,
+                     bool include_initial) {
+  return accumulate("cumulative_sum", ReduceOp::sum, x, axis, dtype, include_initial);
+}
+
+Array cumulative_prod(const Array& x, std::optional<int> axis, std::optional<DType> dtype,
+                      bool include_initial) {
+  return accumulate("cumulative_prod", ReduceOp::prod, x, axis, dtype, include_initial);
 }
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-// Sorting, top-k and running sums, on both sides of what one group of threads holds.
+// Sorting, top-k, running sums and products, on both sides of what one group of threads holds.
 
 #include "conformance/suite.h"
 
@@ -83,6 +83,36 @@ TEST_CASE("running sums") {
       t.expect_same([&](const auto& x) { return cumulative_sum(x, row.axis); },
                     t.input(row.shape, row.dtype, range, row.view));
     });
+  }
+  table.run();
+}
+
+/// Signs and a few small factors, so that every order of multiplying is exact.
+void check_running_product(Trial& t, const Lanes& row) {
+  Tensor factors = tabulate(row.shape, row.dtype, [&](int64_t) { return t.pick(2) == 0 ? 1 : -1; });
+  for (const double factor : {2, 3, 5})
+    factors.elements[t.pick(row.shape.elements())].value = factor;
+  const Input x = t.upload(factors, row.view);
+  const auto multiply_along = [](reference::Numbers lane, int64_t) {
+    for (size_t i = 1; i < lane.size(); ++i) lane[i].value *= lane[i - 1].value;
+    return lane;
+  };
+  t.expect(cumulative_prod(x.array, row.axis, row.dtype),
+           map_lanes(x.host, row.axis, x.host.length(row.axis), multiply_along));
+}
+
+TEST_CASE("running products") {
+  const std::vector<Lanes> lanes{
+      {{33, 5, 3}, 0, f32, View::flipped},
+      {{5, 77}, 1, i8},
+      {{2, 4099}},
+      {{1500, 2}, 0, i64},
+      {{1100003}, 0, i32, View::dense, Speed::native},
+  };
+  Table table(Widths::all);
+  for (const Lanes& row : lanes) {
+    table.add("cumulative_prod " + row.name(), row.needs,
+              [=](Trial& t) { check_running_product(t, row); });
   }
   table.run();
 }

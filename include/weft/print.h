@@ -1,0 +1,19 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+
+#include "weft/array.h"
+
+namespace weft {
+
+/// The elements as NumPy's `str` shows them, with its default options. It waits for them. Of more
+/// than 1,000 elements, only the three at each end of an axis are read and shown.
+std::string to_string(const Array& x);
+std::ostream& operator<<(std::ostream& stream, const Array& x);
+
+/// `x` without the middle of each axis that is longer than `2 * count + 1`. One element is left in
+/// the place of the middle, so a printer that keeps `count` at each end shows the two alike.
+Array edge_items(const Array& x, int64_t count);
+
+}  // namespace weft
