@@ -1,6 +1,7 @@
 #include "weft/device.h"
 
 #include "backend/sizing.h"
+#include "core/interrupt.h"
 #include "core/log.h"
 #include "core/os.h"
 #include "ops/device_chooser.h"
@@ -73,6 +74,9 @@ uint64_t Device::suggest_batch_size(uint64_t items, uint64_t bytes_per_item) con
   return backend::suggest_batch_size(engine_->device(), items, bytes_per_item);
 }
 
-void Device::synchronize() const { engine_->device().synchronize(); }
+void Device::synchronize() const {
+  const Blocking blocking;
+  engine_->device().synchronize();
+}
 
 }  // namespace weft

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/format.h"
+#include "core/interrupt.h"
 #include "core/log.h"
 
 namespace weft::backend::cpu {
@@ -98,6 +99,7 @@ class ThreadPool {
 
   void run_task(size_t task, size_t worker) {
     try {
+      if (worker == 0) check_interrupt();
       function_(context_, task, worker);
     } catch (...) {
       if (!failed_.exchange(true)) error_ = std::current_exception();
@@ -130,7 +132,10 @@ ThreadPool& pool() {
 void detail::run_tasks(size_t tasks, TaskFunction function, const void* context) {
   const size_t threads = thread_count();
   if (tasks > 1 && threads > 1 && pool().try_run(threads, tasks, function, context)) return;
-  for (size_t task = 0; task < tasks; ++task) function(context, task, 0);
+  for (size_t task = 0; task < tasks; ++task) {
+    check_interrupt();
+    function(context, task, 0);
+  }
 }
 
 }  // namespace weft::backend::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/exit.h"
+#include "core/interrupt.h"
 
 namespace weft::backend::vulkan {
 
@@ -42,6 +43,17 @@ VkResult Timeline::block(Ticket ticket, uint64_t nanoseconds) {
   return result == VK_SUCCESS ? poll() : result;
 }
 
+VkResult Timeline::block_in_slices(Ticket ticket) {
+  const uint64_t slice =
+      is_interruptible() ? std::chrono::nanoseconds(interrupt_interval).count() : UINT64_MAX;
+  VkResult result = VK_TIMEOUT;
+  while (result == VK_TIMEOUT) {
+    if (ticket > reached_) check_interrupt();
+    result = block(ticket, slice);
+  }
+  return result;
+}
+
 bool Timeline::reached(Ticket ticket) {
   if (ticket > reached_) context_.check(poll(), "check on its work");
   return ticket <= reached_;
@@ -50,7 +62,7 @@ bool Timeline::reached(Ticket ticket) {
 bool Timeline::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
   const bool forever = timeout == std::chrono::nanoseconds::max();
   const auto nanoseconds = static_cast<uint64_t>(std::max<int64_t>(timeout.count(), 0));
-  const VkResult result = block(ticket, forever ? UINT64_MAX : nanoseconds);
+  const VkResult result = forever ? block_in_slices(ticket) : block(ticket, nanoseconds);
   context_.check(result, "finish its work");
   collect();
   return result == VK_SUCCESS;

@@ -1,7 +1,8 @@
 #include "backend/webgpu/queue.h"
 
 #include <algorithm>
-#include <thread>
+
+#include "backend/webgpu/polling.h"
 
 namespace weft::backend::webgpu {
 namespace {
@@ -47,18 +48,11 @@ Ticket Queue::submit_locked(std::span<const Command> commands) {
 }
 
 bool Queue::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
-  using namespace std::chrono_literals;
   std::unique_lock lock(mutex_);
   ticket = std::min(ticket, last_ticket());
   lock.unlock();
 
-  // WebGPU has no wait with a time limit. Naps grow with the wait, and so add little to it.
-  const auto start = std::chrono::steady_clock::now();
-  while (gpu_.finished() < ticket) {
-    const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
-    if (waited >= timeout) return false;
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, 1ms));
-  }
+  if (!poll_until_finished(gpu_, ticket, timeout)) return false;
   gpu_.wait(ticket);
   return true;
 }

@@ -7,6 +7,7 @@
 #include "backend/cpu/thread_pool.h"
 #include "backend/gpu_rules.h"
 #include "backend/webgpu/native/encoder.h"
+#include "backend/webgpu/polling.h"
 #include "core/format.h"
 #include "core/log.h"
 
@@ -276,6 +277,11 @@ Ticket NativeGpu::finished() {
 }
 
 void NativeGpu::wait(Ticket ticket) {
+  // Polling cannot see a lost device, so it stops now and then to ask.
+  while (ticket > *finished_ && is_interruptible() &&
+         !poll_until_finished(*this, ticket, std::chrono::seconds(1))) {
+    connection_.checked("finish its work", [] {});
+  }
   if (ticket > *finished_) {
     api_.wgpuDevicePoll(device_, 1, &ticket);
     raise_to(*finished_, ticket);

@@ -1,0 +1,91 @@
+// Running, explaining and profiling work.
+
+#include <nanobind/stl/filesystem.h>
+
+#include "binding.h"
+#include "core/format.h"
+#include "weft/profile.h"
+
+namespace weft::python {
+namespace {
+
+constexpr int max_nesting = 256;
+
+void collect(const char* operation, nb::handle tree, std::vector<Array>& arrays, int depth = 0) {
+  if (depth > max_nesting) fail<ValueError>("{}: a container holds itself.", operation);
+  if (nb::isinstance<Array>(tree)) {
+    arrays.push_back(nb::cast<Array>(tree));
+  } else if (nb::isinstance<nb::dict>(tree)) {
+    collect(operation, nb::borrow<nb::dict>(tree).values(), arrays, depth + 1);
+  } else if (nb::isinstance<nb::iterable>(tree) && !nb::isinstance<nb::str>(tree) &&
+             !nb::hasattr(tree, "__array__")) {
+    for (const nb::handle item : tree) collect(operation, item, arrays, depth + 1);
+  } else if (!tree.is_none() && !nb::isinstance<nb::str>(tree) && PyNumber_Check(tree.ptr()) == 0) {
+    fail<TypeError>("{}: a {} is not an array. Pass arrays, or lists, tuples and dicts of them.",
+                    operation, python::type_name(tree));
+  }
+}
+
+std::vector<Array> arrays_in(const char* operation, nb::handle tree) {
+  std::vector<Array> arrays;
+  collect(operation, tree, arrays);
+  return arrays;
+}
+
+void bind_explain(nb::module_& module) {
+  const auto text = [](const Explanation& plan) { return plan.text; };
+  nb::class_<Explanation>(module, "Explanation",
+                          "What evaluating some arrays would do. It prints as the plan.")
+      .def_ro("dispatches", &Explanation::dispatches, "The number of kernels that would run.")
+      .def_ro("barriers", &Explanation::barriers, "The number of barriers between them.")
+      .def_ro("temporary_bytes", &Explanation::temporary_bytes, "Memory for values on the way.")
+      .def_ro("text", &Explanation::text, "Each dispatch, and what was fused into it.")
+      .def_ro("code", &Explanation::code, "The listing of each kernel.")
+      .def("__str__", text)
+      .def("__repr__", text);
+
+  module.def(
+      "explain", [](const nb::args& trees) { return explain(arrays_in("explain", trees)); },
+      nb::sig("def explain(*arrays: object) -> weft._core.Explanation"),
+      "Plans the arrays together, and runs nothing.");
+}
+
+void bind_profile(nb::module_& module) {
+  nb::class_<KernelProfile>(module, "KernelProfile", "The totals of one kernel at one shape.")
+      .def_ro("device", &KernelProfile::device, "The id of the device that ran it.")
+      .def_ro("kernel", &KernelProfile::kernel, "Its name.")
+      .def_ro("shape", &KernelProfile::shape, "The sizes that it ran on.")
+      .def_ro("calls", &KernelProfile::calls, "How often it ran.")
+      .def_ro("seconds", &KernelProfile::seconds, "Its time on the device.")
+      .def_ro("bytes", &KernelProfile::bytes, "The bytes that it read and wrote.");
+
+  nb::class_<Profile>(module, "Profile",
+                      "Times every kernel, until `stop` or the end of its `with` block. Meanwhile "
+                      "kernels run one at a time, and each evaluation waits.")
+      .def(nb::init<>())
+      .def("stop", &Profile::stop, "Stops recording.")
+      .def("kernels", &Profile::kernels, "The kernels that ran, the most time first.")
+      .def("write_trace", &Profile::write_trace, "path"_a,
+           "Writes Chrome's JSON trace format, which Perfetto opens.")
+      .def("__str__", &Profile::table)
+      .def(
+          "__enter__", [](Profile& self) { return &self; }, nb::rv_policy::reference)
+      .def(
+          "__exit__", [](Profile& self, const nb::args& /*error*/) { self.stop(); },
+          nb::sig("def __exit__(self, *error: object) -> None"));
+}
+
+}  // namespace
+
+void bind_evaluation(nb::module_& module) {
+  module.def(
+      "eval", [](const nb::args& trees) { eval(arrays_in("eval", trees)); },
+      nb::sig("def eval(*arrays: object) -> None"),
+      "Plans the arrays together and queues the work. Lists, tuples and dicts are searched for "
+      "arrays.\n\n"
+      "It does not wait for a GPU: reading a value does, and so does `Device.synchronize`.");
+  bind_explain(module);
+  bind_profile(module);
+}
+
+}  // namespace weft::python

@@ -1,0 +1,145 @@
+"""Takes nested arguments and results apart into arrays and a template, and puts them together."""
+
+import dataclasses
+import enum
+import sys
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable, Iterator
+from types import MethodType, SimpleNamespace
+from typing import Any, NamedTuple
+
+from weft._core import Array, Device, DType
+from weft._core.random_functions import Key
+
+_VALUE_TYPES = (type(None), type(...), int, str, bytes, range, enum.Enum, DType, Device, Key)
+
+
+class Constant:
+    """Anything but an array or a container. Two are equal if no function could tell them apart."""
+
+    __slots__ = ("by_identity", "key", "value")
+
+    def __init__(self, value: Any) -> None:
+        key = _value_key(value)
+        self.value = value
+        self.by_identity = key is None
+        if isinstance(value, MethodType):
+            key = (id(value.__func__), id(value.__self__))
+        self.key = (type(value), id(value) if key is None else key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+def _value_key(value: Any) -> Hashable:
+    if isinstance(value, _VALUE_TYPES):
+        return (value,)
+    if isinstance(value, float | complex):
+        return repr(value)  # It tells -0.0 from 0.0, and makes NaN equal itself.
+    if isinstance(value, slice):
+        return tuple(map(Constant, (value.start, value.stop, value.step)))
+    numpy = sys.modules.get("numpy")
+    if numpy is not None and isinstance(value, numpy.ndarray | numpy.generic):
+        return value.dtype, value.shape, value.tobytes()
+    return None
+
+
+class Container(NamedTuple):
+    kind: type[Any]
+    keys: tuple[Constant, ...]
+    items: tuple["Template", ...]
+
+
+# None is the next array. A number is the array or container that was met that early on.
+Template = Container | Constant | int | None
+
+
+def contents(value: Any) -> tuple[Iterable[Any], Iterable[Any]] | None:
+    """The keys and the items of a container."""
+    kind = type(value)
+    if kind is tuple or kind is list or (isinstance(value, tuple) and hasattr(kind, "_make")):
+        return (), value
+    if kind is dict or kind is OrderedDict:
+        return value.keys(), value.values()
+    if kind is SimpleNamespace or dataclasses.is_dataclass(kind):
+        names = vars(value) if hasattr(value, "__dict__") else kind.__dataclass_fields__
+        return list(names), [getattr(value, name) for name in names]
+    return None
+
+
+class Splitter:
+    """Makes templates. `objects` are the arrays and mutable containers that it has met."""
+
+    def __init__(self, objects: Iterable[Any] = ()) -> None:
+        self.objects = list(objects)
+        self.arrays: list[Array] = []
+        self.opaque: list[Any] = []
+        self._numbers = {id(each): number for number, each in enumerate(self.objects)}
+
+    def split(self, value: Any) -> Template:
+        if id(value) in self._numbers:
+            return self._numbers[id(value)]
+        if type(value) is Array:
+            self._remember(value)
+            self.arrays.append(value)
+            return None
+        if contents(value) is None:
+            return self._constant(value)
+        if not isinstance(value, tuple):
+            self._remember(value)
+        return self.split_contents(value)
+
+    def split_contents(self, container: Any) -> Container:
+        keys, items = contents(container) or ((), ())
+        return Container(type(container), tuple(map(Constant, keys)), tuple(map(self.split, items)))
+
+    def _constant(self, value: Any) -> Constant:
+        constant = Constant(value)
+        if constant.by_identity:
+            self.opaque.append(value)
+        return constant
+
+    def _remember(self, value: Any) -> None:
+        self._numbers[id(value)] = len(self.objects)
+        self.objects.append(value)
+
+
+class Builder:
+    """Undoes a `Splitter`, with other arrays."""
+
+    def __init__(self, arrays: Iterator[Array], objects: Iterable[Any] = ()) -> None:
+        self.objects = list(objects)
+        self._arrays = arrays
+
+    def build(self, template: Template) -> Any:
+        if template is None:
+            self.objects.append(next(self._arrays))
+            return self.objects[-1]
+        if isinstance(template, int):
+            return self.objects[template]
+        if isinstance(template, Constant):
+            return template.value
+        if issubclass(template.kind, tuple):
+            return tuple.__new__(template.kind, map(self.build, template.items))
+        kind: Any = template.kind
+        container = kind.__new__(kind)
+        self.objects.append(container)
+        self.fill(container, template)
+        return container
+
+    def fill(self, container: Any, template: Container) -> None:
+        items = [self.build(item) for item in template.items]
+        if isinstance(container, list):
+            container[:] = items
+            return
+        entries = {key.value: item for key, item in zip(template.keys, items, strict=True)}
+        if isinstance(container, dict) or hasattr(container, "__dict__"):
+            mapping = container if isinstance(container, dict) else vars(container)
+            mapping.clear()
+            mapping.update(entries)
+        else:
+            for name, item in entries.items():
+                object.__setattr__(container, name, item)
