@@ -16,6 +16,18 @@ class ValueError : public Error {
   using Error::Error;
 };
 
+/// An axis that the array does not have.
+class AxisError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
+/// A host integer that the element type cannot hold.
+class OverflowError : public ValueError {
+ public:
+  using ValueError::ValueError;
+};
+
 /// An element type that the operation or the device cannot take.
 class TypeError : public Error {
  public:

@@ -32,6 +32,8 @@ class Timeline {
  private:
   VkResult poll();
   VkResult block(Ticket ticket, uint64_t nanoseconds);
+  /// Without a time limit, but the host can interrupt it.
+  VkResult block_in_slices(Ticket ticket);
   void note_reached(Ticket ticket);
 
   const Context& context_;
