@@ -121,6 +121,10 @@ void check_coverage(std::vector<Extent> extents, uint64_t data_size, const std::
 
 }  // namespace
 
+std::string_view stored_type_name(DType dtype) {
+  return std::ranges::find(stored_types, dtype, &std::pair<std::string_view, DType>::second)->first;
+}
+
 std::vector<std::string> shard_names(const fs::path& index_path) {
   const Json weight_map = Json::from_file(index_path)["weight_map"];
   std::set<std::string> names;
@@ -154,8 +158,14 @@ void Checkpoint::add_file(const fs::path& path) {
   const Json header =
       Json::parse(as_text(file.subspan(length_field_size, size)), "the header of " + name);
 
+  if (const auto metadata = header.find(metadata_key); metadata && metadata->is_object()) {
+    for (const auto& [key, value] : metadata->members()) {
+      if (value.is_string()) metadata_.emplace(key, value.as<std::string>());
+    }
+  }
+
   auto tensors = header.members();
-  std::erase_if(tensors, [](const auto& member) { return member.first == "__metadata__"; });
+  std::erase_if(tensors, [](const auto& member) { return member.first == metadata_key; });
   std::vector<Extent> extents;
   extents.reserve(tensors.size());
   for (const auto& [tensor, json] : tensors) {

@@ -18,6 +18,10 @@ namespace weft::io {
 
 inline constexpr std::string_view weights_name = "model.safetensors";
 inline constexpr std::string_view weights_index_name = "model.safetensors.index.json";
+inline constexpr std::string_view metadata_key = "__metadata__";
+
+/// "F32", "BOOL" and so on.
+std::string_view stored_type_name(DType dtype);
 
 /// A row-major tensor in a mapped file. `bytes` may be unaligned and lives as long as its
 /// checkpoint.
@@ -41,6 +45,9 @@ class Checkpoint {
   /// Fails when the tensor is missing or has a type that Weft lacks.
   StoredTensor tensor(std::string_view name) const;
 
+  /// The entries of the headers' metadata that are text, as the format wants all of them.
+  const std::map<std::string, std::string>& metadata() const { return metadata_; }
+
   /// The size of all tensors as stored.
   uint64_t total_bytes() const;
 
@@ -62,6 +69,7 @@ class Checkpoint {
   std::filesystem::path path_;
   std::vector<os::MappedFile> files_;
   std::map<std::string, Entry, std::less<>> entries_;
+  std::map<std::string, std::string> metadata_;
 };
 
 /// The distinct files that an index lists, relative to its folder and never outside it.
