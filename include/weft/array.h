@@ -62,6 +62,8 @@ class Array {
   /// Holds no array, and raises when it is used.
   Array() = default;
   bool defined() const { return node_ != nullptr; }
+  /// Whether one handle is a copy of the other. It compares no elements.
+  bool is(const Array& other) const { return node_ == other.node_; }
 
   const Shape& shape() const;
   /// The size of one axis; negative axes count from the end.
@@ -83,6 +85,14 @@ class Array {
     return read_async().to_vector<T>();
   }
 
+  /// Waits, and writes the elements in row-major order into the caller's memory, which must have
+  /// their number and their type. A span of `std::byte` takes any type.
+  template <class T, size_t Extent>
+  void copy_to(std::span<T, Extent> destination) const {
+    if constexpr (!std::is_same_v<T, std::byte>) require_dtype(dtype_of<T>());
+    copy_bytes_to(std::as_writable_bytes(destination));
+  }
+
   /// The value of an array of one element.
   template <class T>
   T item() const {
@@ -94,6 +104,8 @@ class Array {
   friend struct Internals;
   explicit Array(std::shared_ptr<graph::Node> node) : node_(std::move(node)) {}
   void require_one_element() const;
+  void require_dtype(DType wanted) const;
+  void copy_bytes_to(std::span<std::byte> destination) const;
 
   std::shared_ptr<graph::Node> node_;
 };

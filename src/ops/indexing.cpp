@@ -1,5 +1,6 @@
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace ops {
@@ -8,6 +9,12 @@ void check_indices(std::string_view operation, const Array& indices) {
   if (is_integer(indices.dtype())) return;
   fail<TypeError>("{}: indices must be integers, not {}. Convert them with astype.", operation,
                   indices.dtype());
+}
+
+void check_same_device(std::string_view operation, const Array& x, const Operand& other) {
+  if (!other.array() || other.array()->device() == x.device()) return;
+  fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
+                   operation, x.device().id(), other.array()->device().id());
 }
 
 Array narrow_indices(const Array& indices) {

@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "kernels/pages.h"
+#include "ops/picking.h"
 #include "plan/engine.h"
 
 namespace weft::ops {
@@ -38,18 +39,10 @@ void check_fits_one_buffer(std::string_view operation, const Array& array) {
 
 /// Evaluates `array`. Nothing if its elements do not then lie in one run of one buffer.
 std::optional<ExposedRange> find_in_place(const Array& array) {
-  const graph::NodePtr& node = Internals::node(array);
-  // Evaluation leaves a stored node or a view of one, and neither changes while it is held.
-  node->engine->evaluate({&node, 1});
-  const auto* view = std::get_if<graph::View>(&node->primitive);
-  if (view != nullptr && !graph::is_dense(node->shape, view->layout)) return std::nullopt;
-  const graph::NodePtr& stored = view != nullptr ? node->inputs[0] : node;
-  const plan::Storage& storage = *std::get<graph::Data>(stored->primitive).storage;
-  if (storage.pages.size() > 1) return std::nullopt;
-
-  for (const auto& fault : storage.faults) fault->raise_if_failed();
-  const uint64_t first = view != nullptr ? view->layout.offset : 0;
-  return ExposedRange{storage.pages[0], first * itemsize(node->dtype), array.nbytes(), stored};
+  const std::optional<Whereabouts> place = locate(array);
+  if (!place || !graph::is_dense(array.shape(), place->layout)) return std::nullopt;
+  const uint64_t offset = static_cast<uint64_t>(place->layout.offset) * itemsize(array.dtype());
+  return ExposedRange{place->buffer, offset, array.nbytes(), place->stored};
 }
 
 }  // namespace
@@ -68,12 +61,32 @@ Array wrap_buffer(std::string_view operation, const Device& device, const Foreig
   check_range(operation, range, array);
   check_fits_one_buffer(operation, array);
   if (array.size() == 0) return array;
-
-  graph::Node& node = *Internals::node(array);
-  node.primitive = graph::Data{
-      std::make_shared<plan::Storage>(plan::Storage{.pages = {range.borrow(array.nbytes())}})};
-  node.external = true;
+  array = over_buffer(operation, device, range.borrow(array.nbytes()), shape, dtype);
+  Internals::node(array)->external = true;
   return array;
+}
+
+Array over_buffer(std::string_view operation, const Device& device,
+                  std::shared_ptr<backend::Buffer> buffer, const Shape& shape, DType dtype) {
+  Array array = make_source(operation, graph::Constant{}, shape, dtype, device);
+  check_fits_one_buffer(operation, array);
+  Internals::node(array)->primitive =
+      graph::Data{std::make_shared<plan::Storage>(plan::Storage{.pages = {std::move(buffer)}})};
+  return array;
+}
+
+std::optional<Whereabouts> locate(const Array& array) {
+  const graph::NodePtr& node = Internals::node(array);
+  // What evaluation leaves does not change while it is held.
+  node->engine->evaluate({&node, 1});
+  const auto* view = std::get_if<graph::View>(&node->primitive);
+  const graph::NodePtr& stored = view != nullptr ? node->inputs[0] : node;
+  const auto* data = std::get_if<graph::Data>(&stored->primitive);
+  if (data == nullptr || data->storage->pages.size() > 1) return std::nullopt;
+
+  for (const auto& fault : data->storage->faults) fault->raise_if_failed();
+  return Whereabouts{stored, data->storage->pages[0],
+                     view != nullptr ? view->layout : graph::dense_layout(node->shape)};
 }
 
 ExposedRange expose_buffer(std::string_view operation, const Array& array) {
@@ -83,9 +96,7 @@ ExposedRange expose_buffer(std::string_view operation, const Array& array) {
   }
   check_fits_one_buffer(operation, array);
   if (auto range = find_in_place(array)) return *std::move(range);
-  const Array copy =
-      make(operation, graph::Apply{kernels::ScalarOp::cast}, array.shape(), array.dtype(), {array});
-  if (auto range = find_in_place(copy)) return *std::move(range);
+  if (auto range = find_in_place(copied(operation, array))) return *std::move(range);
   fail<ValueError>("{}: the array lies in several buffers. Share it in pieces.", operation);
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "ops/internals.h"
@@ -27,10 +28,24 @@ struct ForeignRange {
   std::function<std::shared_ptr<backend::Buffer>(uint64_t bytes)> borrow;
 };
 
-/// An array over external storage: it is never written, and operations on it are queued at once.
-/// Raises ValueError unless the elements are aligned, padded and few enough for one buffer.
+/// An array over external storage: only `copy_into` writes it, and operations on it are queued at
+/// once. Raises ValueError unless the elements are aligned, padded and few enough for one buffer.
 Array wrap_buffer(std::string_view operation, const Device& device, const ForeignRange& range,
                   const Shape& shape, DType dtype);
+
+/// An array, not empty, whose row-major elements are `buffer`. The caller may mark it external.
+Array over_buffer(std::string_view operation, const Device& device,
+                  std::shared_ptr<backend::Buffer> buffer, const Shape& shape, DType dtype);
+
+struct Whereabouts {
+  graph::NodePtr stored;  ///< The array's own node, or the one that it is a view of.
+  std::shared_ptr<backend::Buffer> buffer;
+  graph::Layout layout;
+};
+
+/// Queues the work for `array`, and raises its faults. Nothing if it is empty, or if no one layout
+/// of one buffer then holds it.
+std::optional<Whereabouts> locate(const Array& array);
 
 struct ExposedRange {
   std::shared_ptr<backend::Buffer> buffer;

@@ -1,5 +1,8 @@
+// Joining arrays, and cutting them apart.
+
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace {
@@ -13,6 +16,7 @@ Array join(std::string_view operation, const std::vector<Array>& arrays, size_t 
   DType dtype = arrays.front().dtype();
   int64_t length = 0;
   for (const Array& array : arrays) {
+    ops::check_same_device(operation, arrays.front(), array);
     dtype = result_type(dtype, array.dtype());
     length += array.shape()[axis];
   }
@@ -22,15 +26,20 @@ Array join(std::string_view operation, const std::vector<Array>& arrays, size_t 
   }
   const Shape shape = ops::resized(arrays.front().shape(), axis, length);
   if (pieces.empty()) return ops::constant(operation, 0, shape, dtype, arrays.front().device());
-  if (pieces.size() == 1) return pieces.front();
+  if (pieces.size() == 1) return ops::unshared(operation, pieces.front());
   return ops::make(operation, graph::Concat{static_cast<int>(axis)}, shape, dtype, pieces);
 }
 
 }  // namespace
 
-Array concat(const std::vector<Array>& arrays, int axis) {
+Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
+  if (!axis) {
+    std::vector<Array> flat = arrays;
+    for (Array& array : flat) array = ops::flattened("concat", array);
+    return concat(flat);
+  }
   const Shape& first = first_shape("concat", arrays);
-  const size_t joined = ops::check_axis("concat", axis, first);
+  const size_t joined = ops::check_axis("concat", *axis, first);
   for (const Array& array : arrays) {
     const Shape& shape = array.shape();
     if (shape.size() != first.size() || ops::resized(shape, joined, first[joined]) != first) {
@@ -54,6 +63,35 @@ Array stack(const std::vector<Array>& arrays, int axis) {
     layers.push_back(expand_dims(array, axis));
   }
   return join("stack", layers, inserted);
+}
+
+std::vector<Array> unstack(const Array& x, int axis) {
+  const int64_t count = x.shape()[ops::check_axis("unstack", axis, x.shape())];
+  std::vector<Array> entries;
+  for (int64_t i = 0; i < count; ++i) entries.push_back(squeeze(slice(x, axis, i, i + 1), axis));
+  return entries;
+}
+
+std::vector<Array> split(const Array& x, int64_t sections, int axis) {
+  const int64_t size = x.shape()[ops::check_axis("split", axis, x.shape())];
+  if (sections <= 0 || size % sections != 0) {
+    fail<ValueError>(
+        "split: axis {} of shape {} does not divide into {} equal sections. List the positions to "
+        "cut at instead.",
+        axis, x.shape(), sections);
+  }
+  std::vector<int64_t> cuts;
+  for (int64_t i = 1; i < sections; ++i) cuts.push_back(i * (size / sections));
+  return split_at(x, cuts, axis);
+}
+
+std::vector<Array> split_at(const Array& x, const std::vector<int64_t>& cuts, int axis) {
+  ops::check_axis("split", axis, x.shape());
+  std::vector<Array> pieces;
+  int64_t start = 0;
+  for (const int64_t cut : cuts) pieces.push_back(slice(x, axis, std::exchange(start, cut), cut));
+  pieces.push_back(slice(x, axis, start, std::nullopt));
+  return pieces;
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace {
@@ -43,7 +44,7 @@ class Runs {
 
   /// The target, with the last of each run's `values` at the run's index.
   Array write(const Array& values) const {
-    if (shape_.elements() == 0) return target_;
+    if (shape_.elements() == 0) return ops::unshared(operation_, target_);
     std::vector<Array> inputs{target_, ops::broadcast(operation_, indices_, shape_),
                               astype(values, target_.dtype())};
     if (length() > 1) {
@@ -95,9 +96,23 @@ class Runs {
 
 }  // namespace
 
-Array put_along_axis(const Array& x, const Array& indices, const Operand& values, int axis) {
-  const Runs runs("put_along_axis", x, indices, values, x.dtype(), axis);
+Array ops::put(std::string_view operation, const Array& x, const Array& indices,
+               const Operand& values, int axis) {
+  const Runs runs(operation, x, indices, values, x.dtype(), axis);
   return runs.write(runs.values());
+}
+
+Array ops::put_distinct(std::string_view operation, const Array& x, const Array& positions,
+                        const Operand& values, size_t axis) {
+  const Shape shape = resized(x.shape(), axis, positions.size());
+  if (shape.elements() == 0) return unshared(operation, x);
+  return make(operation, graph::Scatter{static_cast<int>(axis), false}, x.shape(), x.dtype(),
+              {x, along_axis(operation, positions, shape, axis),
+               conform(operation, values, shape, x.dtype(), x.device())});
+}
+
+Array put_along_axis(const Array& x, const Array& indices, const Operand& values, int axis) {
+  return ops::put("put_along_axis", x, indices, values, axis);
 }
 
 Array add_along_axis(const Array& x, const Array& indices, const Operand& values, int axis) {
@@ -120,13 +135,8 @@ Array update_slice(const Array& x, const Array& update, int axis, const Operand&
         operation, update.shape(), x.shape(), sliced);
   }
   const int64_t length = update.shape()[sliced];
-  const Device device = x.device();
-  const Array window = ops::window_indices(operation, start, length, x.shape()[sliced], device);
-  const Shape shape = ops::resized(x.shape(), sliced, length);
-  if (shape.elements() == 0) return x;
-  return ops::make(operation, graph::Scatter{static_cast<int>(sliced), false}, x.shape(), x.dtype(),
-                   {x, ops::along_axis(operation, window, shape, sliced),
-                    ops::conform(operation, update, shape, x.dtype(), device)});
+  const Array window = ops::window_indices(operation, start, length, x.shape()[sliced], x.device());
+  return ops::put_distinct(operation, x, window, update, sliced);
 }
 
 }  // namespace weft

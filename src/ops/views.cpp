@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace ops {
@@ -44,6 +45,33 @@ Array broadcast(std::string_view operation, const Array& x, const Shape& shape) 
 
 Array along_axis(std::string_view operation, const Array& x, const Shape& shape, size_t axis) {
   return view(operation, x, shape, {resized(Shape::filled(shape.size(), 0), axis, 1)});
+}
+
+Range resolve_slice(std::string_view operation, const Slice& slice, int64_t size) {
+  const int64_t step = slice.step;
+  if (step == 0) fail<ValueError>("{}: the step is 0. Give 1 for every element.", operation);
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const int64_t highest = lowest + size;
+  const auto bound = [&](std::optional<int64_t> given, int64_t otherwise) {
+    return given ? std::clamp(*given < 0 ? *given + size : *given, lowest, highest) : otherwise;
+  };
+  const int64_t first = bound(slice.start, step > 0 ? lowest : highest);
+  const int64_t distance = bound(slice.stop, step > 0 ? highest : lowest) - first;
+  const int64_t direction = step > 0 ? 1 : -1;
+  const int64_t length = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
+  return {first, length > 1 ? step : 1, length};
+}
+
+Array flattened(std::string_view operation, const Array& x) {
+  return reshaped(operation, x, {x.size()});
+}
+
+Array copied(std::string_view operation, const Array& x) {
+  return make(operation, graph::Apply{ScalarOp::cast}, x.shape(), x.dtype(), {x});
+}
+
+Array unshared(std::string_view operation, const Array& x) {
+  return Internals::node(x)->external ? copied(operation, x) : x;
 }
 
 }  // namespace ops
@@ -105,6 +133,25 @@ Array permute_dims(const Array& x, const std::vector<int>& axes) {
   return ops::view("permute_dims", x, shape, layout);
 }
 
+Array moveaxis(const Array& x, const Axes& source, const Axes& destination) {
+  const ops::AxisSet moved = ops::check_axes("moveaxis", source, x.shape());
+  const ops::AxisSet taken = ops::check_axes("moveaxis", destination, x.shape());
+  if (!source.list() || !destination.list() || moved.count() != taken.count()) {
+    fail<ValueError>("moveaxis: {} axes are moved to {} places. List as many of each.",
+                     moved.count(), taken.count());
+  }
+  std::vector<int> order(x.shape().size());
+  for (size_t i = 0; i < moved.count(); ++i) {
+    order[ops::check_axis("moveaxis", (*destination.list())[i], x.shape())] = (*source.list())[i];
+  }
+  for (int place = 0, next = 0; place < x.ndim(); ++place) {
+    if (taken[place]) continue;
+    while (moved[next]) ++next;
+    order[place] = next++;
+  }
+  return permute_dims(x, order);
+}
+
 Array swapaxes(const Array& x, int first, int second) {
   return swapped("swapaxes", x, ops::check_axis("swapaxes", first, x.shape()),
                  ops::check_axis("swapaxes", second, x.shape()));
@@ -118,6 +165,37 @@ Array matrix_transpose(const Array& x) {
 
 Array broadcast_to(const Array& x, const Shape& shape) {
   return ops::broadcast("broadcast_to", x, shape);
+}
+
+Shape broadcast_shapes(const std::vector<Shape>& shapes) {
+  Shape common;
+  for (const Shape& shape : shapes) {
+    if (std::ranges::any_of(shape, [](int64_t size) { return size < 0; })) {
+      fail<ValueError>("broadcast_shapes: shape {} has a negative size.", shape);
+    }
+    common = ops::broadcast_shapes("broadcast_shapes", common, shape);
+  }
+  return common;
+}
+
+std::vector<Array> broadcast_arrays(const std::vector<Array>& arrays) {
+  constexpr std::string_view operation = "broadcast_arrays";
+  Shape common;
+  for (const Array& array : arrays)
+    common = ops::broadcast_shapes(operation, common, array.shape());
+  std::vector<Array> results = arrays;
+  for (Array& array : results) array = ops::broadcast(operation, array, common);
+  return results;
+}
+
+Array expand_dims(const Array& x, const Axes& axes) {
+  if (!axes.list()) fail<ValueError>("expand_dims: no axes are listed. Say where the new ones go.");
+  Shape shape = ops::joined(x.shape(), Shape::filled(axes.list()->size(), 1));
+  const ops::AxisSet added = ops::check_axes("expand_dims", axes, shape);
+  for (size_t axis = 0, next = 0; axis < shape.size(); ++axis) {
+    shape[axis] = added[axis] ? 1 : x.shape()[next++];
+  }
+  return ops::reshaped("expand_dims", x, shape);
 }
 
 Array expand_dims(const Array& x, int axis) {
@@ -155,22 +233,11 @@ Array flip(const Array& x, const Axes& axes) {
 Array slice(const Array& x, int axis, std::optional<int64_t> start, std::optional<int64_t> stop,
             int64_t step) {
   const size_t sliced = ops::check_axis("slice", axis, x.shape());
-  if (step == 0) fail<ValueError>("slice: the step is 0. Give 1 for every element.");
-  const int64_t size = x.shape()[sliced];
-  const int64_t lowest = step > 0 ? 0 : -1;
-  const int64_t highest = lowest + size;
-  const auto bound = [&](std::optional<int64_t> given, int64_t otherwise) {
-    return given ? std::clamp(*given < 0 ? *given + size : *given, lowest, highest) : otherwise;
-  };
-  const int64_t first = bound(start, step > 0 ? lowest : highest);
-  const int64_t distance = bound(stop, step > 0 ? highest : lowest) - first;
-  const int64_t direction = step > 0 ? 1 : -1;
-  const int64_t length = distance * direction > 0 ? (distance - direction) / step + 1 : 0;
-
+  const ops::Range range = ops::resolve_slice("slice", {start, stop, step}, x.shape()[sliced]);
   graph::Layout layout = graph::dense_layout(x.shape());
-  layout.offset = first * layout.strides[sliced];
-  if (length > 1) layout.strides[sliced] *= step;
-  return ops::view("slice", x, ops::resized(x.shape(), sliced, length), layout);
+  layout.offset = range.start * layout.strides[sliced];
+  layout.strides[sliced] *= range.step;
+  return ops::view("slice", x, ops::resized(x.shape(), sliced, range.length), layout);
 }
 
 }  // namespace weft

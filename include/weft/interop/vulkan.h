@@ -67,9 +67,9 @@ struct BufferInfo {
   VkBufferUsageFlags usage = 0;  ///< Must have SHADER_DEVICE_ADDRESS and TRANSFER_SRC.
 };
 
-/// The row-major elements at `offset` as an array, with no copy. Weft never writes to them, and
-/// queues each operation on them at once. `offset` is a multiple of 16 bytes, and the buffer goes
-/// on to the next such multiple after the last element.
+/// The row-major elements at `offset` as an array, with no copy. Only `copy_into` writes them, and
+/// each operation on them is queued at once. `offset` is a multiple of 16 bytes, and the buffer
+/// goes on to the next such multiple after the last element.
 Array wrap(const Device& device, const BufferInfo& buffer, VkDeviceSize offset, const Shape& shape,
            DType dtype);
 

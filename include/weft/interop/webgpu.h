@@ -50,10 +50,10 @@ struct AdoptOptions {
 Device adopt(const Handles& handles, const AdoptOptions& options = {});
 
 /// The row-major elements at `offset` as an array, with no copy. Weft keeps a reference to the
-/// buffer, never writes to it, and queues each operation on it at once. The buffer must belong to
-/// this device, be unmapped, and have the usages Storage and CopySrc. `offset` is a multiple of 16
-/// bytes and of `limit::min_storage_buffer_offset_alignment`, and the buffer goes on to the next
-/// multiple of 16 after the last element.
+/// buffer, writes to it only in `copy_into`, and queues each operation on it at once. The buffer
+/// must belong to this device, be unmapped, and have the usages Storage and CopySrc. `offset` is a
+/// multiple of 16 bytes and of `limit::min_storage_buffer_offset_alignment`, and the buffer goes on
+/// to the next multiple of 16 after the last element.
 Array wrap(const Device& device, WGPUBuffer buffer, uint64_t offset, const Shape& shape,
            DType dtype);
 

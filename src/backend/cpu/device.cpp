@@ -29,7 +29,7 @@ void for_each_chunk(uint64_t bytes, const Body& body) {
   });
 }
 
-void copy(std::byte* to, const std::byte* from, uint64_t bytes) {
+void copy_bytes(std::byte* to, const std::byte* from, uint64_t bytes) {
   for_each_chunk(bytes, [&](uint64_t offset, uint64_t count) {
     std::memcpy(to + offset, from + offset, count);
   });
@@ -67,20 +67,78 @@ class HostBlock final : public Block {
   std::byte* data_;
 };
 
-class HostBuffer final : public Buffer {
+class HostBuffer : public Buffer {
  public:
-  HostBuffer(uint64_t bytes, std::shared_ptr<Pool> pool)
-      : Buffer(bytes), pool_(std::move(pool)), block_(pool_->acquire(bytes)) {}
+  using Buffer::Buffer;
 
-  std::byte* data() const { return static_cast<HostBlock&>(*block_).data(); }
+  virtual HostMemory memory() const = 0;
+  std::byte* data() const { return memory().data; }
   std::span<std::byte> padded() const { return {data(), round_up(bytes(), 16)}; }
+  /// Whether kernels can work on it where it lies. Host kernels touch nothing but the elements.
+  virtual bool suits(bool /*host_kernel*/) const { return true; }
+};
+
+class PooledBuffer final : public HostBuffer {
+ public:
+  PooledBuffer(uint64_t bytes, std::shared_ptr<Pool> pool)
+      : HostBuffer(bytes), pool_(std::move(pool)), block_(pool_->acquire(bytes)) {}
+
+  HostMemory memory() const override { return {static_cast<HostBlock&>(*block_).data()}; }
 
  private:
   std::shared_ptr<Pool> pool_;
   Pool::Lease block_;
 };
 
+class BorrowedBuffer final : public HostBuffer {
+ public:
+  BorrowedBuffer(HostMemory memory, uint64_t bytes, int element_bytes,
+                 std::shared_ptr<const void> owner)
+      : HostBuffer(bytes),
+        memory_(memory),
+        aligned_(reinterpret_cast<uintptr_t>(memory.data) % element_bytes == 0),
+        owner_(std::move(owner)) {}
+
+  HostMemory memory() const override { return memory_; }
+  bool suits(bool host_kernel) const override { return host_kernel && aligned_; }
+
+ private:
+  HostMemory memory_;
+  bool aligned_;
+  std::shared_ptr<const void> owner_;
+};
+
 HostBuffer& on_host(Buffer& buffer) { return static_cast<HostBuffer&>(buffer); }
+
+/// Aligned and padded copies, for one dispatch, of the buffers that do not suit its kernel.
+class StandIns {
+ public:
+  StandIns(const std::shared_ptr<Pool>& pool, bool host_kernel)
+      : pool_(pool), host_kernel_(host_kernel) {}
+
+  const HostBuffer& for_buffer(Buffer& buffer) {
+    const HostBuffer& original = on_host(buffer);
+    if (original.suits(host_kernel_)) return original;
+    auto stand_in = std::make_unique<PooledBuffer>(original.bytes(), pool_);
+    copy_bytes(stand_in->data(), original.data(), original.bytes());
+    if (!original.memory().read_only) writable_.emplace_back(&original, stand_in.get());
+    return *copies_.emplace_back(std::move(stand_in));
+  }
+
+  /// Most kernels only read them, and then the application's memory must not be touched.
+  void write_back_changes() const {
+    for (const auto& [original, stand_in] : writable_) {
+      if (std::memcmp(original->data(), stand_in->data(), original->bytes()) == 0) continue;
+      copy_bytes(original->data(), stand_in->data(), original->bytes());
+    }
+  }
+
+ private:
+  const std::shared_ptr<Pool>& pool_;
+  bool host_kernel_;
+  std::vector<std::unique_ptr<PooledBuffer>> copies_;
+  std::vector<std::pair<const HostBuffer*, const HostBuffer*>> writable_;
+};
 
 std::byte* address_of(Buffer& buffer, uint64_t offset, uint64_t bytes) {
   if (offset > buffer.bytes() || bytes > buffer.bytes() - offset) {
@@ -95,14 +153,14 @@ class HostReadback final : public Readback {
  public:
   HostReadback(const std::byte* source, uint64_t bytes, std::shared_ptr<Pool> pool)
       : copy_(bytes, std::move(pool)) {
-    copy(copy_.data(), source, bytes);
+    copy_bytes(copy_.data(), source, bytes);
   }
 
   bool ready() override { return true; }
   std::span<const std::byte> wait() override { return {copy_.data(), copy_.bytes()}; }
 
  private:
-  HostBuffer copy_;
+  PooledBuffer copy_;
 };
 
 /// Asking the system takes far longer than a small allocation, so it is asked only now and then.
@@ -145,13 +203,13 @@ class CpuDevice final : public Device {
   MemoryUsage memory() const override { return pool_->usage(); }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
-    auto buffer = std::make_shared<HostBuffer>(bytes, pool_);
+    auto buffer = std::make_shared<PooledBuffer>(bytes, pool_);
     if (checked_) std::memset(buffer->data(), poison, buffer->padded().size());
     return buffer;
   }
 
   void write(Buffer& buffer, uint64_t offset, std::span<const std::byte> bytes) override {
-    copy(address_of(buffer, offset, bytes.size()), bytes.data(), bytes.size());
+    copy_bytes(address_of(buffer, offset, bytes.size()), bytes.data(), bytes.size());
   }
 
   std::shared_ptr<Readback> read(Buffer& buffer, uint64_t offset, uint64_t bytes) override {
@@ -189,19 +247,26 @@ class CpuDevice final : public Device {
 
  private:
   void run(const Dispatch& dispatch) const {
-    if (const auto* host = dynamic_cast<const HostProgram*>(dispatch.program)) {
+    const auto* host = dynamic_cast<const HostProgram*>(dispatch.program);
+    StandIns stand_ins(pool_, host != nullptr);
+    if (host != nullptr) {
       if (!capabilities_.host_kernels) fail<DeviceError>("{} runs no host programs.", info_.id);
       std::vector<std::byte*> addresses;
       addresses.reserve(dispatch.buffers.size());
-      for (Buffer* buffer : dispatch.buffers) addresses.push_back(on_host(*buffer).data());
+      for (Buffer* buffer : dispatch.buffers) {
+        addresses.push_back(stand_ins.for_buffer(*buffer).data());
+      }
       host->function()(addresses, dispatch.params);
-      return;
+    } else {
+      std::vector<std::span<std::byte>> buffers;
+      buffers.reserve(dispatch.buffers.size());
+      for (Buffer* buffer : dispatch.buffers) {
+        buffers.push_back(stand_ins.for_buffer(*buffer).padded());
+      }
+      static_cast<const InterpretedKernel&>(*dispatch.program)
+          .run(dispatch.groups, buffers, dispatch.params);
     }
-    std::vector<std::span<std::byte>> buffers;
-    buffers.reserve(dispatch.buffers.size());
-    for (Buffer* buffer : dispatch.buffers) buffers.push_back(on_host(*buffer).padded());
-    static_cast<const InterpretedKernel&>(*dispatch.program)
-        .run(dispatch.groups, buffers, dispatch.params);
+    stand_ins.write_back_changes();
   }
 
   DeviceInfo info_;
@@ -247,6 +312,16 @@ DeviceInfo describe_with(const lang::Features& features, uint64_t max_buffer_byt
 }
 
 }  // namespace
+
+std::shared_ptr<Buffer> borrow(HostMemory memory, uint64_t bytes, int element_bytes,
+                               std::shared_ptr<const void> owner) {
+  return std::make_shared<BorrowedBuffer>(memory, bytes, element_bytes, std::move(owner));
+}
+
+std::optional<HostMemory> find_memory(const Buffer& buffer) {
+  const auto* host = dynamic_cast<const HostBuffer*>(&buffer);
+  return host != nullptr ? std::optional(host->memory()) : std::nullopt;
+}
 
 DeviceInfo describe() { return describe_with(own_features(), os::host_memory().total); }
 

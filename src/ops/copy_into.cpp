@@ -1,0 +1,62 @@
+#include "backend/cpu/device.h"
+#include "core/format.h"
+#include "ops/interop.h"
+#include "ops/nodes.h"
+#include "ops/picking.h"
+
+namespace weft {
+namespace {
+
+constexpr std::string_view operation = "copy_into";
+
+ops::Whereabouts writable_place(const Array& destination) {
+  const std::optional<ops::Whereabouts> place = ops::locate(destination);
+  if (!place) {
+    fail<ValueError>("{}: no strides describe the destination. Reshape the values instead.",
+                     operation);
+  }
+  if (const auto host = backend::cpu::find_memory(*place->buffer); host && host->read_only) {
+    fail<ValueError>("{}: the destination's memory is read-only.", operation);
+  }
+  for (size_t axis = 0; axis < destination.shape().size(); ++axis) {
+    if (destination.shape()[axis] == 1 || place->layout.strides[axis] != 0) continue;
+    fail<ValueError>("{}: the destination is broadcast along axis {}, so its elements overlap.",
+                     operation, axis);
+  }
+  return *place;
+}
+
+/// A scatter into a second node over the buffer. Nothing else holds that node, so the planner
+/// updates it in place, on the device.
+Array scatter_into(const ops::Whereabouts& place, const Array& values) {
+  const Device device = values.device();
+  const Shape whole{place.stored->shape.elements()};
+  const Array positions =
+      ops::view(operation, ops::iota(operation, whole, device), values.shape(), place.layout);
+  const Array target = ops::over_buffer(operation, device, place.buffer, whole, values.dtype());
+  return ops::put_distinct(operation, target, positions, ops::flattened(operation, values), 0);
+}
+
+}  // namespace
+
+void copy_into(Array& destination, const Operand& values) {
+  ops::check_same_device(operation, destination, values);
+  const Array result =
+      ops::unshared(operation, ops::conform(operation, values, destination.shape(),
+                                            destination.dtype(), destination.device()));
+  if (!Internals::node(destination)->external) {
+    destination = result;
+    return;
+  }
+  const ops::Whereabouts place = writable_place(destination);
+  // Every read of the memory is queued, and every fault raised, before the first write.
+  ops::locate(result);
+  const Array scattered = scatter_into(place, result);
+  const std::optional<ops::Whereabouts> written = ops::locate(scattered);
+  if (!written || written->buffer != place.buffer) {
+    fail<DeviceError>("{}: updates in place are turned off. Take `reuse` out of WEFT_DISABLE.",
+                      operation);
+  }
+}
+
+}  // namespace weft
