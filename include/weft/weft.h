@@ -26,3 +26,4 @@
 #include "weft/settings.h"
 #include "weft/shape.h"
 #include "weft/tokenizer.h"
+#include "weft/tune.h"

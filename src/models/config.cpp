@@ -30,6 +30,11 @@ constexpr std::array<NamedActivation, 8> activations{{
     {"quick_gelu", [](const Array& x) { return x * nn::sigmoid(1.702 * x); }},
 }};
 
+int64_t as_size(const io::Json& value) {
+  if (value.as<int>() <= 0) value.reject(format("is {}, but must be positive", value.as<int>()));
+  return value.as<int>();
+}
+
 /// A bare model counts, since its embedding can be its output layer.
 bool generates_text(const io::Json& architecture) {
   const auto name = architecture.as<std::string_view>();
@@ -65,9 +70,27 @@ bool mentions(const io::Json& config, std::string_view key) {
 
 int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback) {
   const auto value = config.find(key);
-  if (!value) return fallback;
-  if (value->as<int>() <= 0) value->reject(format("is {}, but must be positive", value->as<int>()));
-  return value->as<int>();
+  return value ? as_size(*value) : fallback;
+}
+
+std::vector<int64_t> read_sizes(const io::Json& config, std::string_view key,
+                                std::vector<int64_t> fallback) {
+  const auto list = config.find(key);
+  if (!list) return fallback;
+  std::vector<int64_t> sizes;
+  for (const io::Json& item : list->items()) sizes.push_back(as_size(item));
+  if (sizes.empty()) list->reject("is empty");
+  return sizes;
+}
+
+io::ImageSize read_image_size(const io::Json& config, std::string_view key, int64_t fallback) {
+  const auto value = config.find(key);
+  if (!value) return {fallback, fallback};
+  if (value->is_object()) return {as_size((*value)["height"]), as_size((*value)["width"])};
+  if (!value->is_array()) return {as_size(*value), as_size(*value)};
+  const auto sides = value->items();
+  if (sides.size() != 2) value->reject("must be a height and a width");
+  return {as_size(sides[0]), as_size(sides[1])};
 }
 
 double read_positive(const io::Json& config, std::string_view key, std::optional<double> fallback) {
@@ -89,13 +112,16 @@ Activation read_activation(const io::Json& config, std::string_view key,
   return found->function;
 }
 
-void refuse_unsupported(const io::Json& config) {
+void refuse_quantized(const io::Json& config) {
   if (const auto quantization = config.find("quantization_config")) {
     quantization->reject("is not supported. Use a checkpoint in f32, f16 or bf16");
   }
+}
+
+void refuse_unsupported(const io::Json& config) {
+  refuse_quantized(config);
   if (const auto layers = config.find("per_layer_config")) layers->reject("is not supported");
-  if (!config.get("is_causal", true))
-    config["is_causal"].reject("is false, which is not supported");
+  require_setting(config, "is_causal", true);
   if (const auto architectures = config.find("architectures")) refuse_other_tasks(*architectures);
 }
 
@@ -108,6 +134,7 @@ void read_generation_settings(const io::Json& config, const io::Json& generation
                      .top_k = std::max(generation.get("top_k", 50), 0),
                      .top_p = generation.get("top_p", 1.0)};
   }
+  info.sampling.repetition_penalty = generation.get("repetition_penalty", 1.0);
 }
 
 }  // namespace weft::models

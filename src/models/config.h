@@ -4,9 +4,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
+#include "core/format.h"
 #include "io/json.h"
+#include "io/resample.h"
 #include "weft/array.h"
 #include "weft/language_model.h"
 
@@ -18,6 +22,13 @@ bool mentions(const io::Json& config, std::string_view key);
 /// A positive integer; `fallback` when the key is absent or null.
 int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback);
 
+/// A list of at least one positive integer.
+std::vector<int64_t> read_sizes(const io::Json& config, std::string_view key,
+                                std::vector<int64_t> fallback);
+
+/// One number for a square, a list of two, or an object with "height" and "width".
+io::ImageSize read_image_size(const io::Json& config, std::string_view key, int64_t fallback);
+
 /// A positive, finite number. With no `fallback`, the key must be there.
 double read_positive(const io::Json& config, std::string_view key,
                      std::optional<double> fallback = {});
@@ -25,7 +36,31 @@ double read_positive(const io::Json& config, std::string_view key,
 using Activation = Array (*)(const Array&);
 Activation read_activation(const io::Json& config, std::string_view key, std::string_view fallback);
 
-/// Refuses the settings that Weft follows in no architecture.
+/// Refuses a setting that is there and is not `supported`.
+template <class T>
+void require_setting(const io::Json& config, std::string_view key, T supported) {
+  if (const T value = config.get<T>(key, supported); value != supported) {
+    config[key].reject(weft::format("is {}, which is not supported", value));
+  }
+}
+
+/// The row of `table` with the config's `model_type`.
+template <class Table>
+const auto& find_architecture(const io::Json& config, const Table& table) {
+  const auto model_type = config.get<std::string_view>("model_type");
+  std::vector<std::string> supported;
+  for (const auto& row : table) {
+    if (row.model_type == model_type) return row;
+    supported.emplace_back(row.model_type);
+  }
+  config["model_type"].reject(
+      weft::format("is \"{}\", an unsupported architecture for this task. Weft supports {}",
+                   model_type, join(supported)));
+}
+
+void refuse_quantized(const io::Json& config);
+
+/// Refuses the settings that Weft follows in no language model.
 void refuse_unsupported(const io::Json& config);
 
 /// Fills in the special tokens and the recommended sampling. `generation` is

@@ -28,7 +28,7 @@ LanguageModel LanguageModel::from_pretrained(std::string_view model, const LoadO
   models::read_generation_settings(config, generation ? io::Json::from_file(*generation) : config,
                                    info);
   if (options.load_tokenizer) {
-    state.tokenizer = Tokenizer::from_file(repository.file("tokenizer.json"));
+    state.tokenizer = Tokenizer::from_pretrained(repository);
   }
 
   const models::Loaded loaded = models::load_weights(
@@ -56,10 +56,7 @@ Array LanguageModel::forward(const Array& ids, KVCache& cache, Positions positio
     fail<ValueError>("forward: ids have shape {}. Give one sequence of at least one token.",
                      ids.shape());
   }
-  if (ids.device() != device()) {
-    fail<ValueError>("forward: ids are on {} and the model is on {}. Move them with `to`.",
-                     ids.device().id(), device().id());
-  }
+  models::require_device("forward", "ids", ids, device());
   if (cache.model_.state_ != state_) fail<ValueError>("forward: the cache is another model's.");
 
   cache.reserve(cache.length_ + ids.size());

@@ -4,6 +4,7 @@
 
 #include "core/convert.h"
 #include "core/format.h"
+#include "core/interrupt.h"
 #include "weft/ops/creation.h"
 
 namespace weft::models {
@@ -78,6 +79,7 @@ class Uploader final : public Weights::Source {
     Array weight = upload(tensor, dtype.value_or(dtype_), options_.device);
     eval(weight);
     checkpoint_.release(name);
+    check_interrupt();
     progress_.done += static_cast<uint64_t>(weight.size()) * itemsize(dtype_);
     if (options_.on_progress && !options_.on_progress(progress_)) {
       fail<Cancelled>("Loading the model was cancelled.");

@@ -3,7 +3,6 @@
 #include <array>
 #include <string_view>
 
-#include "core/format.h"
 #include "models/config.h"
 #include "weft/nn/functional.h"
 
@@ -46,17 +45,9 @@ Array split_heads(const Array& x, int64_t head_size) {
 }
 
 std::unique_ptr<Network> make_network(const io::Json& config) {
-  const auto model_type = config.get<std::string_view>("model_type");
-  std::string supported;
-  for (const Architecture& architecture : architectures) {
-    if (architecture.model_type == model_type) {
-      refuse_unsupported(config);
-      return architecture.make(config);
-    }
-    supported += format("{}{}", supported.empty() ? "" : ", ", architecture.model_type);
-  }
-  config["model_type"].reject(
-      format("is \"{}\", an unsupported architecture. Weft supports {}", model_type, supported));
+  const Architecture& architecture = find_architecture(config, architectures);
+  refuse_unsupported(config);
+  return architecture.make(config);
 }
 
 }  // namespace weft::models

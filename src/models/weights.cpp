@@ -53,4 +53,11 @@ bool Weights::same_values(const std::string& first, const std::string& second) c
   return same;
 }
 
+void require_device(std::string_view operation, std::string_view name, const Array& argument,
+                    const Device& device) {
+  if (argument.device() == device) return;
+  fail<ValueError>("{}: {} are on {} and the model is on {}. Move them with `to`.", operation, name,
+                   argument.device().id(), device.id());
+}
+
 }  // namespace weft::models

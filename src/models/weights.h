@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "io/safetensors.h"
 #include "weft/array.h"
@@ -58,5 +59,9 @@ class Weights {
   std::string prefix_;
   Source& source_;
 };
+
+/// Throws `ValueError` unless the argument `name` is on the device that holds the weights.
+void require_device(std::string_view operation, std::string_view name, const Array& argument,
+                    const Device& device);
 
 }  // namespace weft::models
