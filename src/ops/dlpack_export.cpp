@@ -56,7 +56,10 @@ bool is_sole_owner(const Array& x, const ops::Whereabouts& place) {
 }
 
 Loan share(Array& x, bool may_copy) {
+  const auto is_negative = [](int64_t stride) { return stride < 0; };
   std::optional<ops::Whereabouts> place = ops::locate(x);
+  // PyTorch aborts on a negative stride.
+  if (may_copy && place && std::ranges::any_of(place->layout.strides, is_negative)) place.reset();
   if (place && (place->stored->external || is_sole_owner(x, *place))) {
     place->stored->external = Internals::node(x)->external = true;
     return describe(x, *place);

@@ -112,6 +112,17 @@ TEST_CASE("webgpu interop: buffers cross both ways with no copy, on either side'
   CHECK(*application.uncaptured_errors == 0);
 }
 
+TEST_CASE("webgpu interop: copy_into stores into the application's buffer") {
+  const Application application = on_wefts_device();
+  const Buffer buffer = create_buffer(application, 16, shareable);
+  write(application, buffer, 0, {1, 2, 3, 4});
+  const Array x = webgpu::wrap(Device::open("webgpu"), buffer.get(), 0, {4}, f32);
+  Array tail = slice(x, 0, 1, 4);
+  copy_into(tail, slice(x, 0, 0, 3));
+  CHECK(webgpu::expose(x).buffer == buffer.get());
+  CHECK(read(application, webgpu::expose(x)) == Floats{1, 1, 2, 3});
+}
+
 TEST_CASE("webgpu interop: an exposed upload is visible, and stays unchanged while it is held") {
   const Application application = on_wefts_device();
   const Device device = Device::open("webgpu");

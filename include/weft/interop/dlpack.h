@@ -18,8 +18,9 @@ namespace weft::dlpack {
 /// Other arrays never change: if another handle, a view or a pending result needs the same memory,
 /// `x` first moves to memory of its own.
 ///
-/// From another device, or if `copy` is true, the tensor is a copy. If `copy` is false, that raises
-/// `ValueError`, and a view whose memory others need is shared read-only where it lies.
+/// From another device, or if `copy` is true, the tensor is a copy; if `copy` is false, the former
+/// raises `ValueError`. Only with `copy` false is a view shared where it lies although it is
+/// reversed, or although others need its memory, which makes it read-only.
 DLManagedTensorVersioned* to_tensor(Array& x, std::optional<bool> copy = {});
 inline DLManagedTensorVersioned* to_tensor(Array&& x, std::optional<bool> copy = {}) {
   return to_tensor(x, copy);
