@@ -51,10 +51,11 @@ std::string_view to_string(Job::Kind kind) {
   return names.at(static_cast<size_t>(kind));
 }
 
-Lowering lower(std::span<const Job> jobs, const backend::Capabilities& device) {
+Lowering lower(std::span<const Job> jobs, const backend::Capabilities& device,
+               const Choices& choices) {
   if (device.host_kernels) return {.launches = {host_launch(jobs)}};
 
-  gpu::Launcher launcher(jobs, device);
+  gpu::Launcher launcher(jobs, device, choices);
   const Job& job = jobs[0];
   switch (job.kind) {
     case Job::Kind::elementwise: gpu::elementwise(job, launcher); break;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "kernels/choices.h"
 #include "kernels/job.h"
 
 namespace weft::kernels {
@@ -37,11 +38,13 @@ struct Lowering {
   std::vector<Launch> launches;
   /// The sizes of the extra buffers that it needs, which are numbered after the jobs' own.
   std::vector<uint64_t> scratch_bytes;
+  Choice choice;
 };
 
 /// Picks and traces the kernels for one job, or for several matvecs that share their buffer and
 /// scalar numbers.
-Lowering lower(std::span<const Job> jobs, const backend::Capabilities& device);
+Lowering lower(std::span<const Job> jobs, const backend::Capabilities& device,
+               const Choices& choices = {});
 
 std::string_view to_string(Job::Kind kind);
 

@@ -3,6 +3,7 @@
 #include "core/interrupt.h"
 #include "plan/outputs.h"
 #include "plan/run.h"
+#include "plan/winners.h"
 
 namespace weft::plan {
 namespace {
@@ -42,7 +43,9 @@ void Engine::set_options(const Options& options) {
   if (!options.subgroups) capabilities_.features.subgroup_size = 0;
   if (!options.tiles || !options.subgroups) capabilities_.features.tiles.clear();
   plans_.clear();
-  kernels_.forget_recipes();
+  ++generation_;
+  kernels_.set_choices(
+      {options.tuning ? load_winners(device_->info()) : Winners(), options.candidate});
 }
 
 std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {

@@ -19,6 +19,7 @@ class Engine {
   backend::Device& device() const { return *device_; }
   DeviceCounters counters();
   Options options();
+  /// Also reads the winners of tuning again.
   void set_options(const Options& options);
 
   std::shared_ptr<Storage> upload(std::span<const std::byte> bytes);
@@ -42,6 +43,7 @@ class Engine {
   std::shared_ptr<backend::Device> device_;
   std::mutex mutex_;
   Options options_;
+  uint64_t generation_ = 0;             ///< Of the options: plans from an earlier one are stale.
   backend::Capabilities capabilities_;  ///< The device's, less what the options turn off.
   KernelCache kernels_;
   LruCache<std::shared_ptr<const Plan>> plans_;

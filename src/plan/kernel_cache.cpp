@@ -22,7 +22,7 @@ std::shared_ptr<const Recipe> KernelCache::recipe(std::span<const kernels::Job> 
   for (const kernels::Job& job : jobs) key += kernels::identity(job);
   if (const auto* known = recipes_.find(key)) return *known;
 
-  auto made = std::make_shared<Recipe>(Recipe{kernels::lower(jobs, device)});
+  auto made = std::make_shared<Recipe>(Recipe{kernels::lower(jobs, device, choices_)});
   for (kernels::Launch& launch : made->lowering.launches) made->kernels.push_back(share(launch));
   recipes_.insert(std::move(key), made);
   return made;

@@ -31,11 +31,17 @@ class KernelCache {
   static size_t compile(std::span<const std::shared_ptr<CachedKernel>> kernels,
                         backend::Device& device);
 
-  void forget_recipes() { recipes_.clear(); }
+  const kernels::Choices& choices() const { return choices_; }
+  /// Also forgets the recipes, though not their kernels.
+  void set_choices(kernels::Choices choices) {
+    choices_ = std::move(choices);
+    recipes_.clear();
+  }
 
  private:
   std::shared_ptr<CachedKernel> share(kernels::Launch& launch);
 
+  kernels::Choices choices_;
   LruCache<std::shared_ptr<const Recipe>> recipes_{512};
   LruCache<std::shared_ptr<CachedKernel>> kernels_{1024};
 };

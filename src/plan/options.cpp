@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "core/format.h"
 #include "core/os.h"
@@ -14,13 +15,14 @@ struct Switch {
   bool Options::* member;
 };
 
-constexpr std::array<Switch, 7> switches{{{"fusion", &Options::fusion},
+constexpr std::array<Switch, 8> switches{{{"fusion", &Options::fusion},
                                           {"merging", &Options::merging},
                                           {"reuse", &Options::reuse},
                                           {"overlap", &Options::overlap},
                                           {"plan_cache", &Options::plan_cache},
                                           {"tiles", &Options::tiles},
-                                          {"subgroups", &Options::subgroups}}};
+                                          {"subgroups", &Options::subgroups},
+                                          {"tuning", &Options::tuning}}};
 
 void disable(Options& options, std::string_view name) {
   const auto* found = std::ranges::find(switches, name, &Switch::name);
@@ -43,6 +45,13 @@ Options Options::from_environment() {
     const size_t end = std::min(list.find(',', start), list.size());
     disable(options, std::string_view(list).substr(start, end - start));
     start = end + 1;
+  }
+  if (const auto text = os::environment("WEFT_CANDIDATE")) {
+    const char* end = text->data() + text->size();
+    const auto parsed = std::from_chars(text->data(), end, options.candidate.emplace());
+    if (parsed.ec != std::errc() || parsed.ptr != end) {
+      fail<ValueError>("WEFT_CANDIDATE is '{}'. Give a number from 0 up, or unset it.", *text);
+    }
   }
   return options;
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
+
 namespace weft::plan {
 
 /// The off switches of the optimisations. `WEFT_DISABLE` takes a comma list of these names.
@@ -11,6 +14,9 @@ struct Options {
   bool plan_cache = true;
   bool tiles = true;  ///< The device's matrix instructions.
   bool subgroups = true;
+  bool tuning = true;  ///< Off: the winners that `tune` stored are passed over.
+  /// Every kernel that has candidates takes this one. `WEFT_CANDIDATE` sets it, for tests.
+  std::optional<size_t> candidate;
 
   /// Checks each plan for conflicts without a barrier and for values overwritten while they are
   /// needed. `WEFT_VALIDATE=1` turns it on.

@@ -108,6 +108,7 @@ void Profiler::submit(std::span<const backend::Dispatch> dispatches, std::span<c
     KernelProfile& totals = record_.rows[row].totals;
     ++totals.calls;
     totals.bytes += traffic.bytes;
+    const double began = start;
     for (size_t part = 0; part < task.recipe->kernels.size(); ++part) {
       const double taken = seconds.at(dispatch++);
       totals.seconds += taken;
@@ -117,6 +118,12 @@ void Profiler::submit(std::span<const backend::Dispatch> dispatches, std::span<c
         ++record_.dropped_events;
       }
       start += taken;
+    }
+    if (const kernels::Choice& choice = task.recipe->lowering.choice; !choice.problem.empty()) {
+      Trial& trial =
+          record_.trials[{device.info().id, choice.problem, choice.candidates[choice.taken]}];
+      trial = {std::max(trial.candidates, choice.candidates.size()), trial.calls + 1,
+               trial.seconds + (start - began)};
     }
   }
 }

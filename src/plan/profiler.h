@@ -38,7 +38,16 @@ class Profiler {
     std::vector<std::string> parts;  ///< The kernel of each dispatch of a call.
   };
 
+  /// The time that one candidate took, over all the jobs of a problem.
+  struct Trial {
+    size_t candidates = 0;  ///< The most that one of those jobs had.
+    uint64_t calls = 0;
+    double seconds = 0;
+  };
+
   struct Record {
+    /// By device, problem and candidate.
+    std::map<std::array<std::string, 3>, Trial> trials;
     std::vector<Row> rows;
     std::vector<Event> events;
     uint64_t dropped_events = 0;

@@ -1,6 +1,7 @@
 #include "plan/routine.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/format.h"
 #include "core/interrupt.h"
@@ -154,6 +155,7 @@ const Plan& Routine::plan_for(std::span<const Argument> arguments, bool profiled
       expendable.push_back(placeholders_[i]->number);
     }
   }
+  if (std::exchange(generation_, engine_->generation_) != engine_->generation_) plans_.clear();
   std::shared_ptr<const Plan>& plan = plans_[{profiled, expendable}];
   if (plan) return *plan;
   for (Snapshot::Entry& entry : graph_->entries) {

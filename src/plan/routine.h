@@ -62,6 +62,7 @@ class Routine {
   /// The data that the function captured, by its copy here. Holding it keeps it from being reused.
   std::map<const graph::Node*, graph::NodePtr> captured_;
   std::optional<Snapshot> graph_;
+  uint64_t generation_ = 0;
   /// By whether it is profiled, and by the arguments that it may overwrite.
   std::map<std::pair<bool, std::vector<int>>, std::shared_ptr<const Plan>> plans_;
 };

@@ -54,12 +54,12 @@ class TiledAttention {
 
     fetch(block, keys, Problem::size, block.first_key());
     loop(block.first_key(), block.end_key(), keys_, [&](Value first) {
-      keys.write(halves, 0, stride());
+      keys.write(halves, word_constant(0), stride());
       barrier();
       fetch(block, values, Problem::value_size, first);
       multiply_keys(halves, queries);
       barrier();
-      values.write(halves, 0, stride());
+      values.write(halves, word_constant(0), stride());
       fetch(block, keys, Problem::size, first + keys_);
       softmax(block, halves, first, maximum, total);
       barrier();
@@ -109,7 +109,7 @@ class TiledAttention {
       return read_padded(Problem::size, offset,
                          [&](Value at) { return block.load_query(row, at); });
     });
-    staging.write(halves, 0, stride());
+    staging.write(halves, word_constant(0), stride());
     barrier();
     Values tiles;
     for (uint32_t offset = 0; offset < size_; offset += side_) {

@@ -31,13 +31,35 @@ uint32_t power_of_two_for(int64_t count, uint32_t limit) {
   return std::bit_ceil(static_cast<uint32_t>(std::clamp<int64_t>(count, 1, limit)));
 }
 
+int64_t size_class(int64_t count) {
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count + count * 2 / 5)));
+}
+
 Value round_up_div(Value count, uint32_t divisor) { return (count + (divisor - 1)) / divisor; }
 
-Launcher::Launcher(std::span<const Job> jobs, const backend::Capabilities& device)
-    : device_(device), pages_(touched_pages(jobs, page_bytes(device))) {}
+Launcher::Launcher(std::span<const Job> jobs, const backend::Capabilities& device,
+                   const Choices& choices)
+    : device_(device), choices_(choices), pages_(touched_pages(jobs, page_bytes(device))) {}
 
 int64_t Launcher::compute_units() const {
   return device_.compute_units > 0 ? device_.compute_units : assumed_compute_units;
+}
+
+size_t Launcher::choose(std::string problem, std::vector<std::string> candidates, size_t usual) {
+  size_t taken = choices_.forced.value_or(usual) % candidates.size();
+  if (const auto winner = choices_.winners.find(problem);
+      !choices_.forced && winner != choices_.winners.end()) {
+    const auto found = std::ranges::find(candidates, winner->second);
+    if (found != candidates.end()) taken = static_cast<size_t>(found - candidates.begin());
+  }
+  lowering_.choice = {std::move(problem), std::move(candidates), taken};
+  return taken;
+}
+
+bool Launcher::has_spare_binding() const {
+  size_t bindings = 0;
+  for (const auto& [buffer, range] : pages_) bindings += range.last - range.first + 1;
+  return bindings < features().max_buffers;
 }
 
 int Launcher::add_scratch(int64_t bytes) {

@@ -22,12 +22,14 @@ uint32_t power_of_two_for(int64_t count, uint32_t limit);
 inline Value word_constant(int64_t value) { return lang::constant(Type::u32, value); }
 /// A size or stride that the kernel gets at run time. Negative ones wrap, as the arithmetic does.
 inline Value word_param(int64_t value) { return lang::param(static_cast<uint32_t>(value)); }
+/// The power of two nearest to `count`, which stands for its class of sizes in a problem's name.
+int64_t size_class(int64_t count);
 Value round_up_div(Value count, uint32_t divisor);
 
 /// Collects the launches of one step, and binds what their kernels use.
 class Launcher {
  public:
-  Launcher(std::span<const Job> jobs, const backend::Capabilities& device);
+  Launcher(std::span<const Job> jobs, const backend::Capabilities& device, const Choices& choices);
 
   const lang::Features& features() const { return device_.features; }
   /// Threads in a group when nothing else decides.
@@ -37,6 +39,11 @@ class Launcher {
   /// Groups that keep every compute unit busy.
   int64_t compute_units() const;
 
+  /// The number of the candidate to launch: `usual`, unless tuning says otherwise.
+  size_t choose(std::string problem, std::vector<std::string> candidates, size_t usual);
+
+  /// Whether a kernel that binds all of the job's buffers can bind one of scratch too.
+  bool has_spare_binding() const;
   /// The number of a new buffer that lives for this step.
   int add_scratch(int64_t bytes);
 
@@ -54,6 +61,7 @@ class Launcher {
 
  private:
   const backend::Capabilities& device_;
+  const Choices& choices_;
   std::map<int, PageRange> pages_;  ///< By buffer number.
   Lowering lowering_;
   std::map<std::pair<int, int64_t>, int> param_names_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/gpu/kernels.h"
-
 namespace weft::kernels::gpu {
 namespace {
 
@@ -15,6 +13,45 @@ constexpr uint32_t band_rows = 8;
 /// A depth of several axes is a convolution's, whose sizes are a weight's. Every slice divides by
 /// them, which is quick for constants.
 AxisSet window_axes(const Job& job) { return job.inner & (job.inner - 1); }
+
+DType sum_dtype(const MatmulProblem& problem) {
+  return wide_dtype(problem.job.terms[problem.dot].dtype);
+}
+
+void set_sums(const MatmulProblem& problem, Point& at, const Values& sums) {
+  const Reduction reduction(ReduceOp::sum, problem.job.terms[problem.dot].dtype);
+  for (const Value sum : sums) at.known[problem.dot].push_back(reduction.result({sum}));
+}
+
+void launch_combine(const MatmulProblem& problem, Launcher& launcher, int64_t splits,
+                    int partials) {
+  const Job& job = problem.job;
+  const uint32_t threads = launcher.default_threads();
+  const uint32_t width = run_width(job, problem.axes.columns, 4);
+  const int64_t outputs = extent(job, all_axes(job) & ~job.inner);
+  launcher.launch("matmul_combine", threads, ceil_div(outputs / width, threads), [&](Value group) {
+    const Expression expression(job, launcher);
+    const Span memory = launcher.buffer(partials, sum_dtype(problem));
+    const Value count = word_param(outputs);
+    Value first = (group * threads + local_index()) * width;
+    when(first < count, [&] {
+      const Variables sums(memory.load(first, width));
+      loop(1, word_param(splits), 1, [&](Value split) {
+        Values totals = sums.get();
+        const Values next = memory.load(first + split * count, width);
+        for (uint32_t i = 0; i < width; ++i) totals[i] = totals[i] + next[i];
+        sums.set(totals);
+      });
+      Point at = expression.point(problem.axes.columns, width);
+      for (const AxisSet axes : {problem.axes.columns, problem.axes.rows, problem.axes.batch}) {
+        expression.place(at, axes, first % expression.extent(axes));
+        first = first / expression.extent(axes);
+      }
+      set_sums(problem, at, sums.get());
+      expression.store(at);
+    });
+  });
+}
 
 }  // namespace
 
@@ -39,21 +76,46 @@ MatmulProblem::MatmulProblem(const Job& source) : job(source), axes(matmul_axes(
 
 int64_t MatmulProblem::groups(const BlockShape& block) const {
   return extent(job, axes.batch) * ceil_div(extent(job, axes.rows), block.rows) *
-         ceil_div(extent(job, axes.columns), block.columns);
+         ceil_div(extent(job, axes.columns), block.columns) * block.splits;
+}
+
+int64_t MatmulProblem::split_depth(const BlockShape& block) const {
+  return ceil_div(extent(job, job.inner), block.splits * block.depth) * block.depth;
+}
+
+void MatmulBlock::launch(const Kernel& kernel, const MatmulProblem& problem, Launcher& launcher) {
+  const BlockShape& shape = kernel.shape;
+  const int64_t sums =
+      extent(problem.job, all_axes(problem.job) & ~problem.job.inner) * shape.splits;
+  const int partials =
+      shape.splits > 1 ? launcher.add_scratch(sums * itemsize(sum_dtype(problem))) : -1;
+  launcher.launch(kernel.name, kernel.threads, problem.groups(shape), [&](Value group) {
+    kernel.trace(MatmulBlock(problem, launcher, shape, kernel.staged, partials, group));
+  });
+  if (partials >= 0) launch_combine(problem, launcher, shape.splits, partials);
 }
 
 MatmulBlock::MatmulBlock(const MatmulProblem& problem, Launcher& launcher, const BlockShape& shape,
-                         DType staged, Value group)
+                         DType staged, int partials, Value group)
     : problem_(problem),
       expression_(problem.job, launcher, window_axes(problem.job)),
       shape_(shape),
       staged_(staged),
-      origin_(expression_.point()) {
+      partials_(partials),
+      origin_(expression_.point()),
+      depths_{word_constant(0), expression_.extent(problem.job.inner)} {
   const Value down = round_up_div(expression_.extent(problem.axes.rows), shape.rows);
   const Value across = round_up_div(expression_.extent(problem.axes.columns), shape.columns);
-  if (problem.axes.batch != 0) {
-    expression_.place(origin_, problem.axes.batch, group / (down * across));
+  if (problem.axes.batch != 0 || shape.splits > 1) {
+    matrix_ = group / (down * across);
     group = group % (down * across);
+    const Value batches = expression_.extent(problem.axes.batch);
+    expression_.place(origin_, problem.axes.batch, shape.splits > 1 ? matrix_ % batches : matrix_);
+  }
+  if (shape.splits > 1) {
+    const Value length = word_param(problem.split_depth(shape));
+    depths_[0] = matrix_ / expression_.extent(problem.axes.batch) * length;
+    depths_[1] = min(depths_[0] + length, depths_[1]);
   }
   const Value band_start = group / (across * band_rows) * band_rows;
   const Value in_band = group % (across * band_rows);
@@ -92,47 +154,59 @@ void MatmulBlock::fetch(size_t side, const Staging& staging, Value first_depth) 
   });
 }
 
-void MatmulBlock::for_each_slice(const std::function<void(size_t side, const Staging&)>& stage,
-                                 const std::function<void()>& multiply) const {
+void MatmulBlock::for_each_slice(
+    const std::function<void(size_t side, const Staging&, Value buffer)>& stage,
+    const std::function<void(Value buffer)>& multiply) const {
   const std::array staging{make_staging(0), make_staging(1)};
   const auto fetch_both = [&](Value first_depth) {
     for (size_t side = 0; side < 2; ++side) fetch(side, staging.at(side), first_depth);
   };
-  const Value depth = expression_.extent(problem_.job.inner);
-  fetch_both(word_constant(0));
-  loop(0, depth, shape_.depth, [&](Value first_depth) {
-    for (size_t side = 0; side < 2; ++side) stage(side, staging.at(side));
+  const auto [begin, end] = depths_;
+  fetch_both(begin);
+  loop(begin, end, shape_.depth, [&, end = end](Value first_depth) {
+    const Value buffer = shape_.buffers == 1 ? word_constant(0) : first_depth / shape_.depth % 2;
+    for (size_t side = 0; side < 2; ++side) stage(side, staging.at(side), buffer);
     barrier();
     const Value next = first_depth + shape_.depth;
     // The branch also keeps a driver from moving the loads down to where they are used.
-    when(next < depth, [&] { fetch_both(next); });
-    multiply();
-    barrier();
+    when(next < end, [&] { fetch_both(next); });
+    multiply(buffer);
+    if (shape_.buffers == 1) barrier();
   });
+  if (shape_.buffers > 1) barrier();
 }
 
 uint32_t MatmulBlock::store_width(uint32_t limit) const {
   return run_width(problem_.job, problem_.axes.columns, limit);
 }
 
-void MatmulBlock::store(Value row, Value column, const Values& sums) const {
-  const MatmulAxes& axes = problem_.axes;
-  row = first_[0] + row;
-  column = first_[1] + column;
-  when((row < expression_.extent(axes.rows)) & (column < expression_.extent(axes.columns)), [&] {
-    Point at = expression_.point(axes.columns, static_cast<uint32_t>(sums.size()));
+/// All the runs are computed before any is stored, so that what they load is in flight together.
+void MatmulBlock::store(std::span<const Run> runs) const {
+  const Value rows = expression_.extent(problem_.axes.rows);
+  const Value columns = expression_.extent(problem_.axes.columns);
+  std::vector<std::function<void()>> writes;
+  for (const Run& run : runs) {
+    const auto width = static_cast<uint32_t>(run.sums.size());
+    const Value row = first_[0] + run.row;
+    const Value column = first_[1] + run.column;
+    const Value inside = (row < rows) & (column < columns);
+    if (partials_ >= 0) {
+      when(inside, [&] {
+        const Span memory = expression_.launcher().buffer(partials_, sum_dtype(problem_));
+        memory.store((matrix_ * rows + row) * columns + column, run.sums);
+      });
+      continue;
+    }
+    Point at = expression_.point(problem_.axes.columns, width);
     at.coordinates = origin_.coordinates;
-    expression_.place(at, axes.rows, row);
-    expression_.place(at, axes.columns, column);
-    const Reduction reduction(ReduceOp::sum, problem_.job.terms[problem_.dot].dtype);
-    for (const Value sum : sums) at.known[problem_.dot].push_back(reduction.result({sum}));
-    expression_.store(at);
-  });
-}
-
-void matmul(const Job& job, Launcher& launcher) {
-  const MatmulProblem problem(job);
-  if (!matmul_with_tiles(problem, launcher)) matmul_with_registers(problem, launcher);
+    expression_.place(at, problem_.axes.rows, min(row, rows - 1));
+    expression_.place(at, problem_.axes.columns, min(column, columns - width));
+    set_sums(problem_, at, run.sums);
+    // An index that comes of a sum outside the result must not be reported.
+    if (problem_.job.fault_buffer < 0) expression_.evaluate(problem_.job.stores[0].value, at);
+    writes.emplace_back([this, inside, at] { when(inside, [&] { expression_.store(at); }); });
+  }
+  for (const auto& write : writes) write();
 }
 
 }  // namespace weft::kernels::gpu

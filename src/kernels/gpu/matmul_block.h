@@ -12,6 +12,10 @@ struct BlockShape {
   uint32_t rows = 0;
   uint32_t columns = 0;
   uint32_t depth = 0;
+  /// With two, the next slice is written while this one is read, which saves a barrier.
+  uint32_t buffers = 1;
+  /// Groups that share the depth of one block. A second dispatch then adds up their sums.
+  int64_t splits = 1;
 };
 
 /// What is known of a matmul before tracing.
@@ -24,6 +28,8 @@ struct MatmulProblem {
 
   explicit MatmulProblem(const Job& source);
   int64_t groups(const BlockShape& block) const;
+  /// The depth that each split of `block` sums.
+  int64_t split_depth(const BlockShape& block) const;
 
   const Job& job;
   MatmulAxes axes;
@@ -33,21 +39,38 @@ struct MatmulProblem {
 
 class MatmulBlock {
  public:
-  /// The operands are staged as `staged`.
-  MatmulBlock(const MatmulProblem& problem, Launcher& launcher, const BlockShape& shape,
-              DType staged, Value group);
+  /// Neighbouring sums of one row of the block.
+  struct Run {
+    Value row;
+    Value column;
+    Values sums;
+  };
 
-  /// For each slice of the depth, `stage` writes both operands to shared memory, and then
-  /// `multiply` uses them, while the next slice is fetched.
-  void for_each_slice(const std::function<void(size_t side, const Staging&)>& stage,
-                      const std::function<void()>& multiply) const;
+  /// A way to compute the blocks.
+  struct Kernel {
+    std::string name;
+    BlockShape shape;
+    uint32_t threads = 0;
+    DType staged = f32;  ///< What the operands are in shared memory.
+    std::function<void(const MatmulBlock&)> trace;
+  };
+
+  static void launch(const Kernel& kernel, const MatmulProblem& problem, Launcher& launcher);
+
+  /// For each slice of the depth, `stage` writes both operands to one buffer of shared memory, and
+  /// then `multiply` uses them, while the next slice is fetched.
+  void for_each_slice(const std::function<void(size_t side, const Staging&, Value buffer)>& stage,
+                      const std::function<void(Value buffer)>& multiply) const;
 
   /// The widest run of columns, up to `limit`, that `store` can take.
   uint32_t store_width(uint32_t limit) const;
-  /// Runs the job's stores on sums at this place in the block, if it is inside the result.
-  void store(Value row, Value column, const Values& sums) const;
+  /// Runs the job's stores on those of the runs that are inside the result.
+  void store(std::span<const Run> runs) const;
 
  private:
+  MatmulBlock(const MatmulProblem& problem, Launcher& launcher, const BlockShape& shape,
+              DType staged, int partials, Value group);
+
   Staging make_staging(size_t side) const;
   void fetch(size_t side, const Staging& staging, Value first_depth) const;
 
@@ -55,13 +78,18 @@ class MatmulBlock {
   Expression expression_;
   BlockShape shape_;
   DType staged_;
+  int partials_;  ///< The buffer of the splits' sums: (split, batch, row, column).
   Point origin_;
-  std::array<Value, 2> first_;  ///< The block's first row and column.
+  Value matrix_;                 ///< Counts the batches of all splits.
+  std::array<Value, 2> first_;   ///< The block's first row and column.
+  std::array<Value, 2> depths_;  ///< Where this split begins and ends.
 };
 
-/// False, with nothing launched, if the device has no matrix tiles for these types.
-bool matmul_with_tiles(const MatmulProblem& problem, Launcher& launcher);
-void matmul_with_registers(const MatmulProblem& problem, Launcher& launcher);
+/// Those that fit the device. There are none with tiles if it has no matrix tiles for these types.
+std::vector<MatmulBlock::Kernel> kernels_with_tiles(const MatmulProblem& problem,
+                                                    const Launcher& launcher);
+std::vector<MatmulBlock::Kernel> kernels_with_registers(const MatmulProblem& problem,
+                                                        const Launcher& launcher);
 
 /// The device's tiles for `dtype`, the largest if there are several; null if it has none.
 const lang::TileShape* find_tiles(const lang::Features& features, DType dtype);
