@@ -3,6 +3,7 @@
 # libraries, and then drops each entry that leads out of the wheel.
 
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
+set_property(TARGET _nanobind weft_python_stable PROPERTY BUILD_RPATH "")
 set_property(TARGET weft_python_core PROPERTY BUILD_RPATH $ORIGIN/_native)
 set_property(TARGET weft_shared weft_cli PROPERTY BUILD_RPATH $ORIGIN ${CMAKE_BUILD_RPATH})
 

@@ -67,6 +67,14 @@ def test_it_computes_and_needs_only_numpy(venv, packages):
     assert installed == {"numpy", "weft_gpu"}
 
 
+@pytest.mark.parametrize("device", ["vulkan", "webgpu"])
+def test_it_computes_on_a_gpu(venv, device):
+    # The Vulkan loader is not the wheel's to bring.
+    variables = {"WEFT_DEVICE": device, "LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")}
+    output = run(venv / "bin/python", "-c", f"import numpy, weft; {PRODUCT}", **variables)
+    assert output.split() == ["7.0", "10.0", "15.0", "22.0"]
+
+
 @pytest.mark.parametrize("modules", ["weft, ssl, torch", "torch, ssl, weft"])
 def test_it_runs_beside_pytorch_on_the_tests_own_python(packages, modules, tmp_path):
     for name in ["weft", "weft_gpu.libs"]:
