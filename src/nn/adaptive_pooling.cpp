@@ -76,11 +76,15 @@ class AdaptiveWindows {
   std::pair<Array, Array> bounds(size_t axis, size_t rank, const Device& device) const {
     const int64_t length = lengths_[axis];
     const int64_t positions = positions_[axis];
-    const DType exact = (length + 1) * positions > INT32_MAX ? i64 : i32;
-    const Array scaled =
-        astype(ops::iota(operation_, line_shape(rank, axis, positions), device), exact) * length;
-    return {astype(floor_divide(scaled, positions), i32),
-            astype(floor_divide(scaled + (length + positions - 1), positions), i32)};
+    std::vector<int32_t> edges(2 * positions);
+    for (int64_t window = 0; window < positions; ++window) {
+      edges[window] = static_cast<int32_t>(window * length / positions);
+      edges[positions + window] =
+          static_cast<int32_t>(((window + 1) * length + positions - 1) / positions);
+    }
+    const std::vector<Array> halves =
+        unstack(asarray(edges, ops::joined({2}, line_shape(rank, axis, positions)), device));
+    return {halves[0], halves[1]};
   }
 
   std::string_view operation_;

@@ -2,6 +2,7 @@
 #include "nn/p_norm.h"
 #include "nn/precision.h"
 #include "ops/nodes.h"
+#include "weft/compile.h"
 #include "weft/nn/functional.h"
 
 namespace weft::nn {
@@ -44,7 +45,11 @@ Array embedding_renorm(const Array& indices, const Array& weight, double max_nor
   const Array norms = p_norm(weight, norm_type, 1);
   const Array too_long = named_rows(indices, weight.shape(0)) & (norms > max_norm);
   constexpr double margin = 1e-7;  // PyTorch's.
-  return narrow_like(weight, widen(weight) * where(too_long, max_norm / (norms + margin), 1));
+  Array result =
+      narrow_like(weight, widen(weight) * where(too_long, max_norm / (norms + margin), 1));
+  // Run together with a lookup, the table would share the error of a bad index.
+  if (!is_tracing()) eval(result);
+  return result;
 }
 
 Array one_hot(const Array& indices, int64_t num_classes) {

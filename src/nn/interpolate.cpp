@@ -94,9 +94,9 @@ Shape result_lengths(const Shape& lengths, const InterpolateOptions& options) {
 }
 
 /// PyTorch drops the fraction of a factor in these cases, and so shifts nothing.
-bool ignores_factor(const Resizing& axis, size_t spatial_axes) {
+bool ignores_factor(const Resizing& axis) {
   if (axis.filter == Filter::nearest) {
-    return spatial_axes == 2 && (axis.to == axis.from || axis.to == 2 * axis.from);
+    return axis.is_small_image && (axis.to == axis.from || axis.to == 2 * axis.from);
   }
   return axis.to == axis.from && (axis.filter == Filter::linear || axis.antialias);
 }
@@ -139,8 +139,9 @@ Array interpolate(const Array& x, const InterpolateOptions& options) {
                       .to = to[axis],
                       .filter = *mode.filter,
                       .align_corners = options.align_corners.value_or(false),
-                      .antialias = options.antialias};
-    if (!options.size && !options.recompute_scale_factor && !ignores_factor(resizing, axes)) {
+                      .antialias = options.antialias,
+                      .is_small_image = axes == 2 && to[0] + to[1] <= 128};
+    if (!options.size && !options.recompute_scale_factor && !ignores_factor(resizing)) {
       resizing.factor = factor_of(options, axis);
     }
     if (resizing.to == resizing.from && resizing.factor.value_or(1) == 1) continue;

@@ -43,13 +43,20 @@ Real weight_at(const Resizing& axis, Real offset) {
 }
 
 template <class Real>
+float nearest_source(const Resizing& axis, int64_t entry) {
+  const bool is_exact = axis.filter == Filter::nearest_exact;
+  if (axis.is_small_image) {
+    return (static_cast<float>(entry) + (is_exact ? 0.5F : 0)) * step_of<float>(axis);
+  }
+  return static_cast<float>(is_exact ? source_of<Real>(axis, entry) + Real{0.5}
+                                     : static_cast<Real>(entry) * step_of<Real>(axis));
+}
+
+template <class Real>
 Taps<Real> nearest_taps(const Resizing& axis) {
   Taps<Real> taps;
-  const Real shift = axis.filter == Filter::nearest_exact ? Real{0.5} : 0;
   for (int64_t entry = 0; entry < axis.to; ++entry) {
-    const auto source =
-        static_cast<float>((static_cast<Real>(entry) + shift) * step_of<Real>(axis));
-    taps.sources.push_back(clamped(axis, static_cast<int64_t>(source)));
+    taps.sources.push_back(clamped(axis, static_cast<int64_t>(nearest_source<Real>(axis, entry))));
   }
   return taps;
 }

@@ -20,6 +20,9 @@ struct Resizing {
   Filter filter = Filter::nearest;
   bool align_corners = false;
   bool antialias = false;
+  /// Whether the result is an image whose height and width add up to 128 or less. PyTorch finds the
+  /// nearest pixels of those in another way, which rounds otherwise.
+  bool is_small_image = false;
 };
 
 /// Two tables of shape (to, count). The nearest filters have no weights.
