@@ -4,7 +4,6 @@
 
 #include "binding.h"
 #include "core/format.h"
-#include "ops/picking.h"
 
 namespace weft::python {
 namespace {
@@ -105,7 +104,7 @@ Array import_array(nb::handle x, std::optional<bool> copy) {
 Array from_dlpack(nb::handle x, const std::optional<Device>& device, std::optional<bool> copy) {
   const Array shared = import_array(x, copy);
   if (!device || *device == shared.device())
-    return copy == true ? ops::unshared("from_dlpack", shared) : shared;
+    return copy == true ? dlpack::unshared(shared) : shared;
   if (copy == false) {
     fail<ValueError>("from_dlpack: moving from {} to {} takes a copy, and copy is False.",
                      shared.device().id(), device->id());

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/format.h"
-#include "ops/arguments.h"
 #include "weft/ops.h"
 
 namespace weft::python {
@@ -81,7 +80,11 @@ Array take_entries(const AlongAxis& along, const Index& indices) {
       !std::holds_alternative<int64_t>(indices.value())) {
     fail<TypeError>("take: indices must be integers. For masks and slices, use x[...].");
   }
-  std::vector<Index> index(ops::check_axis("take", along.axis, along.array.shape()), Slice{});
+  const int rank = along.array.ndim();
+  if (along.axis < -rank || along.axis >= rank) {
+    fail<AxisError>("take: axis {} is out of range for shape {}.", along.axis, along.array.shape());
+  }
+  std::vector<Index> index((along.axis + rank) % rank, Slice{});
   index.push_back(indices);
   return get_item(along.array, index);
 }

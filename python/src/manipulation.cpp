@@ -5,7 +5,7 @@
 #include "array_arguments.h"
 #include "core/format.h"
 #include "indexing.h"
-#include "ops/picking.h"
+#include "weft/interop/dlpack.h"
 
 namespace weft::python {
 namespace {
@@ -76,7 +76,7 @@ void bind_views(nb::module_& module) {
   module.def(
       "reshape",
       [](const Array& x, const Shape& shape, std::optional<bool> copy) {
-        return reshape(copy == true ? ops::unshared("reshape", x) : x, shape);
+        return reshape(copy == true ? dlpack::unshared(x) : x, shape);
       },
       "x"_a, "shape"_a, nb::kw_only(), "copy"_a = nb::none(),
       "The same elements in another shape, one size of which may be -1.\n\n"

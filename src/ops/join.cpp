@@ -68,6 +68,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
 std::vector<Array> unstack(const Array& x, int axis) {
   const int64_t count = x.shape()[ops::check_axis("unstack", axis, x.shape())];
   std::vector<Array> entries;
+  entries.reserve(count);
   for (int64_t i = 0; i < count; ++i) entries.push_back(squeeze(slice(x, axis, i, i + 1), axis));
   return entries;
 }
@@ -88,6 +89,7 @@ std::vector<Array> split(const Array& x, int64_t sections, int axis) {
 std::vector<Array> split_at(const Array& x, const std::vector<int64_t>& cuts, int axis) {
   ops::check_axis("split", axis, x.shape());
   std::vector<Array> pieces;
+  pieces.reserve(cuts.size() + 1);
   int64_t start = 0;
   for (const int64_t cut : cuts) pieces.push_back(slice(x, axis, std::exchange(start, cut), cut));
   pieces.push_back(slice(x, axis, start, std::nullopt));

@@ -26,7 +26,7 @@ Array as_array(std::string_view operation, const Operand& operand, DType dtype,
 /// Whether `value` goes after `element`. NaN is larger than every number.
 Array goes_after(const Array& element, const Array& value, Side side) {
   if (value.dtype() == boolean) return side == Side::left ? value & ~element : value | ~element;
-  const Array after = side == Side::left ? element < value : element <= value;
+  Array after = side == Side::left ? element < value : element <= value;
   if (!is_floating(value.dtype())) return after;
   return after | (side == Side::left ? isnan(value) & ~isnan(element) : isnan(value));
 }

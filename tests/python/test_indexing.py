@@ -213,6 +213,8 @@ def test_bad_arrays_raise_at_the_call(cpu):
         x[0] = 300
     with pytest.raises(IndexError, match="index 4"):
         weft.take(x, [4], axis=1)
+    with pytest.raises(np.exceptions.AxisError, match="take: axis 2"):
+        weft.take(x, [0], axis=2)
 
 
 def test_an_index_on_the_device_raises_at_the_read(device):
