@@ -20,15 +20,47 @@ inline Device open_device(const std::optional<std::string>& id) {
   return id ? Device::open(*id) : Device();
 }
 
-struct GenerateArguments {
-  std::string model;
-  std::string prompt;
+struct ModelArguments {
+  std::string name;
   std::optional<std::string> device;
   std::optional<std::string> dtype;
+};
+
+struct GenerateArguments {
+  ModelArguments model;
+  std::string prompt;
   GenerateOptions options;
   bool json = false;
 };
-int run_generate(GenerateArguments arguments);
+int run_generate(const GenerateArguments& arguments);
+
+struct ChatArguments {
+  ModelArguments model;
+  std::optional<std::string> system;
+  GenerateOptions options = {.max_tokens = 1024};
+  bool json = false;
+};
+int run_chat(const ChatArguments& arguments);
+
+struct BatchArguments {
+  ModelArguments model;
+  std::vector<std::string> inputs;
+  std::optional<std::string> file;
+  int64_t batch_size = 32;
+  bool json = false;
+};
+
+struct EmbedArguments {
+  BatchArguments batch;
+  std::optional<std::string> output;
+};
+int run_embed(const EmbedArguments& arguments);
+
+struct ClassifyArguments {
+  BatchArguments batch;
+  int64_t top_k = 5;
+};
+int run_classify(const ClassifyArguments& arguments);
 
 struct DevicesArguments {
   std::optional<std::string> device;

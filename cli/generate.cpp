@@ -1,70 +1,24 @@
+#include "cli/generate.h"
+
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 
-#include "cli/commands.h"
+#include "cli/loading.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 
 namespace weft::cli {
 namespace {
 
-volatile std::sig_atomic_t interrupted = 0;
-
-/// The first Ctrl-C stops at the next callback. A second ends the process.
-void catch_interrupt() {
-  std::signal(SIGINT, [](int) {
-    interrupted = 1;
-    std::signal(SIGINT, SIG_DFL);
-  });
-}
-
-LanguageModel load(const GenerateArguments& arguments) {
-  ProgressLine line;
-  const auto on_progress = [&line](const LoadProgress& progress) {
-    const bool downloading = progress.stage == LoadProgress::Stage::downloading;
-    std::string amount = format_bytes(progress.done);
-    if (progress.total > 0) amount += " / " + format_bytes(progress.total);
-    line.show(downloading ? format("Downloading {}", progress.file) : "Loading", progress.done,
-              progress.total, amount);
-    return interrupted == 0;
-  };
-  std::optional<DType> dtype;
-  if (arguments.dtype) dtype = parse_dtype(*arguments.dtype);
-  return LanguageModel::from_pretrained(
-      arguments.model,
-      {.device = open_device(arguments.device), .dtype = dtype, .on_progress = on_progress});
-}
-
-struct Run {
-  Generation generation;
-  DeviceCounters at_first_token;
-};
-
-Run run(const LanguageModel& model, GenerateArguments& arguments) {
-  ProgressLine line;
-  arguments.options.on_progress = [&line](int64_t done, int64_t total) {
-    line.show("Reading the prompt", done, total, format("{} / {} tokens", done, total));
-    return interrupted == 0;
-  };
-  std::optional<DeviceCounters> at_first_token;
-  arguments.options.on_token = [&](const Token& token) {
-    if (!at_first_token) at_first_token = model.device().counters();
-    if (!arguments.json) print(token.text);
-    return interrupted == 0;
-  };
-  Generation generation = generate(model, arguments.prompt, std::move(arguments.options));
-  return {std::move(generation), at_first_token.value_or(model.device().counters())};
-}
-
-JsonObject report(const LanguageModel& model, const Run& run, double load_seconds) {
-  const Generation& generation = run.generation;
-  const DeviceCounters& first = run.at_first_token;
+JsonObject report_generation(const LoadedModel& loaded, const Generation& generation,
+                             const DeviceCounters& first) {
+  const auto& [model, load_seconds] = loaded;
   const DeviceCounters last = model.device().counters();
   const auto steps = static_cast<double>(std::max<size_t>(generation.tokens.size(), 2) - 1);
   return JsonObject()
       .add("text", generation.text)
       .add("prompt_tokens", generation.prompt_tokens)
+      .add("cached_tokens", generation.cached_tokens)
       .add("tokens", generation.tokens)
       .add("device", model.device().id())
       .add("prefill_tokens_per_s", generation.prefill_tokens_per_s())
@@ -76,6 +30,7 @@ JsonObject report(const LanguageModel& model, const Run& run, double load_second
       .add("temperature", generation.sampling.temperature)
       .add("top_k", generation.sampling.top_k)
       .add("top_p", generation.sampling.top_p)
+      .add("repetition_penalty", generation.sampling.repetition_penalty)
       .add("seed", generation.seed)
       .add("load_seconds", load_seconds)
       .add("first_token_seconds", generation.warm_up_seconds + generation.prefill_seconds)
@@ -89,24 +44,47 @@ JsonObject report(const LanguageModel& model, const Run& run, double load_second
 
 }  // namespace
 
-int run_generate(GenerateArguments arguments) try {
+LoadedModel load_language_model(const ModelArguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  auto model = load<LanguageModel>(arguments);
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  return {std::move(model), time.count()};
+}
+
+void print_generation(const LoadedModel& loaded, GenerateOptions options, bool json,
+                      const std::function<Generation(GenerateOptions)>& generate) {
+  const Device& device = loaded.model.device();
+  ProgressLine line;
+  options.on_progress = [&line](int64_t done, int64_t total) {
+    line.show("Reading the prompt", done, total, format("{} / {} tokens", done, total));
+    return !interrupted();
+  };
+  std::optional<DeviceCounters> at_first_token;
+  options.on_token = [&](const Token& token) {
+    if (!at_first_token) at_first_token = device.counters();
+    if (!json) print(token.text);
+    return !interrupted();
+  };
+  const Generation generation = generate(std::move(options));
+  line.erase();
+  if (json) {
+    return print(report_generation(loaded, generation, at_first_token.value_or(device.counters())));
+  }
+  print("\n");
+  if (generation.finish_reason == FinishReason::context_full) {
+    print_error(format("Stopped at the end of the model's context of {} tokens.",
+                       loaded.model.info().context_length));
+  }
+}
+
+int run_generate(const GenerateArguments& arguments) try {
   arguments.options.validate();
   catch_interrupt();
-  const auto start = std::chrono::steady_clock::now();
-  const LanguageModel model = load(arguments);
-  const std::chrono::duration<double> load_time = std::chrono::steady_clock::now() - start;
-
-  const Run result = run(model, arguments);
-  if (arguments.json) {
-    print(report(model, result, load_time.count()));
-  } else {
-    print("\n");
-    if (result.generation.finish_reason == FinishReason::context_full) {
-      print_error(format("Stopped at the end of the model's context of {} tokens.",
-                         model.info().context_length));
-    }
-  }
-  return interrupted != 0 ? interrupted_status : 0;
+  const LoadedModel loaded = load_language_model(arguments.model);
+  print_generation(loaded, arguments.options, arguments.json, [&](GenerateOptions options) {
+    return generate(loaded.model, arguments.prompt, std::move(options));
+  });
+  return interrupted() ? interrupted_status : 0;
 } catch (const Cancelled&) {
   return interrupted_status;
 }

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <exception>
 #include <new>
+#include <span>
+#include <utility>
 
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -42,28 +44,82 @@ void add_real(CLI::App& command, const std::string& name, std::optional<double>&
   command.add_option(name, target, help)->check(CLI::Number.description(""));
 }
 
-CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
-  CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
-  GenerateOptions& options = arguments.options;
-  command->add_option("MODEL", arguments.model, "A folder or a Hugging Face name")->required();
-  command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
-  add_device_option(*command, arguments.device);
-  command->add_option("--dtype", arguments.dtype, "f32, f16 or bf16. Default: the checkpoint's");
-  add_integer<int64_t>(*command, "--max-tokens", options.max_tokens, "The most tokens to generate")
+void add_model(CLI::App& command, ModelArguments& model) {
+  command.add_option("MODEL", model.name, "A folder or a Hugging Face name")->required();
+  add_device_option(command, model.device);
+  command.add_option("--dtype", model.dtype, "f32, f16 or bf16. Default: the checkpoint's");
+}
+
+void add_sampling(CLI::App& command, GenerateOptions& options) {
+  add_integer<int64_t>(command, "--max-tokens", options.max_tokens, "The most tokens to generate")
       ->default_str(std::to_string(options.max_tokens));
-  add_real(*command, "--temperature", options.temperature,
+  add_real(command, "--temperature", options.temperature,
            "0 is greedy. Default: what the model recommends, else 0");
-  add_integer<int64_t>(*command, "--top-k", options.top_k, "Sample from the K likeliest tokens");
-  add_real(*command, "--top-p", options.top_p,
+  add_integer<int64_t>(command, "--top-k", options.top_k, "Sample from the K likeliest tokens");
+  add_real(command, "--top-p", options.top_p,
            "Sample from the likeliest tokens that hold this much probability");
-  add_integer<uint64_t>(*command, "--seed", options.seed, "Makes sampling repeatable");
+  add_real(command, "--repetition-penalty", options.repetition_penalty,
+           "Above 1, discourages tokens that the text has. Default: the model's, else 1");
+  add_integer<uint64_t>(command, "--seed", options.seed, "Makes sampling repeatable");
   command
-      ->add_option_function<std::string>(
+      .add_option_function<std::string>(
           "--stop", [&options](const std::string& text) { options.stop.push_back(text); },
           "End just before this text. May be repeated")
       ->trigger_on_parse();
-  command->add_flag("--ignore-eos", options.ignore_eos, "Go on past the end-of-text token");
+  command.add_flag("--ignore-eos", options.ignore_eos, "Go on past the end-of-text token");
+}
+
+CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
+  CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
+  add_model(*command, arguments.model);
+  command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
+  add_sampling(*command, arguments.options);
   command->add_flag("--json", arguments.json, "Print the text, tokens and rates as JSON");
+  return command;
+}
+
+CLI::App* add_chat(CLI::App& app, ChatArguments& arguments) {
+  CLI::App* command = app.add_subcommand("chat", "Talk with a language model, one turn a line");
+  add_model(*command, arguments.model);
+  command->add_option_function<std::string>(
+      "--system", [&arguments](const std::string& text) { arguments.system = text; },
+      "The system message. Default: the template's own, if it has one");
+  add_sampling(*command, arguments.options);
+  command->add_flag("--json", arguments.json, "Print each reply as a line of JSON");
+  return command;
+}
+
+/// CLI11 alone would take "" for an option that was left out.
+void add_path(CLI::App& command, const std::string& name, std::optional<std::string>& target,
+              const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          name, [&target](const std::string& path) { target = path; }, help)
+      ->type_name("FILE");
+}
+
+void add_batch(CLI::App& command, BatchArguments& arguments, const std::string& name,
+               const std::string& help) {
+  add_model(command, arguments.model);
+  command.add_option(name, arguments.inputs, help);
+  add_path(command, "--file", arguments.file, "Read more inputs, one a line. - is standard input");
+  add_integer<int64_t>(command, "--batch-size", arguments.batch_size, "Inputs to run at once")
+      ->default_str(std::to_string(arguments.batch_size));
+  command.add_flag("--json", arguments.json, "Print JSON");
+}
+
+CLI::App* add_embed(CLI::App& app, EmbedArguments& arguments) {
+  CLI::App* command = app.add_subcommand("embed", "Turn texts into vectors");
+  add_batch(*command, arguments.batch, "TEXT", "The texts");
+  add_path(*command, "-o,--output", arguments.output, "Write the vectors to this .npy file");
+  return command;
+}
+
+CLI::App* add_classify(CLI::App& app, ClassifyArguments& arguments) {
+  CLI::App* command = app.add_subcommand("classify", "Label images or texts");
+  add_batch(*command, arguments.batch, "INPUT", "JPEG or PNG files, or texts for a text model");
+  add_integer<int64_t>(*command, "--top-k", arguments.top_k, "The most labels for each input")
+      ->default_str(std::to_string(arguments.top_k));
   return command;
 }
 
@@ -109,6 +165,27 @@ void add_profile_options(CLI::App& app, ProfileArguments& arguments) {
   }
 }
 
+/// CLI11 alone would split the text "[a, b]" in two, and give "{}", "%%" and "++" meanings too. So
+/// they pass through it behind a mark, which each option takes off. So does all that follows "--".
+void parse_verbatim(CLI::App& app, int argc, char** argv) {
+  static constexpr char mark = '\x01';
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) {
+      option->transform(
+          [](const std::string& word) { return word.substr(word[0] == mark ? 1 : 0); });
+    }
+  }
+  std::vector<std::string> words;
+  bool past_options = false;
+  for (const std::string word : std::span(argv, static_cast<size_t>(argc)).subspan(1)) {
+    if (word == "--" && !std::exchange(past_options, true)) continue;
+    const bool special =
+        word[0] == '[' || word[0] == mark || word == "{}" || word == "%%" || word == "++";
+    words.push_back(special || past_options ? mark + word : word);
+  }
+  app.parse(std::vector(words.rbegin(), words.rend()));
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Arrays and language models on any GPU.", "weft");
   argv = app.ensure_utf8(argv);
@@ -119,6 +196,12 @@ int run(int argc, char** argv) {
   BenchArguments bench_arguments;
   DevicesArguments devices_arguments;
   const CLI::App* generate = add_generate(app, generate_arguments);
+  ChatArguments chat_arguments;
+  const CLI::App* chat = add_chat(app, chat_arguments);
+  EmbedArguments embed_arguments;
+  const CLI::App* embed = add_embed(app, embed_arguments);
+  ClassifyArguments classify_arguments;
+  const CLI::App* classify = add_classify(app, classify_arguments);
   const CLI::App* devices = add_devices(app, devices_arguments);
   const CLI::App* bench = add_bench(app, bench_arguments);
   SelftestArguments selftest_arguments;
@@ -127,7 +210,7 @@ int run(int argc, char** argv) {
   add_profile_options(app, profile_arguments);
 
   try {
-    app.parse(argc, argv);
+    parse_verbatim(app, argc, argv);
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
@@ -135,7 +218,10 @@ int run(int argc, char** argv) {
     return usage_status;
   }
   return run_profiled(profile_arguments, [&] {
-    if (generate->parsed()) return run_generate(std::move(generate_arguments));
+    if (generate->parsed()) return run_generate(generate_arguments);
+    if (chat->parsed()) return run_chat(chat_arguments);
+    if (embed->parsed()) return run_embed(embed_arguments);
+    if (classify->parsed()) return run_classify(classify_arguments);
     if (devices->parsed()) return run_devices(devices_arguments);
     if (bench->parsed()) return run_bench(bench_arguments);
     if (selftest->parsed()) return run_selftest(selftest_arguments);

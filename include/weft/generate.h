@@ -29,6 +29,8 @@ struct GenerateOptions {
   std::optional<double> temperature = {};
   std::optional<int64_t> top_k = {};
   std::optional<double> top_p = {};
+  /// The model's recommendation by default, whatever the temperature.
+  std::optional<double> repetition_penalty = {};
   /// A fresh one by default.
   std::optional<uint64_t> seed = {};
 
@@ -58,6 +60,7 @@ struct Generation {
   Sampling sampling;                          ///< What was used.
   uint64_t seed = 0;
   uint64_t cache_bytes = 0;
+  int64_t cached_tokens = 0;  ///< Of the prompt, those that a chat had read in earlier turns.
 
   /// Wall times, which follow one another.
   double warm_up_seconds = 0;  ///< Allocating the cache and compiling the decoding step.
@@ -84,6 +87,9 @@ class Generator {
   /// If it throws, generation has finished as cancelled.
   std::optional<Token> step();
 
+  /// Runs to the end.
+  Generation finish();
+
   /// Finishes now. Text that was held back is dropped.
   void cancel();
 
@@ -91,8 +97,21 @@ class Generator {
   const Generation& result() const;
 
  private:
+  friend class Chat;
   class State;
-  std::unique_ptr<State> state_;
+
+  /// `cache` holds a start of `prompt`, and not all of it.
+  Generator(const LanguageModel& model, std::span<const int32_t> prompt, GenerateOptions options,
+            KVCache cache);
+  explicit Generator(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  /// Another handle to this generation.
+  Generator share() { return Generator(state_); }
+
+  /// Cancels, and gives up the cache.
+  KVCache release_cache();
+
+  std::shared_ptr<State> state_;
 };
 
 /// Runs a `Generator` to its end.

@@ -13,11 +13,13 @@
 
 namespace weft {
 
-/// How the next token is drawn. The three steps apply in this order.
+/// How the next token is drawn. The penalty applies first, and then the others in order.
 struct Sampling {
   double temperature = 0;  ///< 0 takes the likeliest token.
   int64_t top_k = 0;       ///< Keeps this many of the likeliest tokens; 0 keeps all.
   double top_p = 1;        ///< Keeps the fewest tokens that hold this much of the probability.
+  /// Above 1, it lowers the logits of the tokens that the text already has.
+  double repetition_penalty = 1;
 };
 
 struct ModelInfo {

@@ -38,6 +38,7 @@ void prefer_huge_pages(std::span<std::byte> memory);
 
 std::string processor_name();
 
+bool stdin_is_terminal();
 bool stderr_is_terminal();
 
 /// Writes beside `path`, then renames, so a reader sees the old file or the whole new one.

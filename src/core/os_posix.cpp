@@ -55,6 +55,7 @@ fs::path home_folder() {
   return user.pw_dir;
 }
 
+bool stdin_is_terminal() { return ::isatty(STDIN_FILENO) == 1; }
 bool stderr_is_terminal() { return ::isatty(STDERR_FILENO) == 1; }
 
 MappedFile::MappedFile(const fs::path& path) {

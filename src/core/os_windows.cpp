@@ -58,6 +58,7 @@ std::string processor_name() {
   return status == ERROR_SUCCESS ? name.data() : "CPU";
 }
 
+bool stdin_is_terminal() { return ::_isatty(::_fileno(stdin)) != 0; }
 bool stderr_is_terminal() { return ::_isatty(::_fileno(stderr)) != 0; }
 
 MappedFile::MappedFile(const fs::path& path) {

@@ -86,9 +86,13 @@ fs::path Repository::weights() {
 fs::path download(std::string_view model, Options options) {
   Repository repository(model, std::move(options));
   repository.file("config.json");
-  repository.file("tokenizer.json");
-  repository.find("generation_config.json");
-  repository.find("tokenizer_config.json");
+  const bool has_tokenizer = repository.find("tokenizer.json") || repository.find("vocab.txt") ||
+                             (repository.find("vocab.json") && repository.find("merges.txt"));
+  if (!has_tokenizer) repository.file("tokenizer.json");  // throws, with advice
+  for (const char* name : {"generation_config.json", "tokenizer_config.json", "added_tokens.json",
+                           "special_tokens_map.json", "chat_template.jinja"}) {
+    repository.find(name);
+  }
   return repository.weights();
 }
 

@@ -148,6 +148,7 @@ Json Json::from_file(const std::filesystem::path& path) {
 bool Json::is_null() const { return Access::element(*this).is_null(); }
 bool Json::is_bool() const { return Access::element(*this).is_bool(); }
 bool Json::is_number() const { return number_of(Access::element(*this)).has_value(); }
+bool Json::is_integer() const { return Access::element(*this).is_int64(); }
 bool Json::is_string() const { return Access::element(*this).is_string() && !is_number(); }
 bool Json::is_array() const { return Access::element(*this).is_array(); }
 bool Json::is_object() const { return Access::element(*this).is_object(); }

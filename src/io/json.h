@@ -24,6 +24,8 @@ class Json {
   bool is_null() const;
   bool is_bool() const;
   bool is_number() const;
+  /// Written without a point or an exponent, and within 64 bits.
+  bool is_integer() const;
   bool is_string() const;
   bool is_array() const;
   bool is_object() const;

@@ -18,12 +18,18 @@ constexpr int64_t reserved_tokens = 2048;
 
 }  // namespace
 
-Decoder::Decoder(const LanguageModel& model, const Sampling& sampling, uint64_t seed, int64_t limit)
-    : model_(model), cache_(model), sampling_(sampling), key_(random::key(seed)), limit_(limit) {}
+Decoder::Decoder(const LanguageModel& model, KVCache cache, const Sampling& sampling, uint64_t seed,
+                 int64_t limit)
+    : model_(model),
+      cache_(std::move(cache)),
+      sampling_(sampling),
+      key_(random::key(seed)),
+      limit_(limit) {}
 
 void Decoder::warm_up(int64_t prompt_length) {
   cache_.reserve(prompt_length + std::min(limit_ - 1, reserved_tokens));
-  if (limit_ == 1) return;
+  if (limit_ == 1 || cache_.length() > 0) return;
+  note_prompt({});
   newest_ = asarray(std::vector<int32_t>{0}, model_.device());
   queue_next_step();
   unread_.front().bytes();
@@ -36,6 +42,8 @@ bool Decoder::read_prompt(std::span<const int32_t> prompt,
                           const std::function<bool(int64_t, int64_t)>& on_progress) {
   const auto total = std::ssize(prompt);
   const auto report = [&] { return !on_progress || on_progress(cache_.length(), total); };
+  note_prompt(prompt);
+  prompt = prompt.subspan(static_cast<size_t>(cache_.length()));
   for (; prompt.size() > prompt_chunk; prompt = prompt.subspan(prompt_chunk)) {
     // The logits are dropped, and so never computed.
     model_.forward(upload(prompt.first(prompt_chunk)), cache_, LanguageModel::Positions::last);
@@ -72,11 +80,21 @@ Array Decoder::upload(std::span<const int32_t> ids) const {
   return asarray(ids, {std::ssize(ids)}, model_.device());
 }
 
+void Decoder::note_prompt(std::span<const int32_t> prompt) {
+  if (sampling_.repetition_penalty == 1) return;
+  std::vector<int32_t> seen(static_cast<size_t>(model_.info().vocab_size));
+  for (const int32_t id : prompt) seen[static_cast<size_t>(id)] = 1;
+  seen_ = upload(seen);
+}
+
 void Decoder::queue_step(Array ids) {
-  newest_ = sample(model_.forward(ids, cache_, LanguageModel::Positions::last), sampling_,
-                   random::fold_in(key_, static_cast<uint64_t>(queued_)));
-  ids = {};  // a value that is still held would be stored, not fused away
-  cache_.eval({newest_});
+  const bool penalizes = sampling_.repetition_penalty != 1;
+  Array logits = model_.forward(ids, cache_, LanguageModel::Positions::last);
+  if (penalizes) logits = penalize(logits, seen_ != 0, sampling_.repetition_penalty);
+  newest_ = sample(logits, sampling_, random::fold_in(key_, static_cast<uint64_t>(queued_)));
+  if (penalizes) seen_ = where(arange(seen_.size(), i32, seen_.device()) == newest_, 1, seen_);
+  ids = logits = {};  // a value that is still held would be stored, not fused away
+  cache_.eval(penalizes ? std::vector{newest_, seen_} : std::vector{newest_});
   unread_.push_back(newest_.read_async());
   ++queued_;
 }

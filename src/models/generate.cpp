@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/format.h"
+#include "core/interrupt.h"
 #include "models/decoder.h"
 #include "models/sampling.h"
 #include "models/stop_strings.h"
@@ -56,23 +57,20 @@ Generation begin(const ModelInfo& info, std::span<const int32_t> prompt,
   return generation;
 }
 
-Generation run_to_end(Generator generator) {
-  while (generator.step()) {
-  }
-  return generator.result();
-}
-
 }  // namespace
 
 class Generator::State {
  public:
-  State(const LanguageModel& model, std::span<const int32_t> prompt, GenerateOptions options)
+  State(const LanguageModel& model, std::span<const int32_t> prompt, GenerateOptions options,
+        KVCache cache)
       : options_(std::move(options)),
         result_(begin(model.info(), prompt, options_)),
         room_(model.info().context_length - std::ssize(result_.prompt_tokens)),
         eos_tokens_(options_.ignore_eos ? std::vector<int32_t>() : model.info().eos_tokens),
-        decoder_(model, result_.sampling, result_.seed, std::min(options_.max_tokens, room_)),
+        decoder_(model, std::move(cache), result_.sampling, result_.seed,
+                 std::min(options_.max_tokens, room_)),
         stops_(options_.stop) {
+    result_.cached_tokens = decoder_.cache().length();
     if (model.has_tokenizer() || !options_.stop.empty()) {
       text_.emplace(model.tokenizer(), result_.prompt_tokens);
     }
@@ -84,7 +82,7 @@ class Generator::State {
 
     Token token{.id = decoder_.next()};
     if (!result_.tokens.empty()) result_.decode_seconds = seconds_since(first_token_time_);
-    result_.cache_bytes = decoder_.cache_bytes();
+    result_.cache_bytes = decoder_.cache().nbytes();
     result_.tokens.push_back(token.id);
     result_.finish_reason = reason_to_finish(token.id);
     token.text = release_text(token.id);
@@ -96,6 +94,11 @@ class Generator::State {
 
   void cancel() {
     if (!result_.finish_reason) result_.finish_reason = FinishReason::cancelled;
+  }
+
+  KVCache release_cache() {
+    cancel();
+    return decoder_.release_cache();
   }
 
   const Generation& result() const { return result_; }
@@ -161,7 +164,7 @@ std::string_view to_string(FinishReason reason) {
 }
 
 double Generation::prefill_tokens_per_s() const {
-  return rate(prompt_tokens.size(), prefill_seconds);
+  return rate(prompt_tokens.size() - static_cast<size_t>(cached_tokens), prefill_seconds);
 }
 
 double Generation::decode_tokens_per_s() const {
@@ -173,7 +176,11 @@ Generator::Generator(const LanguageModel& model, std::string_view prompt, Genera
 
 Generator::Generator(const LanguageModel& model, std::span<const int32_t> prompt,
                      GenerateOptions options)
-    : state_(std::make_unique<State>(model, prompt, std::move(options))) {}
+    : Generator(model, prompt, std::move(options), KVCache(model)) {}
+
+Generator::Generator(const LanguageModel& model, std::span<const int32_t> prompt,
+                     GenerateOptions options, KVCache cache)
+    : state_(std::make_shared<State>(model, prompt, std::move(options), std::move(cache))) {}
 
 Generator::Generator(Generator&&) noexcept = default;
 Generator& Generator::operator=(Generator&&) noexcept = default;
@@ -181,23 +188,32 @@ Generator::~Generator() = default;
 
 std::optional<Token> Generator::step() {
   try {
+    check_interrupt();
     return state_->step();
   } catch (...) {
-    state_->cancel();
+    state_->release_cache();  // it may hold half a step
     throw;
   }
 }
+
+Generation Generator::finish() {
+  while (step()) {
+  }
+  return result();
+}
+
+KVCache Generator::release_cache() { return state_->release_cache(); }
 
 void Generator::cancel() { state_->cancel(); }
 const Generation& Generator::result() const { return state_->result(); }
 
 Generation generate(const LanguageModel& model, std::string_view prompt, GenerateOptions options) {
-  return run_to_end({model, prompt, std::move(options)});
+  return Generator(model, prompt, std::move(options)).finish();
 }
 
 Generation generate(const LanguageModel& model, std::span<const int32_t> prompt,
                     GenerateOptions options) {
-  return run_to_end({model, prompt, std::move(options)});
+  return Generator(model, prompt, std::move(options)).finish();
 }
 
 }  // namespace weft

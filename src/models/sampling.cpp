@@ -43,7 +43,8 @@ Sampling choose_sampling(const GenerateOptions& options, const Sampling& recomme
   Sampling base = options.temperature ? Sampling{*options.temperature} : recommended;
   const bool asks_to_sample = options.top_k || options.top_p;
   if (!options.temperature && base.temperature == 0 && asks_to_sample) base = {.temperature = 1};
-  return {base.temperature, options.top_k.value_or(base.top_k), options.top_p.value_or(base.top_p)};
+  return {base.temperature, options.top_k.value_or(base.top_k), options.top_p.value_or(base.top_p),
+          options.repetition_penalty.value_or(recommended.repetition_penalty)};
 }
 
 void check_sampling(const Sampling& sampling) {
@@ -58,6 +59,14 @@ void check_sampling(const Sampling& sampling) {
   if (!(sampling.top_p >= 0 && sampling.top_p <= 1)) {
     fail<ValueError>("generate: top-p is {}. Use a probability from 0 to 1.", sampling.top_p);
   }
+  if (!std::isfinite(sampling.repetition_penalty) || sampling.repetition_penalty <= 0) {
+    fail<ValueError>("generate: repetition-penalty is {}. Use a positive number, or 1 for none.",
+                     sampling.repetition_penalty);
+  }
+}
+
+Array penalize(const Array& logits, const Array& seen, double penalty) {
+  return where(seen, where(logits < 0, logits * penalty, logits / penalty), logits);
 }
 
 Array sample(const Array& logits, const Sampling& sampling, random::Key key) {

@@ -16,6 +16,9 @@ Sampling choose_sampling(const GenerateOptions& options, const Sampling& recomme
 /// Throws `ValueError` for a value out of range.
 void check_sampling(const Sampling& sampling);
 
+/// Makes the tokens where `seen` holds less likely, as transformers' `repetition_penalty` does.
+Array penalize(const Array& logits, const Array& seen, double penalty);
+
 /// Draws an i32 token from each row of `logits`, on the device: (rows, vocabulary) to (rows,).
 Array sample(const Array& logits, const Sampling& sampling, random::Key key);
 

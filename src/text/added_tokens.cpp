@@ -4,32 +4,19 @@
 
 #include "core/format.h"
 #include "text/pattern.h"
+#include "text/unicode.h"
 #include "text/utf8.h"
 
 namespace weft::text {
 namespace {
-
-bool is_space(std::string_view character) {
-  static const Pattern space = Pattern::regex(R"(\s)");
-  return space.occurs_in(character);
-}
 
 bool touches_word(std::string_view before, std::string_view after) {
   static const Pattern word = Pattern::regex(weft::format("[{}]", word_characters));
   return word.occurs_in(last_character(before)) || word.occurs_in(first_character(after));
 }
 
-std::string_view without_trailing_space(std::string_view text) {
-  while (is_space(last_character(text))) text.remove_suffix(last_character(text).size());
-  return text;
-}
-
 size_t skip_space(std::string_view text, size_t position) {
-  while (true) {
-    const std::string_view character = first_character(text.substr(position));
-    if (!is_space(character)) return position;
-    position += character.size();
-  }
+  return text.size() - trim_start(text.substr(position), is_white_space).size();
 }
 
 }  // namespace
@@ -73,7 +60,7 @@ std::vector<AddedTokenFinder::Part> AddedTokenFinder::split(std::string_view tex
 
     // A token made of spaces may lie inside the space that the last token swallowed.
     const std::string_view before = text.substr(done, std::max(begin, done) - done);
-    add_text(token.lstrip ? without_trailing_space(before) : before);
+    add_text(token.lstrip ? trim_end(before, is_white_space) : before);
     parts.push_back({token.id, {}});
     done = token.rstrip ? skip_space(text, std::max(position, done)) : position;
   }

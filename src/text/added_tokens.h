@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,16 @@ struct AddedToken {
   bool single_word;  ///< Not inside a word.
   bool lstrip;       ///< Swallows the white space before it.
   bool rstrip;       ///< Swallows the white space after it.
+};
+
+/// An added token as the files list it.
+struct AddedTokenSpec {
+  std::string content;
+  bool special = false;
+  bool normalized = false;  ///< It is looked for after the normalizer has run.
+  bool single_word = false;
+  bool lstrip = false;
+  bool rstrip = false;
 };
 
 /// Finds added tokens: the leftmost first, and of those the longest.

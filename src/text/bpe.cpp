@@ -1,7 +1,6 @@
 // Byte-pair encoding: start from characters, and apply the best-ranked merge until none is left.
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -65,15 +64,9 @@ class Bpe final : public Model {
         fuse_unknown_(json.get("fuse_unk", false)),
         ignore_merges_(json.get("ignore_merges", false)) {
     reject_unsupported_options(json);
-    const auto tokens = json["vocab"].members();
-    vocabulary_.reserve(tokens.size());
-    for (const auto& [token, id] : tokens) vocabulary_.add(token, read_id(id));
+    read_vocabulary(json["vocab"], vocabulary_);
     read_merges(json["merges"].items());
-    if (json.get("byte_fallback", false)) {
-      for (size_t byte = 0; byte < byte_ids_.size(); ++byte) {
-        byte_ids_[byte] = vocabulary_.id_of(weft::format("<0x{:02X}>", byte));
-      }
-    }
+    if (json.get("byte_fallback", false)) bytes_ = ByteTokens(vocabulary_);
   }
 
   const Vocabulary& vocabulary() const override { return vocabulary_; }
@@ -118,34 +111,22 @@ class Bpe final : public Model {
       if (index > 0) symbols.back().next = index;
       symbols.push_back({id, index > 0 ? index - 1 : nowhere, nowhere});
     };
-    const auto byte_id = [&](char byte) { return byte_ids_[static_cast<uint8_t>(byte)]; };
+    const auto add_unknown = [&] { add(unknown_id(vocabulary_, unknown_token_.value_or(""))); };
 
     bool owes_unknown = false;  // like `tokenizers`, we write it after any byte tokens that follow
     while (!word.empty()) {
-      const std::string_view character = first_character(word);
-      word.remove_prefix(character.size());
+      const std::string_view character = pop_character(word);
       if (const auto id = vocabulary_.id_of(character)) {
-        if (std::exchange(owes_unknown, false)) add(unknown_id());
+        if (std::exchange(owes_unknown, false)) add_unknown();
         add(*id);
-      } else if (std::ranges::all_of(character, [&](char c) { return byte_id(c).has_value(); })) {
-        for (const char byte : character) add(*byte_id(byte));
+      } else if (bytes_.can_spell(character)) {
+        for (const char byte : character) add(bytes_.id_of(byte));
       } else if (unknown_token_) {
-        if (std::exchange(owes_unknown, true) && !fuse_unknown_) add(unknown_id());
+        if (std::exchange(owes_unknown, true) && !fuse_unknown_) add_unknown();
       }
     }
-    if (owes_unknown) add(unknown_id());
+    if (owes_unknown) add_unknown();
     return symbols;
-  }
-
-  /// Files name an unknown token that they lack and never need, so it is looked up late.
-  int32_t unknown_id() const {
-    const std::string token = unknown_token_.value_or("");
-    const auto id = vocabulary_.id_of(token);
-    if (!id) {
-      fail<ValueError>(
-          "encode: the text needs the unknown token \"{}\", which the vocabulary lacks.", token);
-    }
-    return *id;
   }
 
   const Merge* merge_at(const std::vector<Symbol>& symbols, size_t left) const {
@@ -181,7 +162,7 @@ class Bpe final : public Model {
 
   Vocabulary vocabulary_;
   std::unordered_map<uint64_t, Merge> merges_;
-  std::array<std::optional<int32_t>, 256> byte_ids_;
+  ByteTokens bytes_;
   std::optional<std::string> unknown_token_;
   bool fuse_unknown_;
   bool ignore_merges_;

@@ -1,9 +1,11 @@
 #include "text/decoder.h"
 
+#include <array>
 #include <charconv>
 #include <memory>
 #include <utility>
 
+#include "io/ascii.h"
 #include "text/byte_level.h"
 #include "text/pattern.h"
 #include "text/spec.h"
@@ -27,7 +29,7 @@ Step join_with_spaces() {
   };
 }
 
-Step byte_level() {
+Step restore_bytes() {
   return [held = std::string()](Tokens& tokens, Flush flush) mutable {
     for (const std::string& token : tokens) held += from_byte_alphabet(token).value_or(token);
     tokens = {repair(take_bytes(held, flush))};
@@ -68,14 +70,14 @@ Step byte_fallback() {
   };
 }
 
-Step replace(const io::Json& json) {
+Step replace_in_tokens(const io::Json& json) {
   return [pattern = Pattern::from_json(json["pattern"]),
           content = json.get<std::string>("content")](Tokens& tokens, Flush) {
     for (std::string& token : tokens) token = pattern.replace_all(token, content);
   };
 }
 
-Step metaspace(const io::Json& json) {
+Step restore_spaces(const io::Json& json) {
   const Metaspace settings = Metaspace::from_json(json);
   return [marker = Pattern::literal(settings.marker),
           drop = settings.prepend != Metaspace::Prepend::never](Tokens& tokens, Flush) mutable {
@@ -99,14 +101,60 @@ Step strip(const io::Json& json, bool fused) {
   };
 }
 
+/// What a space between all tokens gets wrong in English. The cure is to drop the spaces.
+constexpr std::array<std::string_view, 10> stray_spaces = {" .",   " ?",  " !",  " ,",   " ' ",
+                                                           " n't", " 'm", " 's", " 've", " 're"};
+
+/// Closes up each `stray` in `text`, and returns where what follows the last one begins.
+size_t close_up(std::string& text, std::string_view stray) {
+  std::string result;
+  size_t done = 0;
+  for (size_t at = text.find(stray); at != std::string::npos; at = text.find(stray, done)) {
+    result.append(text, done, at - done).append(io::trim(stray));
+    done = at + stray.size();
+  }
+  if (done > 0) text.replace(0, done, result);
+  return result.size();
+}
+
+/// Across tokens, so it holds back an ending that may yet become `stray`.
+Step close_up_text(std::string_view stray) {
+  return [stray, held = std::string()](Tokens& tokens, Flush flush) mutable {
+    for (const std::string& token : tokens) held += token;
+    size_t settled = close_up(held, stray);
+    const auto may_begin = [&] {
+      return stray.starts_with(std::string_view(held).substr(settled));
+    };
+    if (flush != Flush::nothing) settled = held.size();
+    while (!may_begin()) ++settled;
+    tokens = {held.substr(0, settled)};
+    held.erase(0, settled);
+  };
+}
+
+Step wordpiece(const io::Json& json) {
+  return [prefix = json.get<std::string>("prefix", "##"), cleanup = json.get("cleanup", true),
+          first = true](Tokens& tokens, Flush) mutable {
+    for (std::string& token : tokens) {
+      if (!std::exchange(first, false)) {
+        token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
+      }
+      if (!cleanup) continue;
+      for (const std::string_view stray : stray_spaces) close_up(token, stray);
+    }
+  };
+}
+
 }  // namespace
 
-Decoder::Decoder(const std::optional<io::Json>& json) {
+Decoder::Decoder(const std::optional<io::Json>& json, bool clean_up_spaces) {
   if (json) {
     add_steps(*json);
   } else {
     steps_.push_back(join_with_spaces());
   }
+  if (!clean_up_spaces) return;
+  for (const std::string_view stray : stray_spaces) steps_.push_back(close_up_text(stray));
 }
 
 void Decoder::add_steps(const io::Json& json) {
@@ -120,17 +168,20 @@ void Decoder::add_steps(const io::Json& json) {
   } else if (fused_) {
     reject_unsupported(json["type"], "only Strip after Fuse or ByteLevel");
   } else if (type == "ByteLevel") {
-    steps_.push_back(byte_level());
+    steps_.push_back(restore_bytes());
     fused_ = true;
   } else if (type == "ByteFallback") {
     steps_.push_back(byte_fallback());
   } else if (type == "Replace") {
-    steps_.push_back(replace(json));
+    steps_.push_back(replace_in_tokens(json));
   } else if (type == "Metaspace") {
-    steps_.push_back(metaspace(json));
+    steps_.push_back(restore_spaces(json));
+  } else if (type == "WordPiece") {
+    steps_.push_back(wordpiece(json));
   } else {
     reject_unsupported(json["type"],
-                       "ByteFallback, ByteLevel, Fuse, Metaspace, Replace, Strip and Sequence");
+                       "ByteFallback, ByteLevel, Fuse, Metaspace, Replace, Strip, WordPiece and "
+                       "Sequence");
   }
 }
 

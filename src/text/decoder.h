@@ -26,7 +26,8 @@ class Decoder {
   using Step = std::function<void(Tokens&, Flush)>;
 
   /// With no `json`, tokens are joined by spaces.
-  explicit Decoder(const std::optional<io::Json>& json);
+  /// `clean_up_spaces` then removes those before punctuation and contractions.
+  Decoder(const std::optional<io::Json>& json, bool clean_up_spaces);
 
   std::string feed(Tokens tokens, Flush flush);
 

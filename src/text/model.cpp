@@ -1,17 +1,51 @@
 #include "text/model.h"
 
+#include <algorithm>
+
+#include "core/format.h"
 #include "text/spec.h"
 
 namespace weft::text {
 
+std::string_view model_type(const io::Json& json) {
+  if (const auto type = json.find("type")) return type->as<std::string_view>();
+  if (json.find("merges")) return "BPE";
+  if (json.find("max_input_chars_per_word")) return "WordPiece";
+  if (json["vocab"].is_array()) return "Unigram";
+  json.reject("is not BPE, Unigram or WordPiece, which are those that Weft supports");
+}
+
 std::unique_ptr<Model> read_model(const io::Json& json) {
-  // Early files, GPT-2's among them, name no type.
-  const auto type = json.find("type");
-  if (type ? type->as<std::string_view>() == "BPE" : json.find("merges").has_value()) {
-    return read_bpe(json);
+  const std::string_view type = model_type(json);
+  if (type == "BPE") return read_bpe(json);
+  if (type == "Unigram") return read_unigram(json);
+  if (type == "WordPiece") return read_wordpiece(json);
+  reject_unsupported(json["type"], "BPE, Unigram and WordPiece");
+}
+
+void read_vocabulary(const io::Json& json, Vocabulary& vocabulary) {
+  const auto tokens = json.members();
+  vocabulary.reserve(tokens.size());
+  for (const auto& [token, id] : tokens) vocabulary.add(token, read_id(id));
+}
+
+int32_t unknown_id(const Vocabulary& vocabulary, std::string_view token) {
+  const auto id = vocabulary.id_of(token);
+  if (!id) {
+    fail<ValueError>("encode: the text needs the unknown token \"{}\", which the vocabulary lacks.",
+                     token);
   }
-  if (type) reject_unsupported(*type, "BPE");
-  json.reject("has no merges: it is WordPiece, Unigram or WordLevel, and Weft supports only BPE");
+  return *id;
+}
+
+ByteTokens::ByteTokens(const Vocabulary& vocabulary) {
+  for (size_t byte = 0; byte < ids_.size(); ++byte) {
+    ids_[byte] = vocabulary.id_of(weft::format("<0x{:02X}>", byte));
+  }
+}
+
+bool ByteTokens::can_spell(std::string_view text) const {
+  return std::ranges::all_of(text, [this](char byte) { return id_of(byte) >= 0; });
 }
 
 }  // namespace weft::text

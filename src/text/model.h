@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string_view>
@@ -20,8 +21,32 @@ class Model {
   virtual void tokenize(std::string_view word, std::vector<int32_t>& ids) const = 0;
 };
 
+/// "BPE", say. Early files name no type, so theirs is told by their keys.
+std::string_view model_type(const io::Json& json);
+
 std::unique_ptr<Model> read_model(const io::Json& json);
 
 std::unique_ptr<Model> read_bpe(const io::Json& json);
+std::unique_ptr<Model> read_unigram(const io::Json& json);
+std::unique_ptr<Model> read_wordpiece(const io::Json& json);
+
+/// From an object of tokens and their ids.
+void read_vocabulary(const io::Json& json, Vocabulary& vocabulary);
+
+/// Files name an unknown token that they lack and never need, so it is looked up when it is used.
+int32_t unknown_id(const Vocabulary& vocabulary, std::string_view token);
+
+/// The tokens such as "<0x0A>", which spell what a vocabulary has no other token for.
+class ByteTokens {
+ public:
+  ByteTokens() = default;
+  explicit ByteTokens(const Vocabulary& vocabulary);
+
+  bool can_spell(std::string_view text) const;
+  int32_t id_of(char byte) const { return ids_[static_cast<uint8_t>(byte)].value_or(-1); }
+
+ private:
+  std::array<std::optional<int32_t>, 256> ids_;
+};
 
 }  // namespace weft::text

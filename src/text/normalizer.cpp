@@ -6,8 +6,10 @@
 #include <array>
 #include <vector>
 
+#include "text/character_map.h"
 #include "text/pattern.h"
 #include "text/spec.h"
+#include "text/unicode.h"
 #include "text/utf8.h"
 
 namespace weft::text {
@@ -64,15 +66,87 @@ Normalizer replace(const io::Json& json) {
   };
 }
 
-Normalizer sequence(const std::vector<io::Json>& items) {
-  std::vector<Normalizer> steps;
-  steps.reserve(items.size());
-  for (const io::Json& item : items) steps.push_back(read_normalizer(item));
-  return [steps](std::string_view text) {
+Normalizer without(bool (*unwanted)(char32_t)) {
+  return [unwanted](std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+      if (const char32_t point = pop_code_point(text); !unwanted(point)) {
+        append_code_point(result, point);
+      }
+    }
+    return result;
+  };
+}
+
+Normalizer strip_spaces(const io::Json& json) {
+  return [start = json.get<bool>("strip_left"),
+          end = json.get<bool>("strip_right")](std::string_view text) {
+    if (start) text = trim_start(text, is_white_space);
+    return std::string(end ? trim_end(text, is_white_space) : text);
+  };
+}
+
+Normalizer chain(std::vector<Normalizer> steps) {
+  return [steps = std::move(steps)](std::string_view text) {
     std::string result(text);
     for (const Normalizer& step : steps) result = step(result);
     return result;
   };
+}
+
+Normalizer sequence(const std::vector<io::Json>& items) {
+  std::vector<Normalizer> steps;
+  steps.reserve(items.size());
+  for (const io::Json& item : items) steps.push_back(read_normalizer(item));
+  return chain(std::move(steps));
+}
+
+/// Drops what cannot be seen, and makes all white space plain.
+std::string clean(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const char32_t point = pop_code_point(text);
+    const bool is_layout = point == '\t' || point == '\n' || point == '\r';
+    if (point == U'\ufffd' || (is_control(point) && !is_layout)) continue;
+    append_code_point(result, is_white_space(point) ? U' ' : point);
+  }
+  return result;
+}
+
+/// The blocks that `tokenizers` counts.
+bool is_ideograph(char32_t point) {
+  constexpr std::array<std::pair<char32_t, char32_t>, 7> blocks = {{{0x3400, 0x4dbf},
+                                                                    {0x4e00, 0x9fff},
+                                                                    {0xf900, 0xfaff},
+                                                                    {0x20000, 0x2a6df},
+                                                                    {0x2a700, 0x2b81f},
+                                                                    {0x2b920, 0x2ceaf},
+                                                                    {0x2f800, 0x2fa1f}}};
+  return std::ranges::any_of(
+      blocks, [&](const auto& block) { return point >= block.first && point <= block.second; });
+}
+
+std::string isolate_ideographs(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const std::string_view character = first_character(text);
+    const std::string_view margin = is_ideograph(pop_code_point(text)) ? " " : "";
+    result.append(margin).append(character).append(margin);
+  }
+  return result;
+}
+
+Normalizer bert(const io::Json& json) {
+  const bool lowercase = json.get("lowercase", true);
+  std::vector<Normalizer> steps;
+  if (json.get("clean_text", true)) steps.emplace_back(clean);
+  if (json.get("handle_chinese_chars", true)) steps.emplace_back(isolate_ideographs);
+  if (json.get("strip_accents", lowercase)) {
+    steps.push_back(unicode_form(UTF8PROC_DECOMPOSE));
+    steps.push_back(without(is_nonspacing_mark));
+  }
+  if (lowercase) steps.emplace_back(to_lower);
+  return chain(std::move(steps));
 }
 
 }  // namespace
@@ -87,7 +161,14 @@ Normalizer read_normalizer(const std::optional<io::Json>& json) {
   if (type == "NFKD") return unicode_form(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT);
   if (type == "Prepend") return prepend(*json);
   if (type == "Replace") return replace(*json);
-  reject_unsupported((*json)["type"], "NFC, NFD, NFKC, NFKD, Prepend, Replace and Sequence");
+  if (type == "BertNormalizer") return bert(*json);
+  if (type == "Lowercase") return to_lower;
+  if (type == "Precompiled") return read_character_map((*json)["precompiled_charsmap"]);
+  if (type == "Strip") return strip_spaces(*json);
+  if (type == "StripAccents") return without(is_mark);
+  reject_unsupported((*json)["type"],
+                     "BertNormalizer, Lowercase, NFC, NFD, NFKC, NFKD, Precompiled, Prepend, "
+                     "Replace, Strip, StripAccents and Sequence");
 }
 
 }  // namespace weft::text

@@ -16,6 +16,9 @@ namespace {
 constexpr std::string_view gpt2_words =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
 
+/// Unicode's, and all of ASCII's symbols.
+constexpr std::string_view punctuation = R"(!-/:-@\[-`{-~\p{P})";
+
 /// What becomes of a delimiter.
 enum class Behavior : uint8_t { removed, isolated, with_previous, with_next, contiguous };
 
@@ -120,6 +123,11 @@ PreTokenizer words_and_punctuation() {
                Behavior::removed, true);
 }
 
+PreTokenizer bert_words() {
+  return split(Pattern::regex(weft::format(R"([{0}]|[^{0}\s]+)", punctuation)), Behavior::removed,
+               true);
+}
+
 PreTokenizer sequence(const io::Json& json) {
   std::vector<PreTokenizer> steps;
   for (const io::Json& item : json.items()) steps.push_back(read_pre_tokenizer(item));
@@ -147,13 +155,18 @@ PreTokenizer read_pre_tokenizer(const std::optional<io::Json>& json) {
   if (type == "Digits") return digits(step);
   if (type == "Whitespace") return words_and_punctuation();
   if (type == "WhitespaceSplit") return split(Pattern::regex(R"(\s+)"), Behavior::removed);
+  if (type == "BertPreTokenizer") return bert_words();
+  if (type == "Punctuation") {
+    return split(Pattern::regex(weft::format("[{}]", punctuation)),
+                 read_behavior(step["behavior"]));
+  }
   if (type == "Split") {
     return split(Pattern::from_json(step["pattern"]), read_behavior(step["behavior"]),
                  step.get("invert", false));
   }
-  reject_unsupported(
-      step["type"],
-      "ByteLevel, Digits, Metaspace, Split, Whitespace, WhitespaceSplit and Sequence");
+  reject_unsupported(step["type"],
+                     "BertPreTokenizer, ByteLevel, Digits, Metaspace, Punctuation, Split, "
+                     "Whitespace, WhitespaceSplit and Sequence");
 }
 
 }  // namespace weft::text

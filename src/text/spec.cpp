@@ -1,6 +1,7 @@
 #include "text/spec.h"
 
 #include "core/format.h"
+#include "io/files.h"
 #include "text/utf8.h"
 
 namespace weft::text {
@@ -8,6 +9,15 @@ namespace weft::text {
 void reject_unsupported(const io::Json& value, std::string_view supported) {
   value.reject(weft::format("is {}, which Weft does not support. It supports {}",
                             value.as<std::string_view>(), supported));
+}
+
+std::string read_text(const std::filesystem::path& path) {
+  const os::MappedFile file = io::map_contents(path);
+  const std::string_view text = io::as_text(file.bytes());
+  if (const size_t valid = valid_length(text); valid < text.size()) {
+    fail<IoError>("{} is not UTF-8, at byte {}.", path.string(), valid);
+  }
+  return std::string(text);
 }
 
 int32_t read_id(const io::Json& value) {

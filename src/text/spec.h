@@ -3,6 +3,7 @@
 // What the parts of tokenizer.json have in common.
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace weft::text {
 
 /// Refuses a string setting, such as a step's "type", by name.
 [[noreturn]] void reject_unsupported(const io::Json& value, std::string_view supported);
+
+/// A text file, which must be UTF-8.
+std::string read_text(const std::filesystem::path& path);
 
 int32_t read_id(const io::Json& value);
 

@@ -6,7 +6,9 @@
 #include "core/format.h"
 #include "io/json.h"
 #include "text/added_tokens.h"
+#include "text/chat_template.h"
 #include "text/decoder.h"
+#include "text/description.h"
 #include "text/model.h"
 #include "text/normalizer.h"
 #include "text/post_processor.h"
@@ -17,41 +19,58 @@ namespace weft {
 
 using text::Flush;
 
-/// The stages that tokenizer.json describes.
+/// The stages that a model's files describe.
 struct Tokenizer::Pipeline {
-  explicit Pipeline(const io::Json& json)
-      : model(text::read_model(json["model"])),
-        normalize(text::read_normalizer(json.find("normalizer"))),
-        pre_tokenize(text::read_pre_tokenizer(json.find("pre_tokenizer"))),
-        frame(text::read_post_processor(json.find("post_processor"))),
-        decoder(json.find("decoder")),
+  explicit Pipeline(const text::Description& description)
+      : model(text::read_model(description.tokenizer["model"])),
+        normalize(text::read_normalizer(description.step("normalizer"))),
+        pre_tokenize(text::read_pre_tokenizer(description.step("pre_tokenizer"))),
+        decoder(description.step("decoder"), description.cleans_up_spaces),
+        special_tokens(description.special_tokens),
+        model_max_length(description.model_max_length),
+        chat_template(description.chat_template),
+        truncates_start(description.truncates_start),
         size(model->vocabulary().size()) {
-    if (const auto tokens = json.find("added_tokens")) {
-      for (const io::Json& token : tokens->items()) add_token(token);
-    }
+    for (const auto& token : description.added_tokens) add_token(token);
+    post_processor = choose_post_processor(description);
   }
 
   /// Like `tokenizers`, this numbers new tokens in order, whatever id the file gives them.
-  void add_token(const io::Json& json) {
-    const auto content = json.get<std::string_view>("content");
-    if (content.empty()) return;
-    const auto known = id_of(content);
-    const text::AddedToken token{.id = known ? *known : size++,
-                                 .single_word = json.get("single_word", false),
-                                 .lstrip = json.get("lstrip", false),
-                                 .rstrip = json.get("rstrip", false)};
-    added.add(content, token.id);
-    const bool special = json.get("special", false);
-    if (special) special_ids.insert(token.id);
-    if (json.get("normalized", !special)) {
-      normalized_spellings[token.id] = normalize(content);
+  void add_token(const text::AddedTokenSpec& spec) {
+    if (spec.content.empty()) return;
+    const auto known = id_of(spec.content);
+    const text::AddedToken token{known ? *known : size++, spec.single_word, spec.lstrip,
+                                 spec.rstrip};
+    added.add(spec.content, token.id);
+    if (spec.special) special_ids.insert(token.id);
+    if (spec.normalized) {
+      normalized_spellings[token.id] = normalize(spec.content);
       normalized_tokens.add(normalized_spellings[token.id], token);
     } else {
-      raw_tokens.add(content, token);
+      raw_tokens.add(spec.content, token);
     }
   }
 
-  void encode(std::string_view input, std::vector<int32_t>& ids) const {
+  text::PostProcessor choose_post_processor(const text::Description& description) const {
+    using text::Family;
+    const auto id_for = [&](const char* role) {
+      const auto id = id_of(special_tokens.at(role));
+      if (!id) fail<IoError>("tokenizer_config.json: \"{}\" is empty.", role);
+      return *id;
+    };
+    if (description.family == Family::bert) {
+      return text::PostProcessor::bert(id_for("cls_token"), id_for("sep_token"));
+    }
+    if (description.family == Family::mpnet || description.family == Family::roberta) {
+      return text::PostProcessor::roberta(id_for("cls_token"), id_for("sep_token"));
+    }
+    if (description.adds_bos) return text::PostProcessor::prefix(id_for("bos_token"));
+    return text::read_post_processor(description.step("post_processor"));
+  }
+
+  std::vector<int32_t> encode(std::string_view input) const {
+    text::check_utf8("encode", input);
+    std::vector<int32_t> ids;
     const text::WordSink tokenize = [&](text::Word word) { model->tokenize(word.text, ids); };
     for (const auto& raw : raw_tokens.split(input)) {
       if (raw.id) {
@@ -67,6 +86,7 @@ struct Tokenizer::Pipeline {
         }
       }
     }
+    return ids;
   }
 
   std::optional<int32_t> id_of(std::string_view token) const {
@@ -93,8 +113,13 @@ struct Tokenizer::Pipeline {
   std::unique_ptr<text::Model> model;
   text::Normalizer normalize;
   text::PreTokenizer pre_tokenize;
-  text::Frame frame;
+  text::PostProcessor post_processor;
   text::Decoder decoder;
+
+  text::SpecialTokens special_tokens;
+  std::optional<int64_t> model_max_length;
+  std::optional<std::string> chat_template;
+  bool truncates_start;
 
   text::Vocabulary added;
   text::AddedTokenFinder raw_tokens;
@@ -107,23 +132,30 @@ struct Tokenizer::Pipeline {
 Tokenizer::Tokenizer(std::shared_ptr<const Pipeline> pipeline) : pipeline_(std::move(pipeline)) {}
 
 Tokenizer Tokenizer::from_pretrained(std::string_view model, hub::Options options) {
-  return from_file(hub::Repository(model, std::move(options)).file("tokenizer.json"));
+  hub::Repository repository(model, std::move(options));
+  return from_pretrained(repository);
+}
+
+Tokenizer Tokenizer::from_pretrained(hub::Repository& repository) {
+  return Tokenizer(
+      std::make_shared<const Pipeline>(text::Description::from_repository(repository)));
 }
 
 Tokenizer Tokenizer::from_file(const std::filesystem::path& path) {
-  return Tokenizer(std::make_shared<const Pipeline>(io::Json::from_file(path)));
+  return Tokenizer(
+      std::make_shared<const Pipeline>(text::Description::from_json(io::Json::from_file(path))));
 }
 
 std::vector<int32_t> Tokenizer::encode(std::string_view text, bool add_special_tokens) const {
-  if (const size_t valid = text::valid_length(text); valid < text.size()) {
-    fail<ValueError>("encode: the text is not UTF-8: byte {} is 0x{:02X}. Convert it to UTF-8.",
-                     valid, static_cast<uint8_t>(text[valid]));
-  }
-  const text::Frame frame = add_special_tokens ? pipeline_->frame : text::Frame();
-  std::vector<int32_t> ids = frame.before;
-  pipeline_->encode(text, ids);
-  ids.insert(ids.end(), frame.after.begin(), frame.after.end());
-  return ids;
+  return encode_input(text, std::nullopt, {.add_special_tokens = add_special_tokens}).ids;
+}
+
+Encoding Tokenizer::encode_input(std::string_view text, std::optional<std::string_view> pair,
+                                 const EncodeOptions& options) const {
+  std::vector<std::vector<int32_t>> texts;
+  texts.push_back(pipeline_->encode(text));
+  if (pair) texts.push_back(pipeline_->encode(*pair));
+  return pipeline_->post_processor.apply(texts, options, pipeline_->truncates_start);
 }
 
 std::string Tokenizer::decode(std::span<const int32_t> ids, bool skip_special_tokens) const {
@@ -139,6 +171,22 @@ std::optional<int32_t> Tokenizer::token_to_id(std::string_view token) const {
 
 std::optional<std::string> Tokenizer::id_to_token(int32_t id) const {
   return std::optional<std::string>(pipeline_->token_of(id));
+}
+
+std::optional<int64_t> Tokenizer::model_max_length() const { return pipeline_->model_max_length; }
+
+std::optional<std::string> Tokenizer::special_token(std::string_view role) const {
+  const auto found = pipeline_->special_tokens.find(role);
+  return found == pipeline_->special_tokens.end() ? std::nullopt : std::optional(found->second);
+}
+
+const std::optional<std::string>& Tokenizer::chat_template() const {
+  return pipeline_->chat_template;
+}
+
+std::string Tokenizer::apply_chat_template(std::span<const Message> messages,
+                                           const TemplateOptions& options) const {
+  return text::render_chat(chat_template(), pipeline_->special_tokens, messages, options);
 }
 
 struct DecodeStream::State {

@@ -2,8 +2,11 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
+
+#include "core/format.h"
 
 namespace weft::text {
 namespace {
@@ -53,6 +56,13 @@ size_t valid_length(std::string_view text) {
   return length;
 }
 
+void check_utf8(std::string_view operation, std::string_view text) {
+  if (const size_t valid = valid_length(text); valid < text.size()) {
+    fail<ValueError>("{}: the text is not UTF-8: byte {} is 0x{:02X}. Convert it to UTF-8.",
+                     operation, valid, static_cast<uint8_t>(text[valid]));
+  }
+}
+
 std::string take_finished(std::string& bytes) {
   size_t length = 0;
   while (length < bytes.size()) {
@@ -86,9 +96,33 @@ std::string_view last_character(std::string_view text) {
   return text.substr(start);
 }
 
-char32_t pop_code_point(std::string_view& text) {
+int64_t count_characters(std::string_view text) {
+  return std::ssize(text) - std::ranges::count_if(text, is_continuation);
+}
+
+std::string_view trim_start(std::string_view text, const std::function<bool(char32_t)>& unwanted) {
+  for (std::string_view rest = text; !rest.empty() && unwanted(pop_code_point(rest));) text = rest;
+  return text;
+}
+
+std::string_view trim_end(std::string_view text, const std::function<bool(char32_t)>& unwanted) {
+  while (!text.empty()) {
+    std::string_view last = last_character(text);
+    const size_t length = last.size();
+    if (!unwanted(pop_code_point(last))) break;
+    text.remove_suffix(length);
+  }
+  return text;
+}
+
+std::string_view pop_character(std::string_view& text) {
   const std::string_view character = first_character(text);
   text.remove_prefix(character.size());
+  return character;
+}
+
+char32_t pop_code_point(std::string_view& text) {
+  const std::string_view character = pop_character(text);
   utf8proc_int32_t code_point = 0;
   utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()),
                    std::ssize(character), &code_point);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -26,9 +27,14 @@ class Vocabulary {
     const std::string_view stored = storage_.emplace_back(token);
     ids_[stored] = id;
     tokens_[id] = stored;
+    longest_token_ = std::max(longest_token_, token.size());
   }
 
-  int32_t size() const { return static_cast<int32_t>(ids_.size()); }
+  /// A token that is listed twice counts twice.
+  int32_t size() const { return static_cast<int32_t>(storage_.size()); }
+
+  /// In bytes.
+  size_t longest_token() const { return longest_token_; }
 
   std::optional<int32_t> id_of(std::string_view token) const {
     const auto found = ids_.find(token);
@@ -44,6 +50,7 @@ class Vocabulary {
   std::deque<std::string> storage_;  // never moves its strings, so the views stay valid
   std::unordered_map<std::string_view, int32_t> ids_;
   std::unordered_map<int32_t, std::string_view> tokens_;
+  size_t longest_token_ = 0;
 };
 
 }  // namespace weft::text

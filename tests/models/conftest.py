@@ -7,15 +7,16 @@ import numpy as np
 import pytest
 import torch
 from checkpoints import random_model, save
+from weft import KVCache, LanguageModel
 
 DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 
 
 class Weft:
-    """The built programs, on one device."""
+    """The command and the package, on one device."""
 
-    def __init__(self, build, device, scratch):
-        self.build, self.device, self.scratch = build, device, scratch
+    def __init__(self, build, device):
+        self.build, self.device = build, device
 
     def command(self, model, prompt, *options):
         device = [] if "--device" in options else ["--device", self.device]
@@ -45,26 +46,30 @@ class Weft:
         (line,) = done.stderr.decode().splitlines()
         return line
 
+    def load(self, model, **options):
+        return LanguageModel.from_pretrained(model, device=self.device, **options)
+
     def logits(self, model, ids, lengths, dtype="f32"):
         """Feeds `ids` through one cache, in pieces of these lengths."""
-        pieces = [" ".join(map(str, piece.tolist())) for piece in torch.tensor(ids).split(lengths)]
-        tool, output = self.build / "tests/tools/dump_logits", self.scratch / "logits"
-        done = subprocess.run(
-            [tool, model, self.device, dtype, output, *pieces], capture_output=True, timeout=600
-        )
-        assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-        return torch.from_numpy(np.fromfile(output, dtype=np.float32)).reshape(len(ids), -1)
+        loaded = self.load(model, dtype=dtype, load_tokenizer=False)
+        cache = KVCache(loaded)
+        rows = []
+        for piece in torch.tensor(ids).split(lengths):
+            logits = loaded.forward(piece.tolist(), cache)
+            cache.eval([logits])
+            rows.append(torch.tensor(np.asarray(logits)))
+        return torch.cat(rows)
 
 
 @pytest.fixture(params=DEVICES)
-def weft(request, build, tmp_path):
-    return Weft(build, request.param, tmp_path)
+def weft(request, build):
+    return Weft(build, request.param)
 
 
 @pytest.fixture
-def any_weft(build, tmp_path):
+def any_weft(build):
     """For what the host decides, which one device shows as well as all."""
-    return Weft(build, DEVICES[0], tmp_path)
+    return Weft(build, DEVICES[0])
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,12 @@
 """Compares Weft's tokenizer with the `tokenizers` library."""
 
 import json
-import random
-import subprocess
+import re
 
 import pytest
 import tokenizer_cases as cases
+import weft
+from tokenizer_cases import TEXTS, pieces
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, normalizers, pre_tokenizers
 
 PUBLISHED = [
@@ -13,40 +14,13 @@ PUBLISHED = [
     "distilbert/distilgpt2",
     "HuggingFaceTB/SmolLM2-135M-Instruct",
 ]
-TEXTS = [*cases.TEXTS, *cases.random_texts(300)]
-
-
-class Weft:
-    """Runs tests/tools/tokenize on a batch of requests."""
-
-    def __init__(self, build, model):
-        self.command = [build / "tests/tools/tokenize", model]
-
-    def run(self, requests):
-        lines = "".join(" ".join(map(str, request)) + "\n" for request in requests)
-        return subprocess.run(
-            self.command, input=lines, capture_output=True, text=True, timeout=120
-        )
-
-    def ask(self, requests):
-        result = self.run(requests)
-        assert result.returncode == 0, result.stderr
-        return [line.split() for line in result.stdout.splitlines()]
-
-    def encode(self, texts, special=True):
-        answers = self.ask(["encode", int(special), "x" + text.encode().hex()] for text in texts)
-        return [list(map(int, answer)) for answer in answers]
-
-    def pieces(self, requests):
-        """Strict decoding fails the test on a piece that cuts a character."""
-        return [[bytes.fromhex(p[1:]).decode() for p in answer] for answer in self.ask(requests)]
 
 
 @pytest.fixture
-def load(build, tmp_path):
+def load(tmp_path):
     def save_and_load(text):
         (tmp_path / "tokenizer.json").write_text(text, encoding="utf-8")
-        return Weft(build, tmp_path)
+        return weft.Tokenizer.from_pretrained(tmp_path)
 
     return save_and_load
 
@@ -55,30 +29,28 @@ def load(build, tmp_path):
     scope="module",
     params=[*cases.FAMILIES, *(pytest.param(name, marks=pytest.mark.hub) for name in PUBLISHED)],
 )
-def pair(request, build, tmp_path_factory):
-    if request.param in PUBLISHED:
-        return Weft(build, request.param), Tokenizer.from_pretrained(request.param)
+def pair(request, tmp_path_factory):
+    name = request.param
+    if name in PUBLISHED:
+        return weft.Tokenizer.from_pretrained(name), Tokenizer.from_pretrained(name)
     path = tmp_path_factory.mktemp("tokenizer") / "tokenizer.json"
-    cases.FAMILIES[request.param]().save(str(path))
-    return Weft(build, path.parent), Tokenizer.from_file(str(path))
+    cases.FAMILIES[name]().save(str(path))
+    return weft.Tokenizer.from_file(path), Tokenizer.from_file(str(path))
 
 
-def check_ids(weft, reference, texts, special=True):
-    for text, ids in zip(texts, weft.encode(texts, special), strict=True):
-        assert ids == reference.encode(text, add_special_tokens=special).ids, repr(text[:200])
+def check_ids(tokenizer, reference, texts, special=True):
+    for text in texts:
+        expected = reference.encode(text, add_special_tokens=special).ids
+        assert tokenizer.encode(text, add_special_tokens=special) == expected, repr(text[:200])
 
 
-def check_text(weft, reference, skip=True):
-    """On real texts' ids, and on random ones, which break characters and leave the vocabulary."""
-    rng = random.Random(0)
+def check_text(tokenizer, reference, skip=True):
     sequences = [reference.encode(text).ids for text in TEXTS]
-    used = [token for ids in sequences for token in ids]
-    sequences += [rng.choices(used, k=12) for _ in range(200)]
-    sequences += [rng.choices(range(reference.get_vocab_size() + 20), k=12) for _ in range(200)]
-    whole = weft.pieces(["decode", int(skip), *ids] for ids in sequences)
-    streamed = weft.pieces(["stream", int(skip), 0, *ids] for ids in sequences)
-    for ids, [text], pieces in zip(sequences, whole, streamed, strict=True):
-        assert text == "".join(pieces) == reference.decode(ids, skip_special_tokens=skip), ids
+    for ids in cases.with_random_ids(sequences, reference.get_vocab_size() + 20):
+        expected = reference.decode(ids, skip_special_tokens=skip)
+        assert (
+            tokenizer.decode(ids, skip) == "".join(pieces(tokenizer, ids, skip=skip)) == expected
+        ), ids
 
 
 @pytest.mark.parametrize("special", [True, False])
@@ -91,27 +63,43 @@ def test_decode_and_stream(pair, skip):
     check_text(*pair, skip)
 
 
+@pytest.mark.parametrize("special", [True, False])
+def test_pairs_and_truncation(pair, special):
+    tokenizer, original = pair
+    reference = Tokenizer.from_str(original.to_str())
+    for length, first, second in zip(range(5, 65), TEXTS, TEXTS[3:], strict=False):
+        reference.enable_truncation(length)
+        for texts in [(first, None), (first, second), (first, first)]:
+            expected = reference.encode(*texts, add_special_tokens=special)
+            actual = tokenizer.encode_input(*texts, add_special_tokens=special, max_length=length)
+            assert (actual.ids, actual.type_ids) == (expected.ids, expected.type_ids), texts
+
+
+def test_special_tokens_need_room(load):
+    with pytest.raises(ValueError, match="max_length is 1, and 2 special tokens"):
+        load(cases.roberta().to_str()).encode("a", max_length=1)
+
+
 def test_long_runs(pair):
-    check_ids(*pair, [unit * 43_000 + "x" for unit in ["A", " ", " \n", "7", "é", "\u0301\u0323"]])
+    check_ids(*pair, cases.LONG_RUNS)
 
 
 def test_stream_continues_a_prompt_without_delay(pair):
-    weft, reference = pair
+    tokenizer, reference = pair
     for prompt in ["Hello", "Hello\n", "Hello 😀"]:
         first = reference.encode(prompt).ids
         more = reference.encode(" to be", add_special_tokens=False).ids
-        [pieces] = weft.pieces([["stream", 1, len(first), *first, *more]])
+        streamed = pieces(tokenizer, more, first)
         for count in range(len(more) + 1):
             expected = reference.decode(first + more[:count])
-            assert reference.decode(first) + "".join(pieces[:count]) == expected
+            assert reference.decode(first) + "".join(streamed[:count]) == expected
 
 
 @pytest.mark.parametrize("family", [cases.gpt2, cases.llama2])
 def test_stream_finishes_a_character_that_the_prompt_began(load, family):
     reference = family()
     ids = reference.encode("a\n𓀀").ids
-    [pieces] = load(reference.to_str()).pieces([["stream", 1, len(ids) - 2, *ids]])
-    assert "".join(pieces) == "𓀀"
+    assert "".join(pieces(load(reference.to_str()), ids[-2:], ids[:-2])) == "𓀀"
 
 
 STEPS = [
@@ -130,11 +118,20 @@ STEPS = [
     ("pre_tokenizer", pre_tokenizers.Digits(individual_digits=False)),
     ("pre_tokenizer", pre_tokenizers.Whitespace()),
     ("pre_tokenizer", pre_tokenizers.WhitespaceSplit()),
+    ("pre_tokenizer", pre_tokenizers.BertPreTokenizer()),
+    ("pre_tokenizer", pre_tokenizers.Punctuation("contiguous")),
+    ("normalizer", normalizers.BertNormalizer(lowercase=False)),
+    ("normalizer", normalizers.BertNormalizer(False, False, strip_accents=False)),
+    ("normalizer", normalizers.Lowercase()),
+    ("normalizer", normalizers.Strip(left=False)),
+    ("normalizer", normalizers.Strip(right=False)),
+    ("normalizer", normalizers.StripAccents()),
     ("normalizer", normalizers.NFD()),
     ("normalizer", normalizers.NFKC()),
     ("normalizer", normalizers.NFKD()),
     ("normalizer", normalizers.Replace(Regex(r"\s{2,}"), " ")),
     ("decoder", None),
+    ("decoder", decoders.WordPiece("▁", cleanup=False)),
     ("decoder", decoders.Strip("▁", 2)),
     ("decoder", decoders.Metaspace(prepend_scheme="never")),
 ]
@@ -144,9 +141,9 @@ STEPS = [
 def test_single_steps(load, stage, step):
     reference = cases.sentencepiece(None)
     setattr(reference, stage, step)
-    weft = load(reference.to_str())
-    check_ids(weft, reference, TEXTS)
-    check_text(weft, reference)
+    tokenizer = load(reference.to_str())
+    check_ids(tokenizer, reference, TEXTS)
+    check_text(tokenizer, reference)
 
 
 def test_special_token_is_skipped_even_if_normalized(load):
@@ -155,7 +152,7 @@ def test_special_token_is_skipped_even_if_normalized(load):
     reference.add_special_tokens([AddedToken("<end>", normalized=True)])
     ids = reference.encode("a <end>").ids
     assert ids[-1] == reference.token_to_id("<end>")
-    assert load(reference.to_str()).pieces([["decode", 1, *ids]]) == [["a"]]
+    assert load(reference.to_str()).decode(ids) == "a"
 
 
 def test_older_file_format(load):
@@ -178,7 +175,7 @@ def test_saved_truncation_and_padding_leave_a_prompt_whole(load):
     saved = Tokenizer.from_str(reference.to_str())
     saved.enable_truncation(4)
     saved.enable_padding(length=4)
-    check_ids(load(saved.to_str()), reference, cases.TEXTS)
+    check_ids(load(saved.to_str()), reference, TEXTS)
 
 
 def split_on(regex):
@@ -191,15 +188,19 @@ MODEL = {"type": "BPE", "vocab": {"a": 0}, "merges": []}
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model": {"type": "Unigram"}}, '"model.type" is Unigram'),
-        ({"model": {"vocab": {}}}, "supports only BPE"),
+        ({"model": {"type": "WordLevel"}}, '"model.type" is WordLevel'),
+        ({"model": {"type": "Unigram", "vocab": [["a", 0]], "unk_id": 1}}, "not in the vocabulary"),
+        ({"model": {"type": "Unigram", "vocab": [["a", 0]]}}, "needs an unknown token"),
+        ({"model": {"vocab": {}}}, "is not BPE, Unigram or WordPiece"),
         ({"model": MODEL | {"dropout": 0.1}}, "dropout"),
         ({"model": MODEL | {"end_of_word_suffix": "</w>"}}, "end_of_word_suffix"),
         ({"model": MODEL | {"merges": ["a a"]}}, '"model.merges[0]" needs "aa"'),
         ({"model": MODEL | {"merges": [["a"]]}}, "two tokens"),
         ({"model": MODEL | {"vocab": {"a": -1}}}, "negative"),
         ({"model": MODEL | {"unk_token": "<unk>"}}, "needs the unknown token"),
-        ({"normalizer": {"type": "Precompiled"}}, "is Precompiled"),
+        ({"normalizer": {"type": "Nmt"}}, "is Nmt"),
+        ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "/////w=="}}, "cut short"),
+        ({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "!"}}, "not base64"),
         ({"pre_tokenizer": {"type": "UnicodeScripts"}}, "is UnicodeScripts"),
         ({"pre_tokenizer": split_on("(a")}, "parenthesis"),
         ({"pre_tokenizer": split_on("[a&&b]")}, '"&&"'),
@@ -209,7 +210,5 @@ MODEL = {"type": "BPE", "vocab": {"a": 0}, "merges": []}
     ],
 )
 def test_refusals(load, change, message):
-    text = b"a" * 80 + b"!"
-    result = load(json.dumps({"model": MODEL} | change)).run([["encode", 1, "x" + text.hex()]])
-    assert result.returncode == 1
-    assert message in result.stderr
+    with pytest.raises((OSError, ValueError), match=re.escape(message)):
+        load(json.dumps({"model": MODEL} | change)).encode("a" * 80 + "!")

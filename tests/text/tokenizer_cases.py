@@ -3,6 +3,7 @@
 import json
 import random
 
+import weft
 from tokenizers import (
     AddedToken,
     Regex,
@@ -27,7 +28,7 @@ PROSE = [
     "no\u00a0break \u3000wide\u2028line\u0085next \u180e\u180e \u200b\ufeff\x0b\x0c\x1c\x00\x7f",
 ]
 MARKERS = ["<s>", "</s>", "<|endoftext|>", "<|im_start|>", "<mask>", "<R>", "<R>>", "word", "é!"]
-TEXTS = [
+EDGES = [
     *PROSE,
     *["", " ", "  ", "\n", " a", "a ", "▁", "▁a ▁▁b", "<0x41>", "<s", "<<s>>"],
     *(f"{m}a {m} b{m}{m}  c \t{m}\n _{m}" for m in MARKERS),
@@ -42,6 +43,24 @@ def random_texts(count, seed=0):
         yield "".join(
             rng.choice(rng.choice([characters, parts])) for _ in range(rng.randrange(1, 25))
         )
+
+
+TEXTS = [*EDGES, *random_texts(300)]
+LONG_RUNS = [unit * 43_000 + "x" for unit in ["A", " ", " \n", "7", "é", "\u0301\u0323"]]
+
+
+def with_random_ids(sequences, limit):
+    """Random ones break characters, and may leave the vocabulary."""
+    rng = random.Random(0)
+    used = [token for ids in sequences for token in ids]
+    pools = [used, range(limit)]
+    return [*sequences, *(rng.choices(pool, k=12) for pool in pools for _ in range(200))]
+
+
+def pieces(tokenizer, ids, prompt=(), skip=True):
+    """A piece that cut a character would raise."""
+    stream = weft.DecodeStream(tokenizer, prompt, skip)
+    return [*map(stream.step, ids), stream.finish()]
 
 
 def words(digits):
@@ -158,6 +177,30 @@ def mistral(scheme="first"):
     return sentencepiece(pre_tokenizers.Metaspace(prepend_scheme=scheme, split=False))
 
 
+def bert():
+    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]", max_input_chars_per_word=20))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    tokenizer.decoder = decoders.WordPiece()
+    special = ["[UNK]", "[CLS]", "[SEP]"]
+    trainer = trainers.WordPieceTrainer(
+        vocab_size=400, limit_alphabet=90, special_tokens=special, show_progress=False
+    )
+    tokenizer.train_from_iterator([*PROSE, *random_texts(100, 1)], trainer)
+    return tokenizer
+
+
+def unigram(byte_fallback=False):
+    """Its scores are a few whole numbers, so that many paths tie."""
+    tokenizer = sentencepiece(pre_tokenizers.Metaspace(), range(0xE0))
+    tokens = sorted(tokenizer.get_vocab(), key=tokenizer.token_to_id)
+    rng = random.Random(0)
+    scored = [(token, -float(rng.randint(1, 4))) for token in tokens]
+    tokenizer.model = models.Unigram(scored, unk_id=0, byte_fallback=byte_fallback)
+    return tokenizer
+
+
 def with_added_tokens(tokenizer):
     tokenizer.add_special_tokens([AddedToken("<mask>", lstrip=True), "<|im_start|>"])
     tokenizer.add_tokens(
@@ -184,6 +227,9 @@ FAMILIES = {
     "prepend never": lambda: mistral("never"),
     "unknown token": with_unknown,
     "some bytes": lambda: sentencepiece(pre_tokenizers.Metaspace(), range(0xE0)),
+    "bert": bert,
+    "unigram": unigram,
+    "unigram, some bytes": lambda: unigram(byte_fallback=True),
     "qwen, added tokens": lambda: with_added_tokens(qwen()),
     "llama2, added tokens": lambda: with_added_tokens(llama2()),
     "mistral, added tokens": lambda: with_added_tokens(mistral()),

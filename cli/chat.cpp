@@ -1,0 +1,75 @@
+#include "weft/chat.h"
+
+#include <csignal>
+#include <cstdio>
+
+#include "cli/generate.h"
+#include "cli/lines.h"
+#include "cli/loading.h"
+#include "cli/output.h"
+#include "core/os.h"
+#include "text/chat_template.h"
+
+namespace weft::cli {
+namespace {
+
+/// The next line of standard input, as soon as it is whole; nothing at the end.
+std::optional<std::string> read_message(bool interactive) {
+  std::signal(SIGINT, SIG_DFL);  // with no reply to stop, Ctrl-C ends the chat
+  if (interactive) std::fputs("> ", stderr);
+  std::string line;
+  int byte = 0;
+  while ((byte = std::getchar()) != EOF && byte != '\n') line += static_cast<char>(byte);
+  if (std::ferror(stdin) != 0) fail<IoError>("chat: cannot read standard input.");
+  if (byte == EOF && interactive) std::fputs("\n", stderr);
+  if (byte == EOF && line.empty()) return std::nullopt;
+  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+  if (line.ends_with('\r')) line.pop_back();
+  return line;
+}
+
+/// Finds a model that cannot chat before its weights are downloaded.
+void check_for_template(const std::string& name) {
+  const auto goes_on = [](const hub::Progress&) { return !interrupted(); };
+  hub::Repository repository(name, {.on_progress = goes_on});
+  repository.file("config.json");  // its absence tells best that this is no model
+  text::require_chat_template(text::read_chat_template(repository));
+}
+
+void answer(Chat& chat, const LoadedModel& loaded, const std::string& message,
+            const ChatArguments& arguments) {
+  catch_interrupt();
+  if (const int64_t forgotten = chat.make_room(message); forgotten > 0) {
+    print_error(format("The model's context of {} tokens is full: forgot the oldest {}.",
+                       loaded.model.info().context_length,
+                       forgotten == 1 ? "turn" : format("{} turns", forgotten)));
+  }
+  print_generation(loaded, arguments.options, arguments.json, [&](GenerateOptions options) {
+    return chat.reply(message, std::move(options));
+  });
+}
+
+}  // namespace
+
+int run_chat(const ChatArguments& arguments) try {
+  arguments.options.validate();
+  catch_interrupt();
+  check_for_template(arguments.model.name);
+  const LoadedModel loaded = load_language_model(arguments.model);
+  Chat chat(loaded.model, {.system = arguments.system});
+
+  const bool interactive = os::stdin_is_terminal();
+  while (const auto message = read_message(interactive)) {
+    try {
+      if (!is_blank(*message)) answer(chat, loaded, *message, arguments);
+    } catch (const ValueError& error) {
+      if (!interactive) throw;
+      print_error(error.what());  // a person can try again
+    }
+  }
+  return 0;
+} catch (const Cancelled&) {
+  return interrupted_status;
+}
+
+}  // namespace weft::cli

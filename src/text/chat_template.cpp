@@ -1,0 +1,51 @@
+#include "text/chat_template.h"
+
+#include "core/format.h"
+#include "text/jinja/render.h"
+#include "text/utf8.h"
+
+namespace weft::text {
+namespace {
+
+jinja::List to_values(std::span<const Message> messages) {
+  jinja::List values;
+  for (const Message& message : messages) {
+    check_utf8("chat", message.role);
+    check_utf8("chat", message.content);
+    values.emplace_back(jinja::Dict{{"role", message.role}, {"content", message.content}});
+  }
+  return values;
+}
+
+}  // namespace
+
+void require_chat_template(const std::optional<std::string>& source) {
+  if (!source) {
+    fail<ValueError>(
+        "chat: the model has no chat template: no chat_template.jinja, and no default one in "
+        "tokenizer_config.json. Use an instruction-tuned model, or continue a text with generate.");
+  }
+}
+
+std::string render_chat(const std::optional<std::string>& source,
+                        const SpecialTokens& special_tokens, std::span<const Message> messages,
+                        const TemplateOptions& options) {
+  require_chat_template(source);
+  if (messages.empty()) fail<ValueError>("chat: there are no messages.");
+  jinja::Dict variables = {{"messages", to_values(messages)},
+                           {"add_generation_prompt", options.add_generation_prompt},
+                           {"tools", jinja::Value::none()},
+                           {"documents", jinja::Value::none()}};
+  for (const auto& [role, token] : special_tokens) variables.emplace_back(role, token);
+  const io::Json more = io::Json::parse(options.variables, "The chat template's variables");
+  for (const auto& [name, value] : more.members()) {
+    jinja::assign(variables, name, jinja::Value::from_json(value));
+  }
+  try {
+    return jinja::render(source.value_or(""), variables);
+  } catch (const ValueError& error) {
+    fail<ValueError>("chat: the model's chat template failed at {}.", error.what());
+  }
+}
+
+}  // namespace weft::text
