@@ -182,16 +182,15 @@ struct type_caster<weft::Array> : type_caster_base<weft::Array> {
   }
 };
 
-#define WEFT_CASTER(Type, convert, accepted, given)                                \
-  template <>                                                                      \
-  struct type_caster<Type> : weft::python::Caster<Type, weft::python::convert> {   \
-    static constexpr auto Name = io_name(accepted, given);                         \
-  };                                                                               \
-  template <>                                                                      \
-  struct type_caster<std::optional<Type>>                                          \
-      : weft::python::Caster<std::optional<Type>,                                  \
-                             weft::python::or_none<weft::python::convert>> {       \
-    static constexpr auto Name = io_name(accepted, given " | None");               \
+#define WEFT_CASTER(Type, convert, accepted, given)                                               \
+  template <>                                                                                     \
+  struct type_caster<Type> : weft::python::Caster<Type, weft::python::convert> {                  \
+    static constexpr auto Name = io_name(accepted, given);                                        \
+  };                                                                                              \
+  template <>                                                                                     \
+  struct type_caster<std::optional<Type>>                                                         \
+      : weft::python::Caster<std::optional<Type>, weft::python::or_none<weft::python::convert>> { \
+    static constexpr auto Name = io_name(accepted, given " | None");                              \
   }
 
 WEFT_CASTER(weft::DType, as_dtype, "weft._core.DType | numpy.typing.DTypeLike", "weft._core.DType");

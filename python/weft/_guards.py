@@ -11,6 +11,7 @@ from types import CellType, CodeType, FunctionType, MemberDescriptorType, Method
 from typing import Any
 
 from weft._core import Array
+from weft._core.nn_modules import Excerpt
 
 _UNSET = object()
 _LEAVES = (type(None), int, float, str, bytes)
@@ -122,9 +123,9 @@ class Guard:
                 pending.extend(self._visit(thing))
 
     def holds(self) -> bool:
-        return all(watch.holds() for watch in self._watches) and all(
-            array.tobytes() == values for array, values in self._host_arrays
-        )
+        if self._host_arrays and any(array.tobytes() != old for array, old in self._host_arrays):
+            return False
+        return all(map(Watch.holds, self._watches))
 
     def restore(self) -> None:
         for watch in self._watches:
@@ -141,7 +142,7 @@ class Guard:
     def _visit(self, thing: Any) -> Iterable[Any]:
         """Watches the places in `thing`, and gives what they hold."""
         numpy = sys.modules.get("numpy")
-        if type(thing) is Array:
+        if type(thing) is Array or isinstance(thing, Excerpt):
             self.arrays[id(thing)] = thing
         elif type(thing) in _WRAPPERS:
             return [getattr(thing, name) for name in _WRAPPERS[type(thing)]]

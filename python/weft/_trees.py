@@ -9,6 +9,7 @@ from types import MethodType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from weft._core import Array, Device, DType
+from weft._core.nn_modules import Excerpt
 from weft._core.random_functions import Key
 
 _VALUE_TYPES = (type(None), type(...), int, str, bytes, range, enum.Enum, DType, Device, Key)
@@ -55,6 +56,8 @@ class Container(NamedTuple):
 
 # None is the next array. A number is the array or container that was met that early on.
 Template = Container | Constant | int | None
+# A call's positional arguments, its keywords, and their values.
+Call = tuple[tuple[Template, ...], tuple[str, ...], tuple[Template, ...]]
 
 
 def contents(value: Any) -> tuple[Iterable[Any], Iterable[Any]] | None:
@@ -74,15 +77,20 @@ class Splitter:
     """Makes templates. `objects` are the arrays and mutable containers that it has met."""
 
     def __init__(self, objects: Iterable[Any] = ()) -> None:
-        self.objects = list(objects)
+        self.objects: list[Any] = []
         self.arrays: list[Array] = []
         self.opaque: list[Any] = []
-        self._numbers = {id(each): number for number, each in enumerate(self.objects)}
+        self._numbers: dict[int, int] = {}
+        for each in objects:
+            self._remember(each)
+
+    def split_call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        return tuple(map(self.split, args)), tuple(kwargs), tuple(map(self.split, kwargs.values()))
 
     def split(self, value: Any) -> Template:
         if id(value) in self._numbers:
             return self._numbers[id(value)]
-        if type(value) is Array:
+        if type(value) is Array or isinstance(value, Excerpt):
             self._remember(value)
             self.arrays.append(value)
             return None
@@ -113,6 +121,10 @@ class Builder:
     def __init__(self, arrays: Iterator[Array], objects: Iterable[Any] = ()) -> None:
         self.objects = list(objects)
         self._arrays = arrays
+
+    def build_call(self, call: Call) -> tuple[list[Any], dict[str, Any]]:
+        args, names, values = call
+        return list(map(self.build, args)), dict(zip(names, map(self.build, values), strict=True))
 
     def build(self, template: Template) -> Any:
         if template is None:

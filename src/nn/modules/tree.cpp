@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "nn/modules/store.h"
+#include "ops/picking.h"
 #include "weft/nn/module.h"
 #include "weft/ops.h"
 
@@ -183,7 +184,8 @@ IncompatibleKeys Module::load_state_dict(const Named<Array>& state, bool strict)
                      faults);
   }
   for (auto& [variable, value] : assignments) {
-    value = converted(value, variable.get().device(), variable.get().dtype());
+    const Array old = variable.get();
+    value = ops::unshared("load_state_dict", converted(value, old.device(), old.dtype()));
   }
   store(assignments);
   return passed_over;

@@ -1,0 +1,298 @@
+// The C++ side of `weft.nn`. Each Python module owns a `Core`; the classes are in weft/nn/.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
+
+#include "core/format.h"
+#include "live_array.h"
+#include "weft/nn/builder.h"
+
+namespace weft::python {
+namespace {
+
+using nn::Module;
+
+/// A module that C++ runs and prints through its Python object, which may override either.
+template <class Base>
+class Owned : public Base {
+ public:
+  Owned(Base base, nb::object weak_owner) : Base(std::move(base)), owner_(std::move(weak_owner)) {}
+  ~Owned() override {
+    const WithGil held;
+    owner_.reset();
+  }
+
+  Array forward(const Array& x) const override {
+    const WithGil held;
+    const nb::object result = owner_()(x);
+    if (nb::isinstance<Array>(result)) return nb::cast<Array>(result);
+    fail<TypeError>("{} returned {}, where one array is needed.", kind(),
+                    python::type_name(result));
+  }
+  std::string kind() const override {
+    const WithGil held;
+    return nb::cast<std::string>(owner_().type().attr("__name__"));
+  }
+  std::string extra_repr() const override {
+    const WithGil held;
+    return nb::str(owner_().attr("extra_repr")()).c_str();
+  }
+
+ private:
+  nb::object owner_;
+};
+
+struct Core {
+  nn::ModulePtr module;
+
+  Module* operator->() const { return module.get(); }
+  const nn::Layer& layer() const { return dynamic_cast<const nn::Layer&>(*module); }
+};
+
+std::optional<nn::Setting> as_sequence_setting(nb::handle sequence) {
+  std::vector<int64_t> integers;
+  std::vector<double> numbers;
+  for (const nb::handle item : sequence) {
+    const auto integer = item.is_none() ? nn::same_size : as_integer(item);
+    if (!integer && !as_scalar(item)) return std::nullopt;
+    if (integer) integers.push_back(*integer);
+    numbers.push_back(integer ? static_cast<double>(*integer) : double(nb::float_(item)));
+  }
+  return integers.size() == numbers.size() ? nn::Setting(integers) : nn::Setting(numbers);
+}
+
+nn::Setting to_setting(const std::string& kind, const std::string& name, nb::handle value) {
+  if (value.is_none()) return {};
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (const auto scalar = as_scalar(value)) {
+    return std::visit([](auto number) { return nn::Setting(number); }, scalar->value());
+  }
+  if (PySequence_Check(value.ptr()) != 0) {
+    if (auto setting = as_sequence_setting(value)) return *std::move(setting);
+  }
+  fail<TypeError>("{}: {} cannot be a {}.", kind, name, python::type_name(value));
+}
+
+nn::Settings to_settings(const std::string& kind, const nb::dict& values) {
+  nn::Settings settings;
+  for (const auto [key, value] : values) {
+    const auto name = nb::cast<std::string>(key);
+    settings.emplace_back(name, to_setting(kind, name, value));
+  }
+  return settings;
+}
+
+template <class T>
+nb::object from_setting(const T& value) {
+  if constexpr (std::is_same_v<T, std::monostate>) {
+    return nb::none();
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return value == nn::same_size ? nb::none() : nb::cast(value);
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
+    return nb::cast(value);
+  } else {
+    nb::list items;
+    for (const auto item : value) items.append(from_setting(item));
+    return nb::tuple(items);
+  }
+}
+
+using Dict = nb::typed<nb::dict, nb::str, nb::any>;
+
+Dict settings_of(const Core& self) {
+  nb::dict values;
+  for (const auto& [name, setting] : self->settings()) {
+    values[name.c_str()] =
+        std::visit([](const auto& x) { return from_setting(x); }, setting.value());
+  }
+  return Dict(values);
+}
+
+template <class T>
+std::vector<std::string> names_in(const nn::Named<T>& named) {
+  std::vector<std::string> names;
+  names.reserve(named.size());
+  for (const auto& [name, value] : named) names.push_back(name);
+  return names;
+}
+
+std::pair<std::vector<std::string>, std::vector<std::string>> as_pair(nn::IncompatibleKeys keys) {
+  return {std::move(keys.missing_keys), std::move(keys.unexpected_keys)};
+}
+
+nn::Placement placement(const std::optional<Device>& device, std::optional<DType> dtype) {
+  return {device, dtype.value_or(f32)};
+}
+
+using Self = const Core&;
+using Name = const std::string&;
+using Path = const std::filesystem::path&;
+
+void bind_making(nb::class_<Core>& core) {
+  core.def_static(
+          "of_module",
+          [](const nb::object& owner) {
+            return Core{std::make_shared<Owned<Module>>(Module(), owner)};
+          },
+          "weak_owner"_a, "An empty module.")
+      .def_static(
+          "of_layer",
+          [](const nb::object& owner, Name kind, const Dict& settings) {
+            auto layer = nn::Layer::bare(kind, to_settings(kind, settings));
+            return Core{std::make_shared<Owned<nn::Layer>>(std::move(layer), owner)};
+          },
+          "weak_owner"_a, "kind"_a, "settings"_a, "A layer with no members yet.")
+      .def_static(
+          "build",
+          [](Name kind, const Dict& settings, const std::optional<Device>& device,
+             std::optional<DType> dtype) {
+            return Core{
+                share(nn::Layer(kind, to_settings(kind, settings), placement(device, dtype)))};
+          },
+          "kind"_a, "settings"_a, "device"_a.none(), "dtype"_a.none(),
+          "A whole layer that no Python object owns.");
+}
+
+void bind_members(nb::class_<Core>& core) {
+  core.def("add_parameter", [](Self self, Name name,
+                               const Variable& place) { self->register_parameter(name, place); })
+      .def("add_buffer", [](Self self, Name name, const Variable& place,
+                            bool persistent) { self->register_buffer(name, place, persistent); })
+      .def("add_module",
+           [](Self self, Name name, Self child) { self->register_module(name, child.module); })
+      .def_static("empty_variable", [] { return Variable(); })
+      .def("remove", [](Self self, Name name) { self->remove(name); })
+      .def("roles",
+           [](Self self) {
+             constexpr const char* spelled[] = {"parameter", "buffer", "transient", "module"};
+             nn::Named<std::string> roles;
+             for (const Module::Member& member : self->members()) {
+               roles.emplace_back(member.name, spelled[static_cast<size_t>(member.role)]);
+             }
+             return roles;
+           })
+      .def("child", [](Self self, Name name) { return Core{self->child(name)}; })
+      .def("variable",
+           [](Self self, Name name) {
+             const Variable variable = self->variable(name);
+             return variable.get().defined() ? std::optional(variable) : std::nullopt;
+           })
+      .def("assign", [](Self self, Name name, const Array& value) { self->set(name, value); })
+      .def("settings", settings_of)
+      .def(
+          "set_setting",
+          [](Self self, Name name, nb::handle value) {
+            self->set_setting(name, to_setting(self->kind(), name, value));
+          },
+          "name"_a, "value"_a.none())
+      .def_prop_rw(
+          "training", [](Self self) { return self->training(); },
+          [](Self self, bool mode) { self->set_training(mode); })
+      .def("tie_to_trace", [](Self self) { self->tie_to_trace(); })
+      .def("mark_changed", [](Self self) { self->mark_changed(); });
+}
+
+void bind_tree(nb::class_<Core>& core) {
+  core.def("parameter_paths",
+           [](Self self, bool recurse, bool once) {
+             return names_in(self->named_parameters(recurse, once));
+           })
+      .def("buffer_paths", [](Self self, bool recurse,
+                              bool once) { return names_in(self->named_buffers(recurse, once)); })
+      .def("module_paths", [](Self self, bool once) { return names_in(self->named_modules(once)); })
+      .def("child_names", [](Self self) { return names_in(self->named_children()); })
+      .def("parameter_count", [](Self self) { return self->parameter_count(); })
+      .def("state_dict", [](Self self) { return self->state_dict(); })
+      .def("load_state_dict",
+           [](Self self, const nn::Named<Array>& state, bool strict) {
+             return as_pair(without_gil([&] { return self->load_state_dict(state, strict); }));
+           })
+      .def("save", [](Self self, Path path) { without_gil([&] { self->save(path); }); })
+      .def("load",
+           [](Self self, Path path, bool strict) {
+             return as_pair(without_gil([&] { return self->load(path, strict); }));
+           })
+      .def(
+          "to",
+          [](Self self, const std::optional<Device>& device, std::optional<DType> dtype) {
+            without_gil([&] { self->to(device, dtype); });
+          },
+          "device"_a.none(), "dtype"_a.none())
+      .def("text", [](Self self) { return nn::to_string(*self.module); });
+}
+
+std::pair<Array, OptionalArray> attend(Self self, const Array& query, const Array& key,
+                                       const Array& value, const OptionalArray& attn_mask,
+                                       const OptionalArray& key_padding_mask, bool is_causal,
+                                       bool need_weights, bool average) {
+  using enum nn::AttentionWeights;
+  const nn::AttentionResult result = nn::multi_head_attention(
+      *self.module, query, key, value, {attn_mask, key_padding_mask, is_causal},
+      need_weights ? (average ? averaged : by_head) : none);
+  return {result.output, result.weights};
+}
+
+void bind_running(nb::class_<Core>& core) {
+  // The qualified calls reach Weft's own code, and not the Python object that is calling.
+  core.def("kind", [](Self self) { return self->Module::kind(); })
+      .def("forward", [](Self self, const Array& x) { return self.layer().Layer::forward(x); })
+      .def("extra_repr", [](Self self) { return self.layer().Layer::extra_repr(); })
+      .def("reset_parameters", [](Self self) { self.layer().reset_parameters(); })
+      .def("conv_transpose_to_size",
+           [](Self self, const Array& x, const Shape& size) {
+             return nn::conv_transpose_to_size(*self.module, x, size);
+           })
+      .def("attend", attend, "query"_a, "key"_a, "value"_a, "attn_mask"_a.none(),
+           "key_padding_mask"_a.none(), "is_causal"_a, "need_weights"_a, "average"_a)
+      .def("transformer_block", [](Self self, const Array& src, nb::handle attention) {
+        return nn::transformer_block(*self.module, src,
+                                     [&](const Array& x) { return nb::cast<Array>(attention(x)); });
+      });
+}
+
+void add_to_builder(nn::ModelBuilder& builder, Self core) {
+  try {
+    builder.add(core.module);
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    const std::string text = builder.describe_next(core->kind()) + nb::str(error.value()).c_str();
+    nb::raise_from(error, error.matches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError, "%s",
+                   text.c_str());
+  }
+}
+
+void bind_builder(nb::module_& module) {
+  using Builder = nn::ModelBuilder;
+  nb::class_<Builder>(module, "Builder", "The C++ side of `ModelBuilder`.")
+      .def(
+          "__init__",
+          [](Builder* self, const Shape& shape, const std::optional<Device>& device,
+             std::optional<DType> dtype) { new (self) Builder(shape, placement(device, dtype)); },
+          "input_shape"_a, "device"_a.none(), "dtype"_a.none())
+      .def("add_module", add_to_builder)
+      .def("add_layer",
+           [](Builder& self, Name kind, const Dict& settings) {
+             self.add(kind, to_settings(self.describe_next(kind) + kind, settings));
+             return Core{self.layers().back().layer};
+           })
+      .def("add_activation",
+           [](Builder& self, Name name, const Dict& settings) {
+             self.activation(name, to_settings(self.describe_next(name) + name, settings));
+             return Core{self.layers().back().layer};
+           })
+      .def("output_shape", [](const Builder& self) { return self.output_shape(); })
+      .def("summary", &Builder::summary);
+}
+
+}  // namespace
+
+void bind_nn_modules(nb::module_& module) {
+  nb::class_<Core> core(module, "Core", "The C++ side of a `Module`.");
+  bind_making(core);
+  bind_members(core);
+  bind_tree(core);
+  bind_running(core);
+  bind_builder(module);
+}
+
+}  // namespace weft::python
