@@ -124,7 +124,7 @@ nn::Placement placement(const std::optional<Device>& device, std::optional<DType
   return {device, dtype.value_or(f32)};
 }
 
-using Self = const Core&;
+using CoreSelf = const Core&;
 using Name = const std::string&;
 using Path = const std::filesystem::path&;
 
@@ -154,16 +154,16 @@ void bind_making(nb::class_<Core>& core) {
 }
 
 void bind_members(nb::class_<Core>& core) {
-  core.def("add_parameter", [](Self self, Name name,
+  core.def("add_parameter", [](CoreSelf self, Name name,
                                const Variable& place) { self->register_parameter(name, place); })
-      .def("add_buffer", [](Self self, Name name, const Variable& place,
+      .def("add_buffer", [](CoreSelf self, Name name, const Variable& place,
                             bool persistent) { self->register_buffer(name, place, persistent); })
-      .def("add_module",
-           [](Self self, Name name, Self child) { self->register_module(name, child.module); })
+      .def("add_module", [](CoreSelf self, Name name,
+                            CoreSelf child) { self->register_module(name, child.module); })
       .def_static("empty_variable", [] { return Variable(); })
-      .def("remove", [](Self self, Name name) { self->remove(name); })
+      .def("remove", [](CoreSelf self, Name name) { self->remove(name); })
       .def("roles",
-           [](Self self) {
+           [](CoreSelf self) {
              constexpr const char* spelled[] = {"parameter", "buffer", "transient", "module"};
              nn::Named<std::string> roles;
              for (const Module::Member& member : self->members()) {
@@ -171,57 +171,58 @@ void bind_members(nb::class_<Core>& core) {
              }
              return roles;
            })
-      .def("child", [](Self self, Name name) { return Core{self->child(name)}; })
+      .def("child", [](CoreSelf self, Name name) { return Core{self->child(name)}; })
       .def("variable",
-           [](Self self, Name name) {
+           [](CoreSelf self, Name name) {
              const Variable variable = self->variable(name);
              return variable.get().defined() ? std::optional(variable) : std::nullopt;
            })
-      .def("assign", [](Self self, Name name, const Array& value) { self->set(name, value); })
+      .def("assign", [](CoreSelf self, Name name, const Array& value) { self->set(name, value); })
       .def("settings", settings_of)
       .def(
           "set_setting",
-          [](Self self, Name name, nb::handle value) {
+          [](CoreSelf self, Name name, nb::handle value) {
             self->set_setting(name, to_setting(self->kind(), name, value));
           },
           "name"_a, "value"_a.none())
       .def_prop_rw(
-          "training", [](Self self) { return self->training(); },
-          [](Self self, bool mode) { self->set_training(mode); })
-      .def("tie_to_trace", [](Self self) { self->tie_to_trace(); })
-      .def("mark_changed", [](Self self) { self->mark_changed(); });
+          "training", [](CoreSelf self) { return self->training(); },
+          [](CoreSelf self, bool mode) { self->set_training(mode); })
+      .def("tie_to_trace", [](CoreSelf self) { self->tie_to_trace(); })
+      .def("mark_changed", [](CoreSelf self) { self->mark_changed(); });
 }
 
 void bind_tree(nb::class_<Core>& core) {
   core.def("parameter_paths",
-           [](Self self, bool recurse, bool once) {
+           [](CoreSelf self, bool recurse, bool once) {
              return names_in(self->named_parameters(recurse, once));
            })
-      .def("buffer_paths", [](Self self, bool recurse,
+      .def("buffer_paths", [](CoreSelf self, bool recurse,
                               bool once) { return names_in(self->named_buffers(recurse, once)); })
-      .def("module_paths", [](Self self, bool once) { return names_in(self->named_modules(once)); })
-      .def("child_names", [](Self self) { return names_in(self->named_children()); })
-      .def("parameter_count", [](Self self) { return self->parameter_count(); })
-      .def("state_dict", [](Self self) { return self->state_dict(); })
+      .def("module_paths",
+           [](CoreSelf self, bool once) { return names_in(self->named_modules(once)); })
+      .def("child_names", [](CoreSelf self) { return names_in(self->named_children()); })
+      .def("parameter_count", [](CoreSelf self) { return self->parameter_count(); })
+      .def("state_dict", [](CoreSelf self) { return self->state_dict(); })
       .def("load_state_dict",
-           [](Self self, const nn::Named<Array>& state, bool strict) {
+           [](CoreSelf self, const nn::Named<Array>& state, bool strict) {
              return as_pair(without_gil([&] { return self->load_state_dict(state, strict); }));
            })
-      .def("save", [](Self self, Path path) { without_gil([&] { self->save(path); }); })
+      .def("save", [](CoreSelf self, Path path) { without_gil([&] { self->save(path); }); })
       .def("load",
-           [](Self self, Path path, bool strict) {
+           [](CoreSelf self, Path path, bool strict) {
              return as_pair(without_gil([&] { return self->load(path, strict); }));
            })
       .def(
           "to",
-          [](Self self, const std::optional<Device>& device, std::optional<DType> dtype) {
+          [](CoreSelf self, const std::optional<Device>& device, std::optional<DType> dtype) {
             without_gil([&] { self->to(device, dtype); });
           },
           "device"_a.none(), "dtype"_a.none())
-      .def("text", [](Self self) { return nn::to_string(*self.module); });
+      .def("text", [](CoreSelf self) { return nn::to_string(*self.module); });
 }
 
-std::pair<Array, OptionalArray> attend(Self self, const Array& query, const Array& key,
+std::pair<Array, OptionalArray> attend(CoreSelf self, const Array& query, const Array& key,
                                        const Array& value, const OptionalArray& attn_mask,
                                        const OptionalArray& key_padding_mask, bool is_causal,
                                        bool need_weights, bool average) {
@@ -234,23 +235,23 @@ std::pair<Array, OptionalArray> attend(Self self, const Array& query, const Arra
 
 void bind_running(nb::class_<Core>& core) {
   // The qualified calls reach Weft's own code, and not the Python object that is calling.
-  core.def("kind", [](Self self) { return self->Module::kind(); })
-      .def("forward", [](Self self, const Array& x) { return self.layer().Layer::forward(x); })
-      .def("extra_repr", [](Self self) { return self.layer().Layer::extra_repr(); })
-      .def("reset_parameters", [](Self self) { self.layer().reset_parameters(); })
+  core.def("kind", [](CoreSelf self) { return self->Module::kind(); })
+      .def("forward", [](CoreSelf self, const Array& x) { return self.layer().Layer::forward(x); })
+      .def("extra_repr", [](CoreSelf self) { return self.layer().Layer::extra_repr(); })
+      .def("reset_parameters", [](CoreSelf self) { self.layer().reset_parameters(); })
       .def("conv_transpose_to_size",
-           [](Self self, const Array& x, const Shape& size) {
+           [](CoreSelf self, const Array& x, const Shape& size) {
              return nn::conv_transpose_to_size(*self.module, x, size);
            })
       .def("attend", attend, "query"_a, "key"_a, "value"_a, "attn_mask"_a.none(),
            "key_padding_mask"_a.none(), "is_causal"_a, "need_weights"_a, "average"_a)
-      .def("transformer_block", [](Self self, const Array& src, nb::handle attention) {
+      .def("transformer_block", [](CoreSelf self, const Array& src, nb::handle attention) {
         return nn::transformer_block(*self.module, src,
                                      [&](const Array& x) { return nb::cast<Array>(attention(x)); });
       });
 }
 
-void add_to_builder(nn::ModelBuilder& builder, Self core) {
+void add_to_builder(nn::ModelBuilder& builder, CoreSelf core) {
   try {
     builder.add(core.module);
   } catch (nb::python_error& error) {

@@ -11,8 +11,8 @@
 namespace weft::models {
 namespace {
 
-struct Config {
-  explicit Config(const io::Json& json)
+struct Gpt2Config {
+  explicit Gpt2Config(const io::Json& json)
       : vocab_size(read_size(json, "vocab_size", 50257)),
         positions(read_size(json, "max_position_embeddings", read_size(json, "n_positions", 1024))),
         width(read_size(json, "hidden_size", read_size(json, "n_embd", 768))),
@@ -43,7 +43,9 @@ struct Config {
 };
 
 /// GPT-2 stores a projection's weight as (in, out).
-Array project(const Array& x, const Affine& layer) { return matmul(x, layer.weight) + layer.bias; }
+Array project_transposed(const Array& x, const Affine& layer) {
+  return matmul(x, layer.weight) + layer.bias;
+}
 
 /// One of the three projections that are stored side by side.
 Affine third_of(const Affine& layer, int64_t index) {
@@ -54,7 +56,7 @@ Affine third_of(const Affine& layer, int64_t index) {
   return {part(layer.weight), part(layer.bias)};
 }
 
-struct Block {
+struct Gpt2Block {
   Affine attention_norm, query_key_value, attention_out, mlp_norm, up, down;
 };
 
@@ -95,9 +97,10 @@ class Gpt2 final : public Network {
     Array x =
         nn::embedding(ids, tokens_.input) + dynamic_slice(positions_, 0, past.length, ids.size());
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
-      const Block& block = blocks_[layer];
+      const Gpt2Block& block = blocks_[layer];
       x = x + attention(norm(x, block.attention_norm), layer, past);
-      x = x + project(config_.activation(project(norm(x, block.mlp_norm), block.up)), block.down);
+      x = x + project_transposed(config_.activation(conv1d(norm(x, block.mlp_norm), block.up)),
+                                 block.down);
     }
     return x;
   }
@@ -112,19 +115,21 @@ class Gpt2 final : public Network {
   }
 
   Array attention(const Array& x, size_t layer, const Past& past) const {
-    const Block& block = blocks_[layer];
+    const Gpt2Block& block = blocks_[layer];
     // Three products, not three slices of one, so that keys and values go straight to the cache.
     const auto heads = [&](int64_t index) {
-      return split_heads(project(x, third_of(block.query_key_value, index)), config_.head_size());
+      return split_heads(project_transposed(x, third_of(block.query_key_value, index)),
+                         config_.head_size());
     };
-    return project(past.attend(layer, heads(0), heads(1), heads(2), config_.attention_scale(layer)),
-                   block.attention_out);
+    return project_transposed(
+        past.attend(layer, heads(0), heads(1), heads(2), config_.attention_scale(layer)),
+        block.attention_out);
   }
 
-  Config config_;
+  Gpt2Config config_;
   Embeddings tokens_;
   Array positions_;
-  std::vector<Block> blocks_;
+  std::vector<Gpt2Block> blocks_;
   Affine final_norm_;
 };
 

@@ -16,7 +16,7 @@ struct Linear {
   Array operator()(const Array& x) const { return nn::linear(x, weight, bias); }
 };
 
-struct Block {
+struct LlamaBlock {
   Array attention_norm;
   Linear query, key, value, out;
   Array query_norm, key_norm;
@@ -24,7 +24,7 @@ struct Block {
   Linear gate, up, down;
 };
 
-Block load_block(const Weights& weights, const LlamaConfig& config, int64_t layer) {
+LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t layer) {
   const auto get = [&](std::string_view name, std::string_view part, const Shape& shape) {
     return weights.get(format("layers.{}.{}.{}", layer, name, part), shape);
   };
@@ -81,7 +81,7 @@ class Llama final : public Network {
     const Array rotations = nn::rotary_table(expand_dims(astype(positions, f32), 1) * frequencies_);
     Array x = nn::embedding(ids, tokens_.input);
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
-      const Block& block = blocks_[layer];
+      const LlamaBlock& block = blocks_[layer];
       x = x + attention(norm(x, block.attention_norm), layer, rotations, past);
       x = x + mlp(norm(x, block.mlp_norm), block);
     }
@@ -98,7 +98,7 @@ class Llama final : public Network {
   }
 
   Array attention(const Array& x, size_t layer, const Array& rotations, const Past& past) const {
-    const Block& block = blocks_[layer];
+    const LlamaBlock& block = blocks_[layer];
     const auto rotated = [&](const Linear& projection, const Array& head_norm) {
       const Array heads = split_heads(projection(x), config_.head_size);
       return nn::rotary_embedding(config_.head_norms ? norm(heads, head_norm) : heads, rotations);
@@ -110,13 +110,13 @@ class Llama final : public Network {
         split_heads(block.value(x), config_.head_size), scale, config_.windows[layer]));
   }
 
-  Array mlp(const Array& x, const Block& block) const {
+  Array mlp(const Array& x, const LlamaBlock& block) const {
     return block.down(config_.activation(block.gate(x)) * block.up(x));
   }
 
   LlamaConfig config_;
   Embeddings tokens_;
-  std::vector<Block> blocks_;
+  std::vector<LlamaBlock> blocks_;
   Array final_norm_;
   Array frequencies_;
 };

@@ -13,8 +13,8 @@
 namespace weft::models {
 namespace {
 
-struct Config {
-  explicit Config(const io::Json& json)
+struct ResNetConfig {
+  explicit ResNetConfig(const io::Json& json)
       : channels(read_size(json, "num_channels", 3)),
         stem_width(read_size(json, "embedding_size", 64)),
         widths(read_sizes(json, "hidden_sizes", {256, 512, 1024, 2048})),
@@ -62,7 +62,7 @@ Convolution load_convolution(const Weights& weights, const std::string& name,
           weights.store(norm("bias") - norm("running_mean") * scale), sizes.stride};
 }
 
-struct Block {
+struct ResidualBlock {
   std::vector<Convolution> layers;
   std::optional<Convolution> shortcut;
 };
@@ -92,7 +92,7 @@ class ResNet final : public ClassifierNetwork {
   Array features(const Array& pixels, const Array&, const Array&) const override {
     Array x = config_.activation(stem_(conform_pixels(pixels, stem_.weight)));
     x = nn::max_pool2d(x, 3, {.stride = 2, .padding = 1});
-    for (const Block& block : blocks_) {
+    for (const ResidualBlock& block : blocks_) {
       // Within a block, transformers uses ReLU whatever the config's activation.
       Array y = block.layers.front()(x);
       for (size_t i = 1; i < block.layers.size(); ++i) y = block.layers[i](nn::relu(y));
@@ -111,9 +111,9 @@ class ResNet final : public ClassifierNetwork {
     return {{in, neck, 1}, {neck, neck, 3, stride}, {neck, out, 1}};
   }
 
-  Block load_block(const Weights& weights, const std::string& name, int64_t in, int64_t out,
-                   int64_t stride) const {
-    Block block;
+  ResidualBlock load_block(const Weights& weights, const std::string& name, int64_t in, int64_t out,
+                           int64_t stride) const {
+    ResidualBlock block;
     for (const ConvolutionSizes& sizes : block_sizes(in, out, stride)) {
       block.layers.push_back(
           load_convolution(weights, weft::format("{}.layer.{}", name, block.layers.size()), sizes));
@@ -124,9 +124,9 @@ class ResNet final : public ClassifierNetwork {
     return block;
   }
 
-  Config config_;
+  ResNetConfig config_;
   Convolution stem_;
-  std::vector<Block> blocks_;
+  std::vector<ResidualBlock> blocks_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 namespace weft::nn {
 namespace {
 
-constexpr std::string_view operation = "scaled_dot_product_attention";
+constexpr std::string_view attention_name = "scaled_dot_product_attention";
 
 struct Extents {
   Shape batch;
@@ -48,7 +48,7 @@ int64_t heads(const Shape& shape) { return shape.size() > 2 ? shape[shape.size()
 Extents check_sizes(const Array& query, const Array& key, const Array& value, bool enable_gqa) {
   const auto require = [&](bool condition, std::string_view rule) {
     if (condition) return;
-    fail<ValueError>("{}: query {}, key {} and value {} do not match: {}.", operation,
+    fail<ValueError>("{}: query {}, key {} and value {} do not match: {}.", attention_name,
                      query.shape(), key.shape(), value.shape(), rule);
   };
   require(std::min({query.ndim(), key.ndim(), value.ndim()}) >= 2,
@@ -78,11 +78,12 @@ Extents check_sizes(const Array& query, const Array& key, const Array& value, bo
 }
 
 void check_options(const AttentionOptions& options) {
-  check_probability(operation, "dropout_p", options.dropout_p);
+  check_probability(attention_name, "dropout_p", options.dropout_p);
   if (!options.window) return;
-  if (!options.is_causal) fail<ValueError>("{}: a window needs is_causal.", operation);
+  if (!options.is_causal) fail<ValueError>("{}: a window needs is_causal.", attention_name);
   if (*options.window < 1) {
-    fail<ValueError>("{}: the window is {}, but must be at least 1.", operation, *options.window);
+    fail<ValueError>("{}: the window is {}, but must be at least 1.", attention_name,
+                     *options.window);
   }
 }
 
@@ -91,16 +92,16 @@ Array arrange_mask(const Array& mask, const Extents& sizes, DType dtype) {
   const Shape scores = sizes.outer(sizes.keys);
   if (!ops::broadcasts_to(mask.shape(), scores)) {
     fail<ValueError>("{}: attn_mask of shape {} does not broadcast to the scores' shape {}.",
-                     operation, mask.shape(), scores);
+                     attention_name, mask.shape(), scores);
   }
   if (is_integer(mask.dtype())) {
     fail<TypeError>(
         "{}: attn_mask is {}. Give bools to choose keys, or floats to add to the scores.",
-        operation, mask.dtype());
+        attention_name, mask.dtype());
   }
   const bool as_it_is = mask.dtype() == boolean || mask.dtype() == dtype;
   const Array usable = as_it_is ? mask : astype(mask, ops::working_type(dtype));
-  return ops::reshaped(operation, ops::broadcast(operation, usable, scores),
+  return ops::reshaped(attention_name, ops::broadcast(attention_name, usable, scores),
                        sizes.grouped(sizes.keys));
 }
 
@@ -108,12 +109,13 @@ Inputs arrange(const Array& query, const Array& key, const Array& value,
                const AttentionOptions& options, const Extents& sizes) {
   const DType dtype = result_type(query.dtype(), result_type(key.dtype(), value.dtype()));
   if (!is_floating(dtype)) {
-    fail<TypeError>("{}: the inputs are {}, not floats. Convert them with astype.", operation,
+    fail<TypeError>("{}: the inputs are {}, not floats. Convert them with astype.", attention_name,
                     dtype);
   }
   const Device device = query.device();
   const auto arranged = [&](const Array& x, const Shape& outer, const Shape& inner) {
-    return ops::reshaped(operation, ops::conform(operation, x, outer, dtype, device), inner);
+    return ops::reshaped(attention_name, ops::conform(attention_name, x, outer, dtype, device),
+                         inner);
   };
   const auto cached = [&](const Array& x) {
     const Shape head{sizes.kv_heads, sizes.keys, x.shape(-1)};
@@ -121,7 +123,7 @@ Inputs arrange(const Array& query, const Array& key, const Array& value,
   };
   return {arranged(query, sizes.outer(sizes.size), sizes.grouped(sizes.size)), cached(key),
           cached(value),
-          ops::run_time_index(operation, "key_length", options.key_length.value_or(sizes.keys),
+          ops::run_time_index(attention_name, "key_length", options.key_length.value_or(sizes.keys),
                               sizes.keys, device),
           arrange_mask(options.attn_mask, sizes, dtype)};
 }
@@ -139,11 +141,11 @@ Array fused(const Inputs& in, const Extents& sizes, const AttentionOptions& opti
   const std::array inputs{in.queries, in.keys, in.values, in.key_length, in.mask};
   const Shape shape{sizes.batch.elements(), sizes.queries, sizes.kv_heads, sizes.group,
                     sizes.value_size};
-  const Array result = ops::make(operation, attention, shape, in.queries.dtype(),
+  const Array result = ops::make(attention_name, attention, shape, in.queries.dtype(),
                                  std::span(inputs).first(in.mask.defined() ? 5 : 4));
   const Shape by_query =
       ops::joined(sizes.batch, {sizes.queries, sizes.kv_heads * sizes.group, sizes.value_size});
-  return swapaxes(ops::reshaped(operation, result, by_query), -3, -2);
+  return swapaxes(ops::reshaped(attention_name, result, by_query), -3, -2);
 }
 
 /// A softmax along the last axis in which a row of -inf gives zeros.
@@ -160,20 +162,20 @@ AttentionResult decomposed(const Inputs& in, const Extents& sizes,
                            const AttentionOptions& options) {
   const Device device = in.queries.device();
   // Looking the length up among the possible ones has the device check its range.
-  const Array possible = ops::iota(operation, {sizes.keys + 1}, device);
-  const Array length = ops::take(operation, possible, in.key_length, 0, false);
-  const Array key_place = ops::iota(operation, {sizes.keys}, device);
+  const Array possible = ops::iota(attention_name, {sizes.keys + 1}, device);
+  const Array length = ops::take(attention_name, possible, in.key_length, 0, false);
+  const Array key_place = ops::iota(attention_name, {sizes.keys}, device);
   const Array valid = key_place < length;
 
   Array visible = valid;
   if (options.is_causal) {
-    Array query_place = ops::iota(operation, {sizes.queries, 1}, device);
+    Array query_place = ops::iota(attention_name, {sizes.queries, 1}, device);
     if (options.key_length) query_place = query_place + (length - sizes.queries);
     const Array age = query_place - key_place;
     visible = visible & (age >= 0) & (age < options.window.value_or(INT32_MAX));
   }
   Array scores =
-      ops::matmul_transposed(operation, widen(in.queries), expand_dims(widen(in.keys), 2)) *
+      ops::matmul_transposed(attention_name, widen(in.queries), expand_dims(widen(in.keys), 2)) *
       scale_of(sizes, options);
   if (in.mask.defined() && in.mask.dtype() == boolean) {
     visible = visible & in.mask;
@@ -185,7 +187,7 @@ AttentionResult decomposed(const Inputs& in, const Extents& sizes,
   const Array values =
       options.key_length ? where(expand_dims(valid, 1), widen(in.values), 0) : widen(in.values);
   const auto for_caller = [&](const Array& x) {
-    return ops::reshaped(operation, narrow_like(in.queries, x), sizes.outer(x.shape(-1)));
+    return ops::reshaped(attention_name, narrow_like(in.queries, x), sizes.outer(x.shape(-1)));
   };
   return {for_caller(matmul(weights, expand_dims(values, 2))), for_caller(weights)};
 }
@@ -204,7 +206,7 @@ Array scaled_dot_product_attention(const Array& query, const Array& key, const A
   const bool has_kernel = dtype != f64 && options.dropout_p == 0 && sizes.size > 0 &&
                           std::max(sizes.size, sizes.value_size) <= graph::attention_max_size;
   if (!has_kernel) return decomposed(in, sizes, options).output;
-  return ops::reshaped(operation, fused(in, sizes, options), shape);
+  return ops::reshaped(attention_name, fused(in, sizes, options), shape);
 }
 
 AttentionResult attention_with_weights(const Array& query, const Array& key, const Array& value,

@@ -9,7 +9,7 @@
 namespace weft::nn {
 namespace {
 
-constexpr std::string_view operation = "rotary_embedding";
+constexpr std::string_view rotary_name = "rotary_embedding";
 
 /// Entry `index` of axis `axis` of `x` seen as `seen`, broadcast to `target` once that axis is gone
 /// or, with `keep_axis`, has size 1.
@@ -22,12 +22,12 @@ Array entry(const Array& x, Shape seen, size_t axis, int64_t index, bool keep_ax
     seen.erase(axis);
     layout.strides.erase(axis);
   }
-  return ops::view(operation, x, target, ops::broadcast_layout(seen, layout, target));
+  return ops::view(rotary_name, x, target, ops::broadcast_layout(seen, layout, target));
 }
 
 void check_shapes(const Shape& x, const Shape& table) {
   if (x.empty() || x.back() % 2 != 0) {
-    fail<ValueError>("{}: the input has shape {}. Its last size must be even.", operation, x);
+    fail<ValueError>("{}: the input has shape {}. Its last size must be even.", rotary_name, x);
   }
   const Shape positions = ops::leading(table, 3);
   if (ops::joined(positions, {2, 2, x.back() / 2}) != table ||
@@ -35,7 +35,7 @@ void check_shapes(const Shape& x, const Shape& table) {
     fail<ValueError>(
         "{}: a table of shape {} does not match an input of shape {}. Make it with rotary_table, "
         "from angles of shape (..., length, {}).",
-        operation, table, x, x.back() / 2);
+        rotary_name, table, x, x.back() / 2);
   }
 }
 
@@ -63,7 +63,7 @@ Array rotary_embedding(const Array& x, const Array& table) {
            entry(rotations, table.shape(), table.shape().size() - 3, half, false, halves);
   };
   const Array from_first = share(0);
-  return narrow_like(x, ops::reshaped(operation, from_first + share(1), x.shape()));
+  return narrow_like(x, ops::reshaped(rotary_name, from_first + share(1), x.shape()));
 }
 
 }  // namespace weft::nn

@@ -7,21 +7,21 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view operation = "copy_into";
+constexpr std::string_view copy_into_name = "copy_into";
 
 ops::Whereabouts writable_place(const Array& destination) {
   const std::optional<ops::Whereabouts> place = ops::locate(destination);
   if (!place) {
     fail<ValueError>("{}: no strides describe the destination. Reshape the values instead.",
-                     operation);
+                     copy_into_name);
   }
   if (const auto host = backend::cpu::find_memory(*place->buffer); host && host->read_only) {
-    fail<ValueError>("{}: the destination's memory is read-only.", operation);
+    fail<ValueError>("{}: the destination's memory is read-only.", copy_into_name);
   }
   for (size_t axis = 0; axis < destination.shape().size(); ++axis) {
     if (destination.shape()[axis] == 1 || place->layout.strides[axis] != 0) continue;
     fail<ValueError>("{}: the destination is broadcast along axis {}, so its elements overlap.",
-                     operation, axis);
+                     copy_into_name, axis);
   }
   return *place;
 }
@@ -31,19 +31,21 @@ ops::Whereabouts writable_place(const Array& destination) {
 Array scatter_into(const ops::Whereabouts& place, const Array& values) {
   const Device device = values.device();
   const Shape whole{place.stored->shape.elements()};
-  const Array positions =
-      ops::view(operation, ops::iota(operation, whole, device), values.shape(), place.layout);
-  const Array target = ops::over_buffer(operation, device, place.buffer, whole, values.dtype());
-  return ops::put_distinct(operation, target, positions, ops::flattened(operation, values), 0);
+  const Array positions = ops::view(copy_into_name, ops::iota(copy_into_name, whole, device),
+                                    values.shape(), place.layout);
+  const Array target =
+      ops::over_buffer(copy_into_name, device, place.buffer, whole, values.dtype());
+  return ops::put_distinct(copy_into_name, target, positions,
+                           ops::flattened(copy_into_name, values), 0);
 }
 
 }  // namespace
 
 void copy_into(Array& destination, const Operand& values) {
-  ops::check_same_device(operation, destination, values);
+  ops::check_same_device(copy_into_name, destination, values);
   const Array result =
-      ops::unshared(operation, ops::conform(operation, values, destination.shape(),
-                                            destination.dtype(), destination.device()));
+      ops::unshared(copy_into_name, ops::conform(copy_into_name, values, destination.shape(),
+                                                 destination.dtype(), destination.device()));
   if (!Internals::node(destination)->external) {
     destination = result;
     return;
@@ -55,7 +57,7 @@ void copy_into(Array& destination, const Operand& values) {
   const std::optional<ops::Whereabouts> written = ops::locate(scattered);
   if (!written || written->buffer != place.buffer) {
     fail<DeviceError>("{}: updates in place are turned off. Take `reuse` out of WEFT_DISABLE.",
-                      operation);
+                      copy_into_name);
   }
 }
 

@@ -11,7 +11,7 @@
 namespace weft::dlpack {
 namespace {
 
-constexpr std::string_view operation = "to_dlpack";
+constexpr std::string_view export_name = "to_dlpack";
 
 /// Host memory for a consumer.
 struct Loan {
@@ -35,13 +35,13 @@ Loan describe(const Array& x, const ops::Whereabouts& place) {
 ops::Whereabouts must_locate(const Array& x) {
   if (auto place = ops::locate(x)) return *std::move(place);
   fail<ValueError>("{}: an array of shape {} lies in several buffers. Share it in pieces.",
-                   operation, x.shape());
+                   export_name, x.shape());
 }
 
 bool is_on_host(const Array& x) { return x.device().info().kind == DeviceKind::cpu; }
 
 Loan lend_copy(const Array& x) {
-  const Array copy = is_on_host(x) ? ops::copied(operation, x) : x.to(Device::open("cpu"));
+  const Array copy = is_on_host(x) ? ops::copied(export_name, x) : x.to(Device::open("cpu"));
   Loan loan = describe(copy, must_locate(copy));
   loan.is_copy = true;
   return loan;
@@ -65,7 +65,7 @@ Loan share(Array& x, bool may_copy) {
     return describe(x, *place);
   }
   if (!may_copy && !place) {
-    fail<ValueError>("{}: no strides describe this view, so it needs a copy.", operation);
+    fail<ValueError>("{}: no strides describe this view, so it needs a copy.", export_name);
   }
   if (!may_copy && place->stored != Internals::node(x)) {
     Loan loan = describe(x, *place);
@@ -75,7 +75,7 @@ Loan share(Array& x, bool may_copy) {
   // A view of shared memory must go on showing that memory.
   if (Internals::node(x)->external) return lend_copy(x);
 
-  const Array moved = ops::copied(operation, x);
+  const Array moved = ops::copied(export_name, x);
   Loan loan = describe(moved, must_locate(moved));
   loan.owner->external = true;
   x = moved;
@@ -85,7 +85,7 @@ Loan share(Array& x, bool may_copy) {
 Loan lend(Array& x, std::optional<bool> copy) {
   if (!is_on_host(x) && copy == false) {
     fail<ValueError>("{}: an array on {} is shared by a copy to the host, which was refused.",
-                     operation, x.device().id());
+                     export_name, x.device().id());
   }
   if (x.size() == 0) {
     return {.shape = x.shape(),
@@ -135,7 +135,7 @@ DLManagedTensorVersioned* to_tensor(Array& x, std::optional<bool> copy) {
 DLManagedTensor* to_legacy_tensor(Array& x, std::optional<bool> copy) {
   Loan loan = lend(x, copy);
   if (loan.memory.read_only && copy == false) {
-    fail<ValueError>("{}: the memory is read-only, which takes DLPack 1.0 or a copy.", operation);
+    fail<ValueError>("{}: the memory is read-only, which takes DLPack 1.0 or a copy.", export_name);
   }
   return hand_over<DLManagedTensor>(loan.memory.read_only ? lend_copy(x) : std::move(loan));
 }
