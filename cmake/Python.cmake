@@ -97,7 +97,7 @@ add_custom_command(OUTPUT python/stubs.stamp
   COMMAND ${CMAKE_COMMAND} -E env --modify PYTHONPATH=path_list_prepend:${NB_DIR}
     ${Python_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/wheel/write_stubs.py ${package} ${stub_options}
   COMMAND ${CMAKE_COMMAND} -E touch python/stubs.stamp
-  DEPENDS ${python_modules} ${stub_patterns} VERBATIM)
+  DEPENDS ${python_modules} ${stub_patterns} cmake/wheel/write_stubs.py VERBATIM)
 # Python cannot load a sanitized library unless it starts with the sanitizer's runtime.
 if(NOT WEFT_SANITIZE)
   add_custom_target(weft_python_stubs ALL DEPENDS python/stubs.stamp)
