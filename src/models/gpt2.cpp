@@ -99,8 +99,9 @@ class Gpt2 final : public Network {
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const Gpt2Block& block = blocks_[layer];
       x = x + attention(norm(x, block.attention_norm), layer, past);
-      x = x + project_transposed(config_.activation(conv1d(norm(x, block.mlp_norm), block.up)),
-                                 block.down);
+      x = x + project_transposed(
+                  config_.activation(project_transposed(norm(x, block.mlp_norm), block.up)),
+                  block.down);
     }
     return x;
   }
