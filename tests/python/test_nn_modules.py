@@ -306,6 +306,7 @@ def test_the_builder_infers_sizes(cpu, rng):
     model = builder.dropout(0.1).flatten().add(nn.Tanh()).linear(5).build()
     assert model.training and model[1].num_batches_tracked.item() == 0
     assert model(random_array(rng, (7, 3, 10, 10), device=cpu)[0]).shape == (7, 5)
+    assert nn.ModelBuilder((1, 3)).add(Net()).build()[0].calls.item() == 0
     last = builder.layers[-1]
     assert last[:4] == ("Linear", {"in_features": 64, "out_features": 5, "bias": True}, (1, 5), 325)
     summary = builder.summary().splitlines()

@@ -74,22 +74,29 @@ void require_batch(std::string_view kind, const Shape& input) {
   }
 }
 
-/// The shape of `module`'s result. Arrays are lazy, so nothing runs; in eval mode nothing changes.
-Shape result_shape(Module& module, const Array& input) {
-  std::vector<std::pair<Module*, bool>> modes;
-  for (Module* part : module.modules()) modes.emplace_back(part, part->training());
-  const auto restore = [&] {
-    for (const auto& [part, mode] : modes) part->set_training(mode);
-  };
-  try {
-    const Shape shape = module.eval().forward(input).shape();
-    restore();
-    return shape;
-  } catch (...) {
-    restore();
-    throw;
+/// Puts a module in eval mode while it lives, and then puts back its modes and its arrays.
+class Rehearsal {
+ public:
+  explicit Rehearsal(Module& module) {
+    for (Module* part : module.modules()) {
+      modes_.emplace_back(part, part->training());
+      for (const Module::Member& member : part->members()) {
+        values_.emplace_back(member.variable, member.variable.get());
+      }
+    }
+    module.eval();
   }
-}
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+  ~Rehearsal() {
+    for (const auto& [part, mode] : modes_) part->set_training(mode);
+    for (const auto& [variable, value] : values_) variable.set(value);
+  }
+
+ private:
+  std::vector<std::pair<Module*, bool>> modes_;
+  std::vector<std::pair<Variable, Array>> values_;
+};
 
 /// 1234567 as "1,234,567".
 std::string with_commas(int64_t count) {
@@ -172,7 +179,8 @@ ModelBuilder& ModelBuilder::add(const ModulePtr& module) {
     require_batch(kind, output_shape());
     const DType dtype = kind == "Embedding" ? i64 : placement_.dtype;
     const Array input = blank(output_shape(), {placement_.device, dtype});
-    steps_.push_back({module, result_shape(*module, input)});
+    const Rehearsal rehearsal(*module);
+    steps_.push_back({module, module->forward(input).shape()});  // lazy, so nothing runs
   });
   return *this;
 }
