@@ -26,7 +26,7 @@ void collect(const char* operation, nb::handle tree, std::vector<Array>& arrays,
   }
 }
 
-std::vector<Array> arrays_in(const char* operation, nb::handle tree) {
+std::vector<Array> arrays_in_tree(const char* operation, nb::handle tree) {
   std::vector<Array> arrays;
   collect(operation, tree, arrays);
   return arrays;
@@ -45,7 +45,7 @@ void bind_explain(nb::module_& module) {
       .def("__repr__", text);
 
   module.def(
-      "explain", [](const nb::args& trees) { return explain(arrays_in("explain", trees)); },
+      "explain", [](const nb::args& trees) { return explain(arrays_in_tree("explain", trees)); },
       nb::sig("def explain(*arrays: object) -> weft._core.Explanation"),
       "Plans the arrays together, and runs nothing.");
 }
@@ -79,7 +79,7 @@ void bind_profile(nb::module_& module) {
 
 void bind_evaluation(nb::module_& module) {
   module.def(
-      "eval", [](const nb::args& trees) { eval(arrays_in("eval", trees)); },
+      "eval", [](const nb::args& trees) { eval(arrays_in_tree("eval", trees)); },
       nb::sig("def eval(*arrays: object) -> None"),
       "Plans the arrays together and queues the work. Lists, tuples and dicts are searched for "
       "arrays.\n\n"

@@ -42,8 +42,8 @@ bool is_of_kind(DType dtype, nb::handle kind) {
                   nb::repr(kind).c_str());
 }
 
-nb::object converted(nb::handle object, DType dtype, bool copy,
-                     const std::optional<Device>& device) {
+nb::object astype_object(nb::handle object, DType dtype, bool copy,
+                         const std::optional<Device>& device) {
   if (!nb::isinstance<Array>(object)) {
     fail<TypeError>("astype: {} is not a Weft array. Use asarray.", python::type_name(object));
   }
@@ -86,7 +86,7 @@ void bind_limits(nb::module_& module) {
 void bind_type_functions(nb::module_& module) {
   bind_limits(module);
   module.def(
-      "astype", converted, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true,
+      "astype", astype_object, "x"_a, "dtype"_a, nb::kw_only(), "copy"_a = true,
       "device"_a = nb::none(),
       nb::sig("def astype(x: Array, dtype: DType | numpy.typing.DTypeLike, /, *, copy: bool = "
               "True, device: Device | str | None = None) -> Array"),

@@ -12,7 +12,7 @@ const Shape& first_shape(std::string_view operation, const std::vector<Array>& a
   return arrays.front().shape();
 }
 
-Array join(std::string_view operation, const std::vector<Array>& arrays, size_t axis) {
+Array join_along(std::string_view operation, const std::vector<Array>& arrays, size_t axis) {
   DType dtype = arrays.front().dtype();
   int64_t length = 0;
   for (const Array& array : arrays) {
@@ -47,7 +47,7 @@ Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
                        joined);
     }
   }
-  return join("concat", arrays, joined);
+  return join_along("concat", arrays, joined);
 }
 
 Array stack(const std::vector<Array>& arrays, int axis) {
@@ -62,7 +62,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
     }
     layers.push_back(expand_dims(array, axis));
   }
-  return join("stack", layers, inserted);
+  return join_along("stack", layers, inserted);
 }
 
 std::vector<Array> unstack(const Array& x, int axis) {
