@@ -32,6 +32,7 @@ class AdaptiveWindows {
       : operation_(operation),
         lengths_(pooled_lengths(operation, x, axes)),
         positions_(result_lengths(operation, output_size, lengths_)) {
+    check_result_size(operation, x, positions_);
     for (size_t axis = 0; axis < axes; ++axis) {
       const int64_t length = lengths_[axis];
       const int64_t positions = std::max<int64_t>(positions_[axis], 1);

@@ -101,10 +101,21 @@ bool ignores_factor(const Resizing& axis) {
   return axis.to == axis.from && (axis.filter == Filter::linear || axis.antialias);
 }
 
+/// Whether `sources` takes each of `length` entries in turn, equally often.
+bool repeats_evenly(const std::vector<int32_t>& sources, int64_t length) {
+  if (std::ssize(sources) % length != 0) return false;
+  const int64_t times = std::ssize(sources) / length;
+  int64_t entry = 0;
+  return std::ranges::all_of(sources, [&](int32_t source) { return source == entry++ / times; });
+}
+
 template <class Real>
 Array resample(const Array& x, size_t axis, const Resizing& resizing) {
   const Taps<Real> taps = find_taps<Real>(resizing);
   if (taps.weights.empty()) {
+    if (repeats_evenly(taps.sources, resizing.from)) {
+      return repeat(x, resizing.to / resizing.from, static_cast<int>(axis));
+    }
     return ops::take(operation, x, asarray(taps.sources, x.device()), axis, false);
   }
   const Shape table{resizing.to, taps.count};
@@ -130,9 +141,7 @@ Array interpolate(const Array& x, const InterpolateOptions& options) {
   const Shape to = result_lengths(from, options);
   if (!mode.filter) return adaptive_average(operation, x, axes, std::vector(to.begin(), to.end()));
 
-  // This raises for a result that is too large, before its tables are made.
-  ops::constant(operation, 0, ops::joined(ops::leading(x.shape(), axes), to), x.dtype(),
-                x.device());
+  check_result_size(operation, x, to);
   Array y = x;
   for (size_t axis = axes; axis-- > 0;) {
     Resizing resizing{.from = from[axis],

@@ -33,6 +33,11 @@ Shape pooled_lengths(std::string_view operation, const Array& x, size_t axes) {
   return lengths;
 }
 
+void check_result_size(std::string_view operation, const Array& x, const Shape& lengths) {
+  const Shape shape = ops::joined(ops::leading(x.shape(), lengths.size()), lengths);
+  ops::constant(operation, 0, shape, x.dtype(), x.device());
+}
+
 Array window_sums(const Array& x, size_t axes, const CutWindows& cut) {
   return sum(widen(cut(x, std::nullopt)), last_axes(axes));
 }

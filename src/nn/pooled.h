@@ -21,6 +21,9 @@ using CutWindows = std::function<Array(const Array& x, const std::optional<Scala
 /// batch. Returns the sizes of those axes.
 Shape pooled_lengths(std::string_view operation, const Array& x, size_t axes);
 
+/// Raises if `x` would be too large with these spatial `lengths`, before tables are made for them.
+void check_result_size(std::string_view operation, const Array& x, const Shape& lengths);
+
 /// The sum of each window, in the type that `x` is computed in.
 Array window_sums(const Array& x, size_t axes, const CutWindows& cut);
 Array window_maxima(const Array& x, size_t axes, const CutWindows& cut);

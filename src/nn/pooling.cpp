@@ -13,6 +13,11 @@
 namespace weft::nn {
 namespace {
 
+/// As in PyTorch, an empty list of strides is the default too.
+const Sizes& stride_of(const MaxPoolOptions& options, const Sizes& kernel_size) {
+  return options.stride && !options.stride->list().empty() ? *options.stride : kernel_size;
+}
+
 /// The windows of one call, checked against its input. It is a `CutWindows`.
 class SlidingWindows {
  public:
@@ -21,7 +26,7 @@ class SlidingWindows {
       : operation_(operation),
         lengths_(pooled_lengths(operation, x, axes)),
         window_{per_axis(operation, "kernel_size", kernel_size, axes, 1),
-                per_axis(operation, "stride", options.stride.value_or(kernel_size), axes, 1),
+                per_axis(operation, "stride", stride_of(options, kernel_size), axes, 1),
                 per_axis(operation, "dilation", options.dilation, axes, 1)},
         before_(per_axis(operation, "padding", options.padding, axes, 0)),
         after_(before_) {

@@ -213,7 +213,10 @@ def test_attention(device, rng, sweep):
             "scale": t.pick(None, 0.25, -0.125),
             "enable_gqa": group > 1,
         }
-        t.check("scaled_dot_product_attention", query, key, value, slack=64, **options)
+        # A GPU's matrix tiles take the weights in the inputs' type, and no value is above 3.
+        rounding = {"float16": 2**-11, "bfloat16": 2**-8}.get(t.dtype, 0) * (device.kind != "cpu")
+        slack = 64 + 3 * rounding / t.epsilon
+        t.check("scaled_dot_product_attention", query, key, value, slack=slack, **options)
 
 
 def test_attention_drops_weights(device, rng):

@@ -134,7 +134,7 @@ def with_ties_and_edges(t, shape):
 def window(t, axes):
     kernel = t.sizes(axes, 1, 4)
     padding = tuple(t.integer(0, size // 2) for size in kernel)
-    stride = t.pick(None, per_axis(t, axes, 1, 4))
+    stride = t.pick(None, (), per_axis(t, axes, 1, 4), per_axis(t, axes, 1, 2))
     return {"kernel_size": kernel, "stride": stride, "padding": padding, "ceil_mode": t.flip()}
 
 
@@ -271,6 +271,7 @@ MISTAKES = [
     (lambda x: F.avg_pool2d(x, 2, divisor_override=0), "avg_pool2d: divisor_override is 0"),
     (lambda x: F.adaptive_avg_pool2d(x, -1), "adaptive_avg_pool2d: output_size is -1"),
     (lambda x: F.adaptive_max_pool2d(x[..., :0], 1), "adaptive_max_pool2d: .* empty"),
+    (lambda x: F.adaptive_avg_pool2d(x, 2**30), "adaptive_avg_pool2d: shape .* more than"),
     (lambda x: F.global_avg_pool(x[0, 0]), r"global_avg_pool: the input has shape \(4, 4\)"),
     (lambda x: F.interpolate(x), "interpolate: give either"),
     (lambda x: F.interpolate(x, 2, 2), "interpolate: give either"),
