@@ -101,6 +101,15 @@ class Trace {
   std::vector<Capture> captures_;
 };
 
+nb::bytes signature(const std::vector<Array>& arrays) {
+  std::string text;
+  for (const Array& array : arrays) {
+    text.append(to_string(array.shape())).append(to_string(array.dtype()));
+    text.append(array.device().id());
+  }
+  return nb::bytes(text.data(), text.size());
+}
+
 void bind_variable(nb::module_& module) {
   nb::class_<Variable>(module, "Variable",
                        "A place that holds an array. A compiled function reads and writes it anew "
@@ -130,6 +139,7 @@ void bind_compile(nb::module_& module, nb::module_& internal) {
       .def("run", &Trace::run, "function"_a, "arguments"_a,
            "Queues the plan. It calls `function` only if it has to trace it.")
       .def("is_stale", &Trace::is_stale, "Whether a captured array has been assigned to since.");
+  internal.def("signature", signature, "arrays"_a, "Their shapes, types and devices, as a key.");
   internal.def("is_tracing", is_tracing, "Whether this thread is tracing a function.");
   internal.def(
       "same_value", [](const Array& a, const Array& b) { return a.is(b); }, "a"_a, "b"_a,

@@ -43,6 +43,7 @@ void bind_conversions(nb::class_<Array>& array) {
           "dtype"_a, nb::kw_only(), "copy"_a = true, "The elements converted to `dtype`.")
       .def("to", to, "device"_a = nb::none(), "dtype"_a = nb::none(),
            "The same values on another device, or of another type.")
+      .def("to", astype, "dtype"_a)
       .def("copy", dlpack::unshared,
            "An array of the same values, which may be assigned to on its own.");
 }

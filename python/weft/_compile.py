@@ -10,9 +10,9 @@ from types import MethodType
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 from weft._core import Array
-from weft._core.internal import Trace, alias, is_tracing, rebind, same_value
+from weft._core.internal import Trace, alias, is_tracing, rebind, same_value, signature
 from weft._guards import Guard
-from weft._trees import Builder, Container, Splitter, Template, contents
+from weft._trees import Builder, Call, Container, Splitter, Template, contents
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -45,11 +45,11 @@ def _state_of(argument: Any) -> list[Any]:
 
 
 def _observe(
-    function: Callable[..., Any], template: Template, arrays: list[Array]
+    function: Callable[..., Any], template: Call, arrays: list[Array]
 ) -> tuple[_Outcome, list[Array]]:
     """Calls `function` on copies of its arguments, and finds what it returned and changed."""
     builder = Builder(iter(arrays))
-    args, kwargs = builder.build(template)
+    args, kwargs = builder.build_call(template)
     before = list(map(_state_of, builder.objects))
     result = function(*args, **kwargs)
 
@@ -92,8 +92,8 @@ class _Compiled:
         if is_tracing():
             return self._function(*args, **kwargs)
         arguments = Splitter()
-        template = arguments.split((args, kwargs))
-        key = (template, *[(each.shape, each.dtype, each.device) for each in arguments.arrays])
+        template = arguments.split_call(args, kwargs)
+        key = (template, signature(arguments.arrays))
         known = self._find(key)
         entry = known or _Entry()
 
@@ -110,7 +110,8 @@ class _Compiled:
         if known is not None:
             self._refuse_captured(entry, arguments.objects)
         results = entry.trace.run(record, arguments.arrays)
-        if known is None:
+        # A NumPy argument that the function wrote to has changed the key, and needs it every time.
+        if known is None and Splitter().split_call(args, kwargs) == template:
             self._keep(key, entry)
         return entry.outcome.replay(results, arguments.objects)
 
@@ -140,7 +141,7 @@ class _Compiled:
                 self._entries.popitem(last=False)
 
     def _record(
-        self, entry: _Entry, template: Template, arrays: list[Array], opaque: list[Any]
+        self, entry: _Entry, template: Call, arrays: list[Array], opaque: list[Any]
     ) -> tuple[_Outcome, list[Array]]:
         before = Guard([self._function, *opaque])
         observed = _observe(self._function, template, arrays)

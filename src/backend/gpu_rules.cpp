@@ -11,8 +11,10 @@ namespace {
 /// Display drivers reset a GPU that spends two seconds on one submission. This is about half a
 /// second of a weak one.
 constexpr uint64_t submission_budget = 50'000'000'000;
-/// What any dispatch costs, so that a submission has at most 4096 of them.
-constexpr uint64_t least_cost = submission_budget / 4096;
+/// A software driver has no watchdog, but what is submitted cannot be interrupted, and at that size
+/// a full queue would take it many minutes.
+constexpr uint64_t software_submission_budget = submission_budget / 500;
+constexpr uint64_t max_dispatches_in_submission = 4096;
 
 }  // namespace
 
@@ -52,9 +54,12 @@ void check_dispatch(const Dispatch& dispatch, const Signature& signature, std::s
   }
 }
 
+SubmissionBudget::SubmissionBudget(DeviceKind kind)
+    : limit_(kind == DeviceKind::software_gpu ? software_submission_budget : submission_budget) {}
+
 bool SubmissionBudget::spend(uint64_t cost) {
-  spent_ += std::clamp(cost, least_cost, submission_budget);
-  if (spent_ < submission_budget) return false;
+  spent_ += std::clamp(cost, limit_ / max_dispatches_in_submission, limit_);
+  if (spent_ < limit_) return false;
   spent_ = 0;
   return true;
 }

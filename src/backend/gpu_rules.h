@@ -34,10 +34,13 @@ void check_dispatch(const Dispatch& dispatch, const Signature& signature, std::s
 /// Counts the cost of a submission, so that it ends before a display driver's watchdog fires.
 class SubmissionBudget {
  public:
+  explicit SubmissionBudget(DeviceKind kind);
+
   /// True if the submission should end after this dispatch. The count then starts again.
   bool spend(uint64_t cost);
 
  private:
+  uint64_t limit_;
   uint64_t spent_ = 0;
 };
 

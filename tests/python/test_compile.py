@@ -133,6 +133,22 @@ def test_modules_follow_their_parameters_and_mode(cpu, rng):
         assert_equal(f(a.astype(weft.float32)), x @ w.T)
 
 
+def test_attributes_of_a_nested_module(array):
+    class Scale(weft.nn.Module):
+        factor = 2
+
+        def forward(self, x):
+            return x * self.factor
+
+    model = weft.nn.Sequential(Scale())
+    f = weft.compile(model)
+    assert f(array(1)).item() == 2
+    model[0].factor = 3
+    assert f(array(1)).item() == 3
+    model.append(Scale())
+    assert f(array(1)).item() == 6
+
+
 def test_assignments_to_arguments_reach_the_caller(array):
     @weft.compile
     def step(x, state):
@@ -149,6 +165,13 @@ def test_assignments_to_arguments_reach_the_caller(array):
         assert step(x, state) is x
     assert (x.tolist(), state["total"].tolist(), log[0].tolist()) == ([1, 8], [3, 21], [2, 16])
     assert total.tolist() == [0, 0]
+
+
+def test_a_numpy_argument_that_is_written_to(array):
+    f = weft.compile(lambda x, host: host.fill(7))
+    for host in np.zeros((2, 1)):
+        f(array(1), host)
+        assert host == 7
 
 
 def test_one_array_passed_twice(array):

@@ -49,6 +49,20 @@ def test_ctrl_c_ends_a_wait_and_leaves_the_device_usable(device):
     assert run(device, code) == "1.0\n"
 
 
+def test_a_signal_handler_cannot_deadlock_an_evaluation(cpu):
+    code = """
+        signal.signal(signal.SIGINT, lambda *_: product(1).tolist())
+        sys.setswitchinterval(1000)
+        long = product(10_000)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            weft.eval(long)
+        except weft.DeviceError as error:
+            print(error)
+    """
+    assert "signal handler" in run(cpu, code)
+
+
 def test_exit_with_work_queued_and_a_thread_at_work(device):
     code = """
         def work():

@@ -61,7 +61,7 @@ void Dispatcher::spend(uint64_t cost) {
 Ticket Dispatcher::submit(std::span<const Dispatch> dispatches) {
   check_arguments(dispatches);
   if (queue_.has_host_reads()) queue_.flush();  // They must not wait for these dispatches.
-  budget_ = {};
+  budget_ = SubmissionBudget(context_.adapter().info.kind);
   for (const Dispatch& dispatch : dispatches) {
     if (queue_.is_open()) {
       if (&dispatch == dispatches.data()) {

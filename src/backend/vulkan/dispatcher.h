@@ -14,7 +14,8 @@ class Dispatcher {
         timeline_(timeline),
         queue_(queue),
         layout_(layout),
-        stopwatch_(context, timeline, queue) {}
+        stopwatch_(context, timeline, queue),
+        budget_(context.adapter().info.kind) {}
 
   Ticket submit(std::span<const Dispatch> dispatches);
   std::vector<double> submit_timed(std::span<const Dispatch> dispatches);

@@ -70,7 +70,7 @@ Ticket Dispatcher::submit(std::span<const Dispatch> dispatches, WGPUQuerySetImpl
   // A call that threw may have left some.
   launches_.clear();
   params_.clear();
-  SubmissionBudget budget;
+  SubmissionBudget budget(device_.info().kind);
   uint32_t timestamp = 0;
   for (const Dispatch& dispatch : dispatches) {
     const CompiledKernel& kernel = WebGpuProgram::kernel_of(dispatch);

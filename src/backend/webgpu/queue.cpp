@@ -38,6 +38,7 @@ Ticket Queue::flush() {
 }
 
 Ticket Queue::submit_locked(std::span<const Command> commands) {
+  check_interrupt();  // Some drivers wait for the last submission inside the next.
   if (recent_.size() == max_in_flight) {
     gpu_.wait(recent_.front());
     recent_.pop_front();
