@@ -18,7 +18,7 @@
 namespace weft::python {
 
 namespace nb = nanobind;
-using namespace nb::literals;  // NOLINT(google-build-using-namespace): for "name"_a
+using namespace nb::literals;
 
 /// An array that Python may give, or be given, as None.
 struct OptionalArray : Array {
@@ -158,6 +158,7 @@ namespace nanobind::detail {
 
 template <>
 struct type_caster<weft::Array> : type_caster_base<weft::Array> {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): nanobind calls it by name
   bool from_python(handle object, uint32_t flags, cleanup_list* cleanup) noexcept {
     if (!type_caster_base::from_python(object, flags, cleanup)) return false;
     if (weft::python::synchronize_if_live(object)) {
@@ -182,6 +183,7 @@ struct type_caster<weft::Array> : type_caster_base<weft::Array> {
   }
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
 #define WEFT_CASTER(Type, convert, accepted, given)                                               \
   template <>                                                                                     \
   struct type_caster<Type> : weft::python::Caster<Type, weft::python::convert> {                  \
@@ -192,6 +194,7 @@ struct type_caster<weft::Array> : type_caster_base<weft::Array> {
       : weft::python::Caster<std::optional<Type>, weft::python::or_none<weft::python::convert>> { \
     static constexpr auto Name = io_name(accepted, given " | None");                              \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 WEFT_CASTER(weft::DType, as_dtype, "weft._core.DType | numpy.typing.DTypeLike", "weft._core.DType");
 WEFT_CASTER(weft::Device, as_device, "weft._core.Device | str", "weft._core.Device");

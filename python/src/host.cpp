@@ -80,8 +80,8 @@ Array to_array(nb::handle object, std::optional<DType> dtype, const std::optiona
 }
 
 nb::object to_numpy(const Array& array) {
-  const Array source =
-      array;  // NOLINT(performance-unnecessary-copy-initialization): see WithoutGil
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): see WithoutGil
+  const Array source = array;
   const DType dtype = source.dtype() == bf16 ? f32 : source.dtype();
   const PendingRead read = without_gil([&] { return source.read_async(); });
   nb::object result =

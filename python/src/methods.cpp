@@ -22,7 +22,7 @@ Shape integers_of(const char* operation, const nb::args& arguments) {
 }
 
 Array transpose(nb::handle self, const nb::args& axes) {
-  if (axes.size() == 0 || axes[0].is_none()) return nb::cast<Array>(self.attr("T"));
+  if (axes.empty() || axes[0].is_none()) return nb::cast<Array>(self.attr("T"));
   const Shape order = integers_of("transpose", axes);
   return permute_dims(nb::cast<Self>(self), *as_axes(to_python(order))->list());
 }

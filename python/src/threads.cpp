@@ -19,7 +19,7 @@ thread_local PyThreadState* suspended = nullptr;
 thread_local bool in_signal_handler = false;
 std::atomic<int> threads_at_work = 0;
 std::atomic<bool> python_has_ended = false;
-unsigned long main_thread = 0;  // NOLINT(google-runtime-int): Python's type
+unsigned long main_thread = 0;
 
 /// Python ends a daemon thread that asks for the GIL too late by unwinding its stack, which aborts
 /// the process at the first destructor. The thread is put to sleep instead.
