@@ -24,7 +24,7 @@ class NumpyPrinter {
     const std::string body = prefix + elements(", ", prefix, ")");
     const std::string facts = hidden_facts();
     if (facts.empty()) return body + ")";
-    const std::string one_line = body + ", " + facts + ")";
+    std::string one_line = body + ", " + facts + ")";
     const auto last_line = static_cast<double>(one_line.size() - (one_line.rfind('\n') + 1));
     if (last_line <= option<double>("linewidth")) return one_line;
     return body + ",\n" + std::string(prefix.size(), ' ') + facts + ")";
