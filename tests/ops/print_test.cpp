@@ -12,14 +12,14 @@
 namespace weft {
 namespace {
 
-Device cpu() { return Device::open("cpu"); }
+Device host() { return Device::open("cpu"); }
 
 std::string text(const std::vector<double>& values, DType dtype) {
-  return to_string(astype(asarray(values, cpu()), dtype));
+  return to_string(astype(asarray(values, host()), dtype));
 }
 
 std::string number_text(double value, DType dtype) {
-  return to_string(full({}, value, dtype, cpu()));
+  return to_string(full({}, value, dtype, host()));
 }
 
 TEST_CASE("elements are printed in one notation and width") {
@@ -43,16 +43,16 @@ TEST_CASE("an array with no axes is printed as a number") {
 }
 
 TEST_CASE("rows are nested, wrapped and cut short") {
-  CHECK(to_string(reshape(arange(8, i32, cpu()), {2, 2, 2})) ==
+  CHECK(to_string(reshape(arange(8, i32, host()), {2, 2, 2})) ==
         "[[[0 1]\n"
         "  [2 3]]\n"
         "\n"
         " [[4 5]\n"
         "  [6 7]]]");
-  CHECK(to_string(reshape(arange(30, i32, cpu()), {1, 30})) ==
+  CHECK(to_string(reshape(arange(30, i32, host()), {1, 30})) ==
         "[[ 0  1  2  3  4  5  6  7  8  9 10 11 12 13 14 15 16 17 18 19 20 21 22 23\n"
         "  24 25 26 27 28 29]]");
-  CHECK(to_string(reshape(arange(2000, i32, cpu()), {20, 100})) ==
+  CHECK(to_string(reshape(arange(2000, i32, host()), {20, 100})) ==
         "[[   0    1    2 ...   97   98   99]\n"
         " [ 100  101  102 ...  197  198  199]\n"
         " [ 200  201  202 ...  297  298  299]\n"
@@ -64,7 +64,7 @@ TEST_CASE("rows are nested, wrapped and cut short") {
 
 TEST_CASE("arrays go to streams") {
   std::ostringstream stream;
-  stream << arange(3, i32, cpu()) << '!';
+  stream << arange(3, i32, host()) << '!';
   CHECK(stream.str() == "[0 1 2]!");
 }
 
