@@ -8,7 +8,6 @@
 #include "cli/loading.h"
 #include "cli/output.h"
 #include "core/os.h"
-#include "text/chat_template.h"
 
 namespace weft::cli {
 namespace {
@@ -28,12 +27,15 @@ std::optional<std::string> read_message(bool interactive) {
   return line;
 }
 
-/// Finds a model that cannot chat before its weights are downloaded.
-void check_for_template(const std::string& name) {
+/// Finds a template that is missing, or that refuses a system message, before the weights load.
+void try_template(const ChatArguments& arguments) {
   const auto goes_on = [](const hub::Progress&) { return !interrupted(); };
-  hub::Repository repository(name, {.on_progress = goes_on});
+  hub::Repository repository(arguments.model.name, {.on_progress = goes_on});
   repository.file("config.json");  // its absence tells best that this is no model
-  text::require_chat_template(text::read_chat_template(repository));
+  std::vector<Message> messages = {{"user", "Hello"}};
+  if (arguments.system) messages.insert(messages.begin(), {"system", *arguments.system});
+  Tokenizer::from_pretrained(repository)
+      .apply_chat_template(messages, {.add_generation_prompt = true});
 }
 
 void answer(Chat& chat, const LoadedModel& loaded, const std::string& message,
@@ -54,7 +56,7 @@ void answer(Chat& chat, const LoadedModel& loaded, const std::string& message,
 int run_chat(const ChatArguments& arguments) try {
   arguments.options.validate();
   catch_interrupt();
-  check_for_template(arguments.model.name);
+  try_template(arguments);
   const LoadedModel loaded = load_language_model(arguments.model);
   Chat chat(loaded.model, {.system = arguments.system});
 

@@ -235,14 +235,14 @@ void bind_chat(nb::module_& module) {
           "__init__",
           [](ChatObject* self, nb::handle model, std::optional<std::string> system,
              const std::optional<Device>& device, std::optional<DType> dtype,
-             const nb::kwargs& variables) {
+             const TemplateVariables& variables) {
             const ChatOptions options{std::move(system), to_json_text(variables)};
             new (self) ChatObject{Chat(language_model_of("chat", model, device, dtype), options)};
           },
           "model"_a, "system"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(),
-          "dtype"_a = nb::none(), "variables"_a,
-          "`model` is a name, a folder or a LanguageModel. Other keywords, such as "
-          "`enable_thinking`, are variables of the template.")
+          "dtype"_a = nb::none(), "variables"_a = nb::none(),
+          "`model` is a name, a folder or a LanguageModel. `variables` go to the template, "
+          "such as `enable_thinking`.")
       .def_prop_rw(
           "messages",
           [](ChatObject& self) { return to_dicts(self.use(std::mem_fn(&Chat::messages))); },

@@ -31,8 +31,12 @@ inline MessageDicts to_dicts(const std::vector<Message>& messages) {
   return dicts;
 }
 
-inline std::string to_json_text(nb::handle data) {
-  return nb::cast<std::string>(nb::module_::import_("json").attr("dumps")(data));
+/// More variables for a chat template.
+using TemplateVariables = std::optional<nb::typed<nb::dict, nb::str, nb::any>>;
+
+inline std::string to_json_text(const TemplateVariables& variables) {
+  if (!variables) return "{}";
+  return nb::cast<std::string>(nb::module_::import_("json").attr("dumps")(*variables));
 }
 
 }  // namespace weft::python

@@ -67,14 +67,15 @@ void bind_tokenizer_class(nb::module_& module) {
       .def(
           "apply_chat_template",
           [](const Tokenizer& self, const MessageDicts& messages, bool add_generation_prompt,
-             const nb::kwargs& variables) {
+             const TemplateVariables& variables) {
             const TemplateOptions options{add_generation_prompt, to_json_text(variables)};
             const WithoutGil rendering;
             return self.apply_chat_template(from_dicts(messages), options);
           },
-          "messages"_a, nb::kw_only(), "add_generation_prompt"_a = false, "variables"_a,
-          "The text that the model reads for messages with a \"role\" and a \"content\". Other "
-          "keywords, such as `tools`, are variables of the template.")
+          "messages"_a, nb::kw_only(), "add_generation_prompt"_a = false,
+          "variables"_a = nb::none(),
+          "The text that the model reads for messages with a \"role\" and a \"content\". "
+          "`variables` gives the template more, such as `tools`.")
       .def_prop_ro("vocab_size", &Tokenizer::vocab_size, "Added tokens included.")
       .def_prop_ro("model_max_length", &Tokenizer::model_max_length,
                    "The most ids that the model takes, if its files say.")

@@ -137,7 +137,9 @@ Step wordpiece(const io::Json& json) {
           first = true](Tokens& tokens, Flush) mutable {
     for (std::string& token : tokens) {
       if (!std::exchange(first, false)) {
-        token = token.starts_with(prefix) ? token.substr(prefix.size()) : " " + token;
+        const bool continues = token.starts_with(prefix);
+        token.erase(0, continues ? prefix.size() : 0);
+        if (!continues) token.insert(token.begin(), ' ');
       }
       if (!cleanup) continue;
       for (const std::string_view stray : stray_spaces) close_up(token, stray);

@@ -91,6 +91,18 @@ std::optional<int64_t> read_max_length(const io::Json& settings) {
   return static_cast<int64_t>(length);
 }
 
+std::optional<std::string> read_chat_template(const io::Json& settings,
+                                              hub::Repository& repository) {
+  if (const auto path = repository.find("chat_template.jinja")) return read_text(*path);
+  const auto listed = settings.find("chat_template");
+  if (!listed) return std::nullopt;
+  if (!listed->is_array()) return listed->as<std::string>();
+  for (const io::Json& entry : listed->items()) {
+    if (entry.get<std::string_view>("name") == "default") return entry.get<std::string>("template");
+  }
+  return std::nullopt;
+}
+
 io::Json read_tokenizer(Family family, const io::Json& settings, const SpecialTokens& by_role,
                         hub::Repository& repository) {
   if (!repository.find("tokenizer.json")) {
@@ -143,24 +155,13 @@ Description Description::from_repository(hub::Repository& repository) {
   description.truncates_start = settings.get<std::string_view>("truncation_side", "") == "left";
   description.cleans_up_spaces =
       algorithm != "BPE" && settings.get("clean_up_tokenization_spaces", false);
-  description.chat_template = read_chat_template(repository);
+  description.chat_template = read_chat_template(settings, repository);
   return description;
 }
 
 std::optional<io::Json> Description::step(std::string_view name) const {
   const auto imposed = family_steps ? family_steps->find(name) : std::nullopt;
   return imposed ? imposed : tokenizer.find(name);
-}
-
-std::optional<std::string> read_chat_template(hub::Repository& repository) {
-  if (const auto path = repository.find("chat_template.jinja")) return read_text(*path);
-  const auto listed = read_optional(repository, "tokenizer_config.json").find("chat_template");
-  if (!listed) return std::nullopt;
-  if (!listed->is_array()) return listed->as<std::string>();
-  for (const io::Json& entry : listed->items()) {
-    if (entry.get<std::string_view>("name") == "default") return entry.get<std::string>("template");
-  }
-  return std::nullopt;
 }
 
 }  // namespace weft::text

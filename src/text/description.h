@@ -39,7 +39,4 @@ struct Description {
   std::optional<std::string> chat_template = {};
 };
 
-/// From `chat_template.jinja`, or else `tokenizer_config.json`; of several, the default one.
-std::optional<std::string> read_chat_template(hub::Repository& repository);
-
 }  // namespace weft::text

@@ -53,6 +53,7 @@ def run_chat(weft, model, lines, *options):
     return subprocess.run(command, input=lines, capture_output=True, timeout=600)
 
 
+@pytest.mark.long_on("webgpu")
 def test_replies_equal_transformers_and_read_only_what_is_new(weft, talker):
     chat = Chat(weft.load(talker), system="Be brief.")
     known = []
@@ -80,14 +81,14 @@ def test_a_long_history_is_not_computed_again(any_weft, talker):
 
 def test_edited_and_cut_conversations_equal_fresh_ones(any_weft, talker):
     model = any_weft.load(talker)
-    chat = Chat(model, opening="So: ")
+    chat = Chat(model, variables={"opening": "So: "})
     abandoned = chat.stream("never started")
     stream = chat.stream(QUESTIONS[0], max_tokens=50, ignore_eos=True)
     piece = next(stream)
     assert [message["content"] for message in chat.messages] == [QUESTIONS[0], piece]
 
     for keep in (2, 2, 0):
-        fresh = Chat(model, opening="So: ")
+        fresh = Chat(model, variables={"opening": "So: "})
         fresh.messages = chat.messages = chat.messages[:keep]
         reply = chat.reply("More", max_tokens=6)
         assert reply.tokens == fresh.reply("More", max_tokens=6).tokens

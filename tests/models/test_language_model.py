@@ -32,6 +32,7 @@ def test_generate_and_stream(any_weft, saved_llama):
         assert model.generate(PROMPT, stop=given).text == text[: text.index(stop)]
 
 
+@pytest.mark.long_on("webgpu")
 def test_repetition_penalty(weft, llama):
     model = weft.load(llama)
     plain = greedy_tokens(llama, IDS, 30)

@@ -138,9 +138,14 @@ def test_conversations(folder, name):
     tokenizer = with_template(folder, CONVERSATIONS[name])
     reference = AutoTokenizer.from_pretrained(folder)
     for messages in [TURNS[:1], TURNS, [SYSTEM, *TURNS]]:
-        for options in [{}, {"add_generation_prompt": True, "tools": TOOLS, "thinking": False}]:
-            expected = reference.apply_chat_template(messages, tokenize=False, **options)
-            assert tokenizer.apply_chat_template(messages, **options) == expected
+        for prompt, variables in [(False, {}), (True, {"tools": TOOLS, "thinking": False})]:
+            options = {"add_generation_prompt": prompt}
+            expected = reference.apply_chat_template(
+                messages, tokenize=False, **options, **variables
+            )
+            assert (
+                tokenizer.apply_chat_template(messages, **options, variables=variables) == expected
+            )
 
 
 def reference_text(template):
@@ -149,7 +154,7 @@ def reference_text(template):
 
 @pytest.mark.parametrize("template", [*("{{ " + line + " }}" for line in EXPRESSIONS), *STATEMENTS])
 def test_language(folder, template):
-    actual = with_template(folder, template).apply_chat_template(TURNS, tools=TOOLS)
+    actual = with_template(folder, template).apply_chat_template(TURNS, variables={"tools": TOOLS})
     assert actual == reference_text(template)
 
 
