@@ -30,6 +30,7 @@ void ProgressLine::show(std::string_view task, uint64_t done, uint64_t total,
                               option::PrefixText{format("{} ", task.substr(0, task_width))},
                               option::PostfixText{std::string(amount)});
   bar.set_progress(total > 0 ? 100 * done / total : 0);
+  std::cerr << '\r' << std::flush;  // so that a warning is written over the bar, not after it
 }
 
 void ProgressLine::erase() {

@@ -52,7 +52,7 @@ class Survey final : public Weights::Source {
     return zeros(tensor.shape, f32, device_);
   }
 
-  Array store(const Array& derived) override { return derived; }
+  Array store(const Array& derived, std::optional<DType>) override { return derived; }
 
   Loaded result(std::optional<DType> asked) const {
     const DType dtype = asked.value_or(dtype_);
@@ -87,8 +87,8 @@ class Uploader final : public Weights::Source {
     return weight;
   }
 
-  Array store(const Array& derived) override {
-    Array weight = astype(derived, dtype_);
+  Array store(const Array& derived, std::optional<DType> dtype) override {
+    Array weight = astype(derived, dtype.value_or(dtype_));
     eval(weight);
     return weight;
   }

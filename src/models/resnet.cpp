@@ -41,11 +41,14 @@ struct ConvolutionSizes {
 
 /// A convolution with the batch norm after it folded into its weight and bias.
 struct Convolution {
-  Array weight, bias;
+  Array weight;
+  Array bias;  ///< In f32: in f16 it would double the error of ResNet-50's logits.
   int64_t stride = 1;
 
   Array operator()(const Array& x) const {
-    return nn::conv2d(x, weight, bias, {.stride = stride, .padding = weight.shape(2) / 2});
+    const Array sums =
+        nn::conv2d(x, weight, {}, {.stride = stride, .padding = weight.shape(2) / 2});
+    return astype(sums + reshape(bias, {-1, 1, 1}), x.dtype());
   }
 };
 
@@ -58,8 +61,11 @@ Convolution load_convolution(const Weights& weights, const std::string& name,
   const Array weight = weights.get(name + ".convolution.weight",
                                    {sizes.out, sizes.in, sizes.kernel, sizes.kernel}, f32);
   const Array scale = norm("weight") / sqrt(norm("running_var") + epsilon);
-  return {weights.store(weight * reshape(scale, {sizes.out, 1, 1, 1})),
-          weights.store(norm("bias") - norm("running_mean") * scale), sizes.stride};
+  // With the channels last, as they are in the images that convolutions give.
+  const Array stored =
+      weights.store(permute_dims(weight, {0, 2, 3, 1}) * reshape(scale, {sizes.out, 1, 1, 1}));
+  return {permute_dims(stored, {0, 3, 1, 2}),
+          weights.store(norm("bias") - norm("running_mean") * scale, f32), sizes.stride};
 }
 
 struct ResidualBlock {

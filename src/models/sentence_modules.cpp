@@ -112,7 +112,7 @@ void SentenceModules::read_modules(const io::Json& list, hub::Repository& reposi
     const io::Json& entry = modules[index];
     const auto type = entry.get<std::string_view>("type");
     const auto kind = type.starts_with("sentence_transformers.") ? class_name(type) : type;
-    const auto folder = entry.get<std::string>("path", "");
+    const auto folder = std::string(entry.get<std::string_view>("path", ""));
     if (index == 0 && kind == "Transformer") {
       require_setting<std::string_view>(entry, "path", "");
     } else if (index == 1 && kind == "Pooling") {

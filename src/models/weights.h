@@ -30,7 +30,7 @@ class Weights {
     /// As `dtype`, or else in the model's type.
     virtual Array load(const std::string& name, const io::StoredTensor& tensor,
                        std::optional<DType> dtype) = 0;
-    virtual Array store(const Array& derived) = 0;
+    virtual Array store(const Array& derived, std::optional<DType> dtype) = 0;
   };
 
   /// Names may be stored with or without `prefix`, as in "model.".
@@ -45,8 +45,10 @@ class Weights {
   /// `name`.weight of this shape, and `name`.bias with one value for each entry of `bias_axis`.
   Affine affine(const std::string& name, const Shape& shape, size_t bias_axis = 0) const;
 
-  /// Computes a function of weights now, in the model's type, so that no forward pass does.
-  Array store(const Array& derived) const { return source_.store(derived); }
+  /// Computes a function of weights now, so that no forward pass does. Its type is as for `get`.
+  Array store(const Array& derived, std::optional<DType> dtype = {}) const {
+    return source_.store(derived, dtype);
+  }
 
   /// The table `name` and the output layer. When they are `tied`, either may stand for both.
   Embeddings embeddings(const std::string& name, const Shape& shape, bool tied) const;
