@@ -327,5 +327,36 @@ TEST_CASE("cpu strips: results may be arguments, constants or repeats, and overw
   CHECK_THROWS_AS(function.run(1, {}, {}), ValueError);
 }
 
+TEST_CASE("cpu strips: a uniform argument needs only its first lanes") {
+  const auto body = [](Values x) { return std::vector{(x[0] * x[0] + 1) * x[1], x[0] + 2, x[0]}; };
+  on_each_target([&] {
+    const StripFunction function(
+        lang::trace_function("test", {}, std::array{Type::i32, Type::i32}, body), {true, false});
+    for (const size_t count : {3, 16, 41, 256}) {
+      const std::vector<int32_t> uniform(std::min(count, lane_multiple), 3);
+      std::vector<int32_t> varying(count);
+      std::iota(varying.begin(), varying.end(), 0);
+      std::vector results(3, varying);
+      function.run(count, std::array<const void*, 2>{uniform.data(), varying.data()},
+                   std::array<void*, 3>{results[0].data(), results[1].data(), results[2].data()});
+      for (int32_t& value : varying) value *= 10;
+      CHECK(results == std::vector{varying, std::vector(count, 5), std::vector(count, 3)});
+    }
+  });
+}
+
+TEST_CASE_TEMPLATE("cpu strips: a NaN wins min and max", T, float, double) {
+  on_each_target([] {
+    const auto function = make({type_of<T>, type_of<T>}, [](Values x) {
+      return std::vector{min(x[0], x[1]), max(x[0], x[1])};
+    });
+    std::array<T, 2> a{1, std::numeric_limits<T>::quiet_NaN()};
+    std::array<T, 2> b{a[1], a[0]};
+    function.run(2, std::array<const void*, 2>{a.data(), b.data()},
+                 std::array<void*, 2>{a.data(), b.data()});
+    for (const T result : {a[0], a[1], b[0], b[1]}) CHECK(std::isnan(result));
+  });
+}
+
 }  // namespace
 }  // namespace weft::backend::cpu

@@ -68,17 +68,37 @@ struct Liveness {
   }
 };
 
+/// Marks the values that are the same in every lane.
+std::vector<bool> uniform_values(const lang::Kernel& kernel, const std::vector<bool>& arguments) {
+  std::vector<bool> uniform;
+  const auto is_uniform = [&](Id id) { return id == no_id || uniform[id]; };
+  for (const Instruction& instruction : kernel.code) {
+    if (instruction.op == Op::argument) {
+      uniform.push_back(instruction.literal < arguments.size() && arguments[instruction.literal]);
+    } else {
+      uniform.push_back(
+          instruction.op == Op::constant ||
+          (is_lanewise(instruction.op) && std::ranges::all_of(instruction.args, is_uniform)));
+    }
+  }
+  return uniform;
+}
+
 class Compiler {
  public:
-  Compiler(const lang::Kernel& kernel, size_t lanes, StepFinder find_other)
+  Compiler(const lang::Kernel& kernel, size_t lanes, StepFinder find_other,
+           const std::vector<bool>& uniform_arguments)
       : kernel_(kernel),
         lanes_(lanes),
         find_other_(find_other),
         liveness_(kernel),
+        uniform_(uniform_values(kernel, uniform_arguments)),
         registers_(kernel.code.size()),
         dying_(kernel.code.size() + 1) {
     blocks_.push_back({.mask = allocate(Type::boolean)});
     bind_arguments();
+    program_.uniform_arguments = uniform_arguments;
+    program_.uniform_arguments.resize(program_.argument_bytes.size());
     bind_results();
     for (size_t id = 0; id < kernel.code.size(); ++id) translate(static_cast<Id>(id));
     copy_results();
@@ -157,7 +177,7 @@ class Compiler {
     for (size_t index = 0; index < kernel_.results.size(); ++index) {
       const Id id = liveness_.owner[kernel_.results[index]];
       program_.result_bytes.push_back(lane_bytes(type_of(id)));
-      if (id >= last_argument_read_ && !registers_[id] && kernel_.code[id].op != Op::constant) {
+      if (id >= last_argument_read_ && !registers_[id] && !uniform_[id]) {
         registers_[id] = result_register(index);
       }
     }
@@ -207,13 +227,41 @@ class Compiler {
     }
   }
 
-  void add_argument(Id id) {
-    const Register source{
-        .bank = static_cast<uint16_t>(first_argument_bank + kernel_.code[id].literal)};
-    if (is_result(id))
-      add_copy(id, type_of(id), define(id), source);
+  /// Its register is never reused, because these steps run ahead of the others.
+  Register add_uniform(Id id, const Signature& signature, const std::array<Register, 3>& in) {
+    Register out{.offset = static_cast<uint32_t>(program_.scratch_bytes)};
+    program_.scratch_bytes += lane_multiple * value_bytes(signature.result);
+    program_.uniform_steps.push_back({.run = find(signature),
+                                      .out = out,
+                                      .in = in,
+                                      .literal = static_cast<int32_t>(signature.literal),
+                                      .id = id});
+    out.uniform = true;
+    return out;
+  }
+
+  void add_operation(Id id) {
+    const Instruction& instruction = kernel_.code[id];
+    const auto [a, b, c] = instruction.args;
+    const Signature signature{instruction.op, instruction.type, type_of(a), instruction.literal};
+    const std::array in{register_of(a), register_of(b), register_of(c)};
+    if (uniform_[id])
+      registers_[id] = add_uniform(id, signature, in);
     else
+      add(id, signature, instruction.type == Type::none ? Register{} : define(id), in);
+  }
+
+  void add_argument(Id id) {
+    const Type type = type_of(id);
+    const Register source{
+        .bank = static_cast<uint16_t>(first_argument_bank + kernel_.code[id].literal),
+        .uniform = uniform_[id]};
+    if (!is_result(id))
       registers_[id] = source;
+    else if (uniform_[id])
+      registers_[id] = add_uniform(id, {Op::get, type, type}, {source});
+    else
+      add_copy(id, type, define(id), source);
   }
 
   void add_set(Id id, Id variable, Id value) {
@@ -260,14 +308,14 @@ class Compiler {
 
   void translate(Id id) {
     const Instruction& instruction = kernel_.code[id];
-    const auto [a, b, c] = instruction.args;
+    const Id a = instruction.args[0];
     switch (instruction.op) {
       case Op::bitcast: break;
       case Op::constant: add_constant(id); break;
       case Op::argument: add_argument(id); break;
       case Op::variable:
       case Op::get: add_copy(id, instruction.type, define(id), register_of(a)); break;
-      case Op::set: add_set(id, a, b); break;
+      case Op::set: add_set(id, a, instruction.args[1]); break;
       case Op::if_begin:
         open_block();
         add_branch(id, Op::if_begin, outer_mask(), register_of(a));
@@ -285,10 +333,7 @@ class Compiler {
         add_branch(id, Op::if_begin, blocks_.back().mask, register_of(a));
         break;
       case Op::loop_end: add_loop_end(id); break;
-      default:
-        add(id, {instruction.op, instruction.type, type_of(a), instruction.literal},
-            instruction.type == Type::none ? Register{} : define(id),
-            {register_of(a), register_of(b), register_of(c)});
+      default: add_operation(id);
     }
     release_dying(id);
   }
@@ -297,6 +342,7 @@ class Compiler {
   size_t lanes_;
   StepFinder find_other_;
   Liveness liveness_;
+  std::vector<bool> uniform_;
   Id last_argument_read_ = 0;
   std::vector<std::optional<Register>> registers_;
   std::vector<std::vector<Id>> dying_;  ///< By instruction: the values whose registers it frees.
@@ -314,6 +360,10 @@ void LaneProgram::activate(const Machine& machine, size_t count) {
 }
 
 void LaneProgram::run(Machine& machine) const {
+  const size_t lanes = std::exchange(machine.lanes, lane_multiple);
+  for (const Step& step : uniform_steps) step.run(step, machine);
+  machine.lanes = lanes;
+
   const Step* const end = steps.data() + steps.size();
   machine.next = steps.data();
   while (machine.next != end) {
@@ -322,8 +372,9 @@ void LaneProgram::run(Machine& machine) const {
   }
 }
 
-LaneProgram compile_lanes(const lang::Kernel& kernel, size_t lanes, StepFinder find_other) {
-  return Compiler(kernel, lanes, find_other).take();
+LaneProgram compile_lanes(const lang::Kernel& kernel, size_t lanes, StepFinder find_other,
+                          const std::vector<bool>& uniform_arguments) {
+  return Compiler(kernel, lanes, find_other, uniform_arguments).take();
 }
 
 size_t tile_elements(const lang::TileShape& shape, Type type) {

@@ -18,6 +18,8 @@ struct EndlessLoop {
 
 /// IR compiled to steps.
 struct LaneProgram {
+  /// What is the same in every lane is computed first, on `lane_multiple` lanes.
+  std::vector<Step> uniform_steps;
   std::vector<Step> steps;
   std::vector<std::byte> constants;
   size_t scratch_bytes = 0;
@@ -25,6 +27,7 @@ struct LaneProgram {
   /// The bytes of a lane of each of a function's arguments (0 if unused) and results.
   std::vector<size_t> argument_bytes;
   std::vector<size_t> result_bytes;
+  std::vector<bool> uniform_arguments;
 
   /// Marks the first `count` lanes as the active ones. It lasts as long as the scratch bank does.
   static void activate(const Machine& machine, size_t count);
@@ -34,8 +37,8 @@ struct LaneProgram {
 };
 
 /// Compiles for up to `lanes` lanes. `find_other` supplies the steps that are not arithmetic.
-LaneProgram compile_lanes(const lang::Kernel& kernel, size_t lanes,
-                          StepFinder find_other = nullptr);
+LaneProgram compile_lanes(const lang::Kernel& kernel, size_t lanes, StepFinder find_other = nullptr,
+                          const std::vector<bool>& uniform_arguments = {});
 
 /// The elements of one tile of `type`; 0 if that is no tile. A register keeps one tile for each
 /// subgroup, by rows, as f32 or i32.

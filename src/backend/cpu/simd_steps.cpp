@@ -38,9 +38,20 @@ struct Lanewise {
     }
   }
 
-  static HWY_INLINE void loop(size_t lanes, Out* out, const LaneView<In>... in) {
-    for (size_t lane = 0; lane < lanes; lane += lane_multiple) {
-      apply_to_block(out + lane, reinterpret_cast<const In*>(in.address(lane))...);
+  /// Where an argument's next block lies.
+  template <class T>
+  struct Cursor {
+    const T* block;
+    size_t step;
+
+    explicit Cursor(LaneView<T> view)
+        : block(reinterpret_cast<const T*>(view.data)), step(lane_multiple & view.lane_mask) {}
+    const T* take() { return std::exchange(block, block + step); }
+  };
+
+  static HWY_INLINE void loop(size_t lanes, Out* out, Cursor<In>... in) {
+    for (const Out* end = out + lanes; out != end; out += lane_multiple) {
+      apply_to_block(out, in.take()...);
     }
   }
 
@@ -48,7 +59,7 @@ struct Lanewise {
   static HWY_INLINE void unpack(const Step& step, const Machine& machine,
                                 std::index_sequence<index...>) {
     loop(machine.lanes, reinterpret_cast<Out*>(machine.data(step.out)),
-         machine.view<In>(step.in[index])...);
+         Cursor<In>(machine.view<In>(step.in[index]))...);
   }
 
   static void run(const Step& step, Machine& machine) {
@@ -193,11 +204,20 @@ StepFunction find_arithmetic(Op op) {
   }
 }
 
+/// `winner`, unless either is a NaN, which then wins.
+template <class V>
+HWY_INLINE V unless_nan(V a, V b, V winner) {
+  if constexpr (hwy::IsFloat<hn::TFromV<V>>())
+    return hn::IfThenElse(hn::IsEitherNaN(a, b), hn::NaN(hn::DFromV<V>()), winner);
+  else
+    return winner;
+}
+
 template <class T>
 StepFunction find_ordering(Op op) {
   switch (op) {
-    case Op::min: return WEFT_BINARY(T, T, T, hn::Min(a, b));
-    case Op::max: return WEFT_BINARY(T, T, T, hn::Max(a, b));
+    case Op::min: return WEFT_BINARY(T, T, T, unless_nan(a, b, hn::Min(a, b)));
+    case Op::max: return WEFT_BINARY(T, T, T, unless_nan(a, b, hn::Max(a, b)));
     case Op::lt: return WEFT_BINARY(Bool, T, T, to_bool<T>(d, hn::Lt(a, b)));
     case Op::le: return WEFT_BINARY(Bool, T, T, to_bool<T>(d, hn::Le(a, b)));
     default:

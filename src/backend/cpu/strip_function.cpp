@@ -16,8 +16,9 @@ std::byte* as_bank(const void* data) { return static_cast<std::byte*>(const_cast
 
 }  // namespace
 
-StripFunction::StripFunction(const lang::Kernel& function)
-    : program_(std::make_shared<LaneProgram>(compile_lanes(function, strip_length))) {}
+StripFunction::StripFunction(const lang::Kernel& function, const std::vector<bool>& uniform)
+    : program_(
+          std::make_shared<LaneProgram>(compile_lanes(function, strip_length, nullptr, uniform))) {}
 
 void StripFunction::run(size_t count, std::span<const void* const> arguments,
                         std::span<void* const> results) const {
@@ -47,9 +48,10 @@ void StripFunction::run(size_t count, std::span<const void* const> arguments,
   banks[scratch_bank] = scratch;
   banks[constant_bank] = as_bank(program.constants.data());
   for (size_t i = 0; i < inputs; ++i) {
-    const size_t bytes = count * program.argument_bytes[i];
-    if (ragged && bytes > 0) std::memcpy(padded_copy(i), arguments[i], bytes);
-    banks[first_argument_bank + i] = ragged ? padded_copy(i) : as_bank(arguments[i]);
+    const bool is_whole = program.uniform_arguments[i] ? count >= lane_multiple : !ragged;
+    const size_t bytes = is_whole ? 0 : count * program.argument_bytes[i];
+    if (bytes > 0) std::memcpy(padded_copy(i), arguments[i], bytes);
+    banks[first_argument_bank + i] = is_whole ? as_bank(arguments[i]) : padded_copy(i);
   }
   for (size_t i = 0; i < outputs; ++i) {
     banks[first_argument_bank + inputs + i] =

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "lang/ir.h"
 
@@ -22,10 +23,13 @@ constexpr size_t lane_bytes(lang::Type type) {
 struct LaneProgram;
 
 /// A function from lang::trace_function, ready to be applied to arrays of lanes with SIMD. It is
-/// immutable and cheap to copy, and threads may share it.
+/// immutable and cheap to copy, and threads may share it. Its division and square root are IEEE's,
+/// and a NaN wins its min and max.
 class StripFunction {
  public:
-  explicit StripFunction(const lang::Kernel& function);
+  /// An argument that is marked as uniform has equal lanes, of which at most `lane_multiple` are
+  /// read. What depends on no other argument is computed on that many too.
+  explicit StripFunction(const lang::Kernel& function, const std::vector<bool>& uniform = {});
 
   /// Maps `count` lanes, at most strip_length, of each argument to as many of each result. It reads
   /// and writes nothing past them, and needs no more alignment than a lane's. A result may be the

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <limits>
 
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/simd.h"
@@ -11,6 +12,10 @@ namespace {
 
 /// The extra cache line keeps the strips of a frame out of each other's cache sets.
 constexpr int64_t strip_room = strip_length * 8 + 64;
+
+constexpr int64_t nowhere = std::numeric_limits<int64_t>::min();
+/// A shorter run costs more to start than its elements do to look up.
+constexpr int64_t least_indexed_run = 12;
 
 using NarrowStrip = std::array<std::byte, strip_length * 2>;
 using Positions = std::array<int32_t, strip_length>;
@@ -63,29 +68,14 @@ void scatter(DType dtype, const std::byte* elements, const Positions& positions,
   });
 }
 
-int64_t integer_lane(DType dtype, const void* lanes, int64_t lane) {
+/// Calls `body` with the lanes of an index, as a pointer of their type.
+template <class Body>
+auto with_indices(DType dtype, const void* lanes, const Body& body) {
   switch (lane_dtype(dtype)) {
-    case i64: return static_cast<const int64_t*>(lanes)[lane];
-    case u32: return static_cast<const uint32_t*>(lanes)[lane];
-    default: return static_cast<const int32_t*>(lanes)[lane];
+    case i64: return body(static_cast<const int64_t*>(lanes));
+    case u32: return body(static_cast<const uint32_t*>(lanes));
+    default: return body(static_cast<const int32_t*>(lanes));
   }
-}
-
-int64_t element_at(const Access& access, const Point& point) {
-  int64_t element = access.offset;
-  for (size_t axis = 0; axis < access.strides.size(); ++axis) {
-    element += point[axis] * access.strides[axis];
-  }
-  return element;
-}
-
-/// The part of `lanes` in which `start + lane * step` is in [0, size).
-Range clip(Range lanes, int64_t start, int64_t step, int64_t size) {
-  if (step == 0) return start >= 0 && start < size ? lanes : Range{};
-  if (step < 0) return clip(lanes, size - 1 - start, -step, size);
-  const int64_t first = std::max(lanes.first, start >= 0 ? 0 : divide_up(-start, step));
-  const int64_t end = std::min(lanes.end(), start >= size ? 0 : divide_up(size - start, step));
-  return first < end ? Range{first, end - first} : Range{};
 }
 
 int64_t prefetch_lead(const Access& access, const Axes& along, const Axes& sideways) {
@@ -99,7 +89,8 @@ int64_t prefetch_lead(const Access& access, const Axes& along, const Axes& sidew
 Frame::Frame(const Call& call, size_t terms, Scratch& scratch)
     : call_(&call),
       terms_(terms),
-      strips_(scratch.take<const void*>(static_cast<int64_t>(terms))),
+      strips_(scratch.take<const void*>(2 * static_cast<int64_t>(terms))),
+      results_(scratch.take<void*>(static_cast<int64_t>(terms))),
       room_(scratch.take(static_cast<int64_t>(terms) * strip_room)) {
   std::fill_n(strips_, terms, nullptr);
 }
@@ -119,79 +110,69 @@ void* Frame::claim(int term) {
 Accessor::Accessor(const Job& job, const Access& access, DType dtype, const Axes& along,
                    const Axes& sideways)
     : access_(access),
-      along_(along),
       walk_(access, along),
       dtype_(dtype),
       lead_(prefetch_lead(access, along, sideways)),
+      index_run_(along.extent()),
       fault_buffer_(job.fault_buffer) {
-  for (const Guard& guard : access.guards) {
-    guards_.push_back({job.terms[guard.position].access, guard.bound});
-  }
+  if (!access.guards.empty()) guarded_.emplace(job, access, along);
   if (access.index < 0) return;
   index_dtype_ = job.terms[access.index].dtype;
-  index_varies_ = (job.terms[access.index].varies & along.set()) != 0;
+  index_run_ = along.steady_run(job.terms[access.index].varies);
+  resolves_lanes_ = index_run_ < std::min(least_indexed_run, along.extent());
 }
 
-std::optional<int64_t> Accessor::index_offset(const Frame& frame, int64_t lane,
-                                              Fault::Kind kind) const {
-  if (access_.index < 0) return 0;
-  const int64_t given = integer_lane(index_dtype_, frame.strip(access_.index), lane);
+inline int64_t Accessor::index_offset(const Frame& frame, int64_t given, Fault::Kind kind) const {
   const int64_t index = given < 0 && access_.index_wraps ? given + access_.index_bound : given;
   if (index >= 0 && index < access_.index_bound) return index * access_.index_stride;
   frame.call().report(fault_buffer_, {kind, static_cast<uint32_t>(access_.index_bound), given});
-  return std::nullopt;
-}
-
-std::optional<int64_t> Accessor::origin(const Frame& frame, const Point& point,
-                                        Fault::Kind kind) const {
-  if (access_.index < 0) return walk_.origin(point);
-  const std::optional<int64_t> offset = index_offset(frame, 0, kind);
-  return offset ? std::optional(walk_.origin(point) + *offset) : std::nullopt;
+  return nowhere;
 }
 
 void Accessor::positions(const Point& point, Range range, int32_t* out) const {
-  const int64_t step = walk_.step();
-  walk_.for_each_run(walk_.origin(point), range, [=](int64_t element, Range lanes) {
-    for (int64_t i = 0; i < lanes.count; ++i) {
-      out[lanes.first + i] = static_cast<int32_t>(element + i * step);
-    }
+  const auto count_up = strip_routines().count_up;
+  walk_.for_each_run(walk_.origin(point), range, [&](int64_t element, Range lanes) {
+    count_up(static_cast<int32_t>(element), static_cast<int32_t>(walk_.step()), lanes.count,
+             out + lanes.first);
   });
 }
 
 void Accessor::resolve(const Frame& frame, const Point& point, Range range, const void* mask,
                        Fault::Kind kind, int32_t* out) const {
   positions(point, range, out);
-  for (int64_t lane = 0; lane < range.count; ++lane) {
-    const bool active = mask == nullptr || static_cast<const uint32_t*>(mask)[lane] != 0;
-    const std::optional<int64_t> offset = active ? index_offset(frame, lane, kind) : std::nullopt;
-    out[lane] = offset ? static_cast<int32_t>(out[lane] + *offset) : -1;
+  const auto is_active = [mask](int64_t lane) {
+    return mask == nullptr || static_cast<const uint32_t*>(mask)[lane] != 0;
+  };
+  if (access_.index < 0) {
+    for (int64_t lane = 0; lane < range.count; ++lane) out[lane] = is_active(lane) ? out[lane] : -1;
+    return;
   }
+  with_indices(index_dtype_, frame.strip(access_.index), [&](const auto* indices) {
+    for (int64_t lane = 0; lane < range.count; ++lane) {
+      const int64_t offset = is_active(lane) ? index_offset(frame, indices[lane], kind) : nowhere;
+      out[lane] = offset == nowhere ? -1 : static_cast<int32_t>(out[lane] + offset);
+    }
+  });
 }
 
-/// Along the last axis, the lanes that pass every guard are one stretch.
-void Accessor::load_guarded(const std::byte* buffer, Point point, Range range,
-                            std::byte* out) const {
-  const int64_t size = itemsize(dtype_);
-  const bool moves = !along_.order().empty();
-  const auto step = [&](const Access& access) {
-    return moves ? access.strides[along_.order().back()] : 0;
-  };
-  std::memset(out, 0, range.count * size);
+template <class Body>
+void Accessor::for_each_run(const Frame& frame, const Point& point, Range range, Fault::Kind kind,
+                            const Body& body) const {
+  if (guarded_) return guarded_->for_each_run(point, range, body);
+  const int64_t origin = walk_.origin(point);
+  if (access_.index < 0) return walk_.for_each_run(origin, range, body);
   for (int64_t done = 0; done < range.count;) {
-    along_.place(range.first + done, point);
-    const int64_t rest = moves ? along_.sizes().back() - point[along_.order().back()] : 1;
-    const int64_t count = std::min(rest, range.count - done);
-    Range inside{0, count};
-    for (const Bounds& guard : guards_) {
-      inside =
-          clip(inside, element_at(guard.coordinate, point), step(guard.coordinate), guard.size);
+    const int64_t first = range.first + done;
+    const Range steady{first, std::min(index_run_ - first % index_run_, range.count - done)};
+    const int64_t given =
+        with_indices(index_dtype_, frame.strip(access_.index),
+                     [&](const auto* indices) -> int64_t { return indices[done]; });
+    if (const int64_t offset = index_offset(frame, given, kind); offset != nowhere) {
+      walk_.for_each_run(origin + offset, steady, [&](int64_t element, Range lanes) {
+        body(element, Range{done + lanes.first, lanes.count});
+      });
     }
-    if (inside.count > 0) {
-      const int64_t first = element_at(access_, point) + inside.first * step(access_);
-      copy_run(dtype_, buffer + first * size, step(access_), out + (done + inside.first) * size, 1,
-               inside.count);
-    }
-    done += count;
+    done += steady.count;
   }
 }
 
@@ -199,30 +180,31 @@ const void* Accessor::load_elements(const Frame& frame, const Point& point, Rang
                                     void* room) const {
   const std::byte* buffer = frame.call().buffers[access_.buffer];
   auto* out = static_cast<std::byte*>(room);
-  const int64_t size = itemsize(dtype_);
-  if (!guards_.empty()) {
-    load_guarded(buffer, point, range, out);
-    return room;
-  }
-  if (index_varies_) {
+  if (resolves_lanes_) {
     Positions elements;
     resolve(frame, point, range, nullptr, Fault::load, elements.data());
     gather(dtype_, buffer, elements, range.count, out);
     return room;
   }
-  const std::optional<int64_t> start = origin(frame, point, Fault::load);
-  if (!start) return std::memset(room, 0, range.count * size);
 
+  const int64_t size = itemsize(dtype_);
+  const int64_t step = guarded_ ? guarded_->step() : walk_.step();
   const void* elements = room;
-  walk_.for_each_run(*start, range, [&](int64_t element, Range lanes) {
-    if (lanes.count == range.count && walk_.step() == 1) {
+  int64_t filled = 0;
+  const auto zero_up_to = [&](int64_t lane) {
+    if (lane > filled) std::memset(out + filled * size, 0, (lane - filled) * size);
+  };
+  for_each_run(frame, point, range, Fault::load, [&](int64_t element, Range lanes) {
+    zero_up_to(lanes.first);
+    filled = lanes.end();
+    if (lanes.count == range.count && step == 1) {
       elements = buffer + element * size;
       if (lead_ != 0) strip_routines().prefetch(elements, lead_ * size, range.count * size);
     } else {
-      copy_run(dtype_, buffer + element * size, walk_.step(), out + lanes.first * size, 1,
-               lanes.count);
+      copy_run(dtype_, buffer + element * size, step, out + lanes.first * size, 1, lanes.count);
     }
   });
+  zero_up_to(range.count);
   return elements;
 }
 
@@ -245,12 +227,12 @@ void Accessor::store(const Frame& frame, const Point& point, Range range, const 
   }
 
   std::byte* buffer = frame.call().buffers[access_.buffer];
-  if (index_varies_ || mask != nullptr) {
+  if (resolves_lanes_ || mask != nullptr) {
     Positions targets;
     resolve(frame, point, range, mask, Fault::store, targets.data());
     scatter(dtype_, elements, targets, range.count, buffer);
-  } else if (const std::optional<int64_t> start = origin(frame, point, Fault::store)) {
-    walk_.for_each_run(*start, range, [&](int64_t element, Range run) {
+  } else {
+    for_each_run(frame, point, range, Fault::store, [&](int64_t element, Range run) {
       copy_run(dtype_, elements + run.first * size, 1, buffer + element * size, walk_.step(),
                run.count);
     });

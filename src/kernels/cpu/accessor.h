@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/axes.h"
 #include "kernels/cpu/call.h"
+#include "kernels/cpu/guarded_walk.h"
 #include "kernels/cpu/scratch.h"
 
 namespace weft::kernels::cpu {
@@ -25,10 +26,15 @@ class Frame {
   /// Sets the term's strip to memory of the frame's own, for the caller to fill.
   void* claim(int term);
 
+  /// Room for a pointer to each term, in which to pass strips to a function.
+  const void** argument_table() const { return strips_ + terms_; }
+  void** result_table() const { return results_; }
+
  private:
   const Call* call_ = nullptr;
   size_t terms_ = 0;
   const void** strips_ = nullptr;
+  void** results_ = nullptr;
   std::byte* room_ = nullptr;
 };
 
@@ -40,7 +46,8 @@ class Accessor {
   Accessor(const Job& job, const Access& access, DType dtype, const Axes& along,
            const Axes& sideways = {});
 
-  /// Gives the lanes, which are in `room` unless the buffer holds them just so.
+  /// Gives the lanes, which are in `room` unless the buffer holds them just so. Without an index,
+  /// elements of 4 or 8 bytes may be loaded in ranges of any length.
   const void* load(const Frame& frame, const Point& point, Range range, void* room) const;
   void store(const Frame& frame, const Point& point, Range range, const void* lanes,
              const void* mask = nullptr) const;
@@ -48,29 +55,26 @@ class Accessor {
   void positions(const Point& point, Range range, int32_t* out) const;
 
  private:
-  /// What lane `lane` of the index adds to an element number; nothing if it is out of range.
-  std::optional<int64_t> index_offset(const Frame& frame, int64_t lane, Fault::Kind kind) const;
+  /// What `given`, a value of the index, adds to an element number; `nowhere` if it is out of
+  /// range.
+  int64_t index_offset(const Frame& frame, int64_t given, Fault::Kind kind) const;
   /// The element number for each lane, or -1 where the mask or the index rules the lane out.
   void resolve(const Frame& frame, const Point& point, Range range, const void* mask,
                Fault::Kind kind, int32_t* out) const;
-  /// Where the walk starts, for an index that is the same in all lanes.
-  std::optional<int64_t> origin(const Frame& frame, const Point& point, Fault::Kind kind) const;
+  /// Calls `body(element, lanes)` for the runs of `range` whose index is in range, in order.
+  template <class Body>
+  void for_each_run(const Frame& frame, const Point& point, Range range, Fault::Kind kind,
+                    const Body& body) const;
   const void* load_elements(const Frame& frame, const Point& point, Range range, void* room) const;
-  void load_guarded(const std::byte* buffer, Point point, Range range, std::byte* out) const;
-
-  struct Bounds {
-    Access coordinate;
-    int64_t size;
-  };
 
   Access access_;
-  Axes along_;
-  std::vector<Bounds> guards_;
+  std::optional<GuardedWalk> guarded_;
   Walk walk_;
   DType dtype_;
   int64_t lead_;  ///< The elements from a strip to the one that is prefetched; 0 for none.
   DType index_dtype_ = i32;
-  bool index_varies_ = false;
+  int64_t index_run_;            ///< The lanes in a row that have one index.
+  bool resolves_lanes_ = false;  ///< Whether those are too few to copy as runs.
   int fault_buffer_;
 };
 

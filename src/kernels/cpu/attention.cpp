@@ -114,7 +114,7 @@ class FlashAttention {
   }
 
   Block take_block(const Call& call, Scratch& scratch) const {
-    const int64_t rows = round_up(block_rows_, register_rows);
+    const int64_t rows = block_rows_ + register_rows;
     const int64_t stride = round_up(value_size(), product_routines(f32).panel_width);
     const int64_t widest = std::max(domain_[Terms::size], stride);
     return {.frame = Frame(call, terms_, scratch),
@@ -144,8 +144,7 @@ class FlashAttention {
     const Lines queries =
         queries_.copy(block.frame, block.point, block.rows, {0, size}, block.queries, size);
     strip_routines().scale(block.queries, block.rows.count * size, options_.scale);
-    std::fill_n(block.outputs, round_up(block.rows.count, register_rows) * block.output_stride,
-                0.0F);
+    std::fill_n(block.outputs, (block.rows.count + register_rows) * block.output_stride, 0.0F);
     std::fill_n(block.softmaxes, block.rows.count, Softmax{});
 
     const int64_t first = visible_keys(block, 0).first;
@@ -173,7 +172,7 @@ class FlashAttention {
     }
     routines.pack_columns(keys, block.panels);
     routines.multiply({queries.data, queries.count, queries.length, queries.stride}, block.panels,
-                      range.count, scores, false);
+                      range.count, scores, false, {});
   }
 
   void hide(Block& block, int64_t row, Range keys, float* scores) const {
@@ -205,7 +204,7 @@ class FlashAttention {
     }
     routines.pack_rows(values, block.panels);
     routines.multiply({block.scores, block.rows.count, keys.count, block_keys}, block.panels,
-                      value_size(), outputs, true);
+                      value_size(), outputs, true, {});
   }
 
   void write(Block& block, int64_t row) const {

@@ -9,15 +9,29 @@ namespace {
 /// Below this, starting a strip costs more than striding through memory does.
 constexpr int64_t short_strip = 16;
 
-/// The elements that the needed loads read with gaps between them, when `along` is walked.
-int64_t strided_elements(const Job& job, const std::vector<bool>& needed, const Axes& along) {
-  int64_t elements = 0;
+/// Roughly the cycles that an element of a load takes, beyond those of a long dense run.
+double element_cost(const Job& job, const Access& access, const Axes& along) {
+  constexpr double run_start = 24;
+  constexpr int64_t cache_line_elements = 16;
+  const Walk walk(access, along);
+  const int64_t step = std::abs(walk.step());
+  const bool is_cut = !access.guards.empty() && !along.order().empty();
+  const int64_t run = is_cut ? along.sizes().back() : walk.run_length();
+  const bool gathers = access.index >= 0 && along.steady_run(job.terms[access.index].varies) == 1 &&
+                       along.extent() > 1;
+  const double gaps = step >= cache_line_elements ? 4 : (step > 1 ? 1 : 0);
+  return std::max(gaps, gathers ? 3.0 : 0.0) +
+         (walk.is_one_run() && !is_cut ? 0 : run_start / static_cast<double>(run));
+}
+
+double walking_cost(const Job& job, const std::vector<bool>& needed, const Axes& along) {
+  double cost = 0;
   for (size_t number = 0; number < job.terms.size(); ++number) {
     const Term& term = job.terms[number];
     if (!needed[number] || term.kind != Term::Kind::load) continue;
-    if (std::abs(Walk(term.access, along).step()) > 1) elements += extent(job, term.varies);
+    cost += element_cost(job, term.access, along) * static_cast<double>(extent(job, term.varies));
   }
-  return elements;
+  return cost;
 }
 
 }  // namespace
@@ -38,6 +52,12 @@ void Axes::add(int64_t axis, int64_t size) {
   sizes_.push_back(size);
   set_ |= AxisSet{1} << axis;
   extent_ *= size;
+}
+
+int64_t Axes::steady_run(AxisSet axes) const {
+  int64_t run = 1;
+  for (size_t i = order_.size(); i-- > 0 && !contains(axes, order_[i]);) run *= sizes_[i];
+  return run;
 }
 
 void Axes::place(int64_t number, Point& point) const {
@@ -66,14 +86,6 @@ Walk::Walk(const Access& access, const Axes& along)
     sizes_.push_back(1);
     strides_.push_back(1);
   }
-}
-
-int64_t Walk::origin(const Point& point) const {
-  int64_t element = offset_;
-  for (size_t axis = 0; axis < other_strides_.size(); ++axis) {
-    element += point[axis] * other_strides_[axis];
-  }
-  return element;
 }
 
 int64_t Walk::locate(int64_t number, Point& digits) const {
@@ -118,7 +130,7 @@ bool walks_faster(const Job& job, std::span<const int> roots, const Axes& candid
     return candidate.extent() > usual.extent();
   }
   const std::vector<bool> needed = needed_terms(job, roots);
-  return strided_elements(job, needed, candidate) < strided_elements(job, needed, usual);
+  return walking_cost(job, needed, candidate) < walking_cost(job, needed, usual);
 }
 
 }  // namespace weft::kernels::cpu

@@ -18,6 +18,11 @@ using Point = std::array<int64_t, Shape::capacity>;
 constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
 constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
 
+inline int64_t element_at(int64_t offset, const Shape& strides, const Point& point) {
+  for (size_t axis = 0; axis < strides.size(); ++axis) offset += point[axis] * strides[axis];
+  return offset;
+}
+
 struct Range {
   int64_t first = 0;
   int64_t count = 0;
@@ -47,6 +52,9 @@ class Axes {
   int64_t extent() const { return extent_; }
   Range all() const { return {0, extent_}; }
 
+  /// How many positions pass before any of `axes` changes.
+  int64_t steady_run(AxisSet axes) const;
+
   /// Moves `point` to flat position `number` of these axes.
   void place(int64_t number, Point& point) const;
 
@@ -65,7 +73,7 @@ class Walk {
   Walk(const Access& access, const Axes& along);
 
   /// The element at the start of the walk through `point`.
-  int64_t origin(const Point& point) const;
+  int64_t origin(const Point& point) const { return element_at(offset_, other_strides_, point); }
   /// From one element of a run to the next.
   int64_t step() const { return strides_.back(); }
   int64_t run_length() const { return sizes_.back(); }

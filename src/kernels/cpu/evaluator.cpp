@@ -66,6 +66,19 @@ std::vector<int> arguments_of(const Job& job, const std::vector<int>& applied) {
   return arguments;
 }
 
+/// The strip machine needs none of the guards that these have for GPUs.
+std::optional<lang::Value> trace_unguarded(ScalarOp op, std::span<const lang::Value> x) {
+  switch (op) {
+    case ScalarOp::maximum: return lang::max(x[0], x[1]);
+    case ScalarOp::minimum: return lang::min(x[0], x[1]);
+    case ScalarOp::divide: return x[0] / x[1];
+    case ScalarOp::reciprocal: return 1 / x[0];
+    case ScalarOp::sqrt: return lang::sqrt(x[0]);
+    case ScalarOp::rsqrt: return 1 / lang::sqrt(x[0]);
+    default: return std::nullopt;
+  }
+}
+
 lang::Value trace_term(const Job& job, const Term& term, const std::vector<lang::Value>& values) {
   std::vector<lang::Value> arguments;
   DType input = term.dtype;
@@ -73,6 +86,9 @@ lang::Value trace_term(const Job& job, const Term& term, const std::vector<lang:
     if (argument < 0) continue;
     arguments.push_back(values[argument]);
     input = job.terms[argument].dtype;
+  }
+  if (is_floating(input)) {
+    if (const auto value = trace_unguarded(term.op, arguments)) return *value;
   }
   return apply(term.op, arguments, input, term.dtype);
 }
@@ -100,6 +116,8 @@ void fill_scalar(DType dtype, std::span<const uint32_t, 2> words, int64_t count,
   strip_routines().fill(&word, 4, count, lanes);
 }
 
+}  // namespace
+
 std::vector<int> store_roots(const Job& job) {
   std::vector<int> roots;
   for (const Store& store : job.stores) {
@@ -110,13 +128,12 @@ std::vector<int> store_roots(const Job& job) {
   return roots;
 }
 
-}  // namespace
-
 Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& along,
                      const Axes& sideways) {
   const std::vector<bool> needed = needed_terms(job, roots);
   const std::vector<size_t> phases = assign_phases(job);
   const std::vector<bool> escapes = escaping_terms(job, roots, needed, phases);
+  const auto is_uniform = [&](int term) { return (job.terms[term].varies & along.set()) == 0; };
 
   for (size_t number = 0; number <= std::ranges::max(phases); ++number) {
     Phase phase;
@@ -129,6 +146,7 @@ Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& alo
         if (escapes[id]) phase.results.push_back(id);
       } else if (is_source(term)) {
         Source& source = phase.sources.emplace_back(Source{id, term.kind, term.dtype, term.scalar});
+        if (is_uniform(id) && !escapes[id]) source.most_lanes = backend::cpu::lane_multiple;
         if (term.kind != Term::Kind::scalar) {
           source.accessor.emplace(job, term.access, term.dtype, along, sideways);
         }
@@ -136,7 +154,9 @@ Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& alo
     }
     if (!applied.empty()) {
       phase.arguments = arguments_of(job, applied);
-      phase.function.emplace(trace_terms(job, phase.arguments, applied, phase.results));
+      std::vector<bool> uniform(phase.arguments.size());
+      std::transform(phase.arguments.begin(), phase.arguments.end(), uniform.begin(), is_uniform);
+      phase.function.emplace(trace_terms(job, phase.arguments, applied, phase.results), uniform);
     }
     phases_.push_back(std::move(phase));
   }
@@ -144,6 +164,7 @@ Evaluator::Evaluator(const Job& job, std::span<const int> roots, const Axes& alo
 
 void Evaluator::Source::read(Frame& frame, const Point& point, Range range) const {
   void* room = frame.claim(term);
+  range.count = std::min(range.count, most_lanes);
   if (kind == Term::Kind::load) {
     frame.set(term, accessor->load(frame, point, range, room));
   } else if (kind == Term::Kind::position) {
@@ -154,9 +175,8 @@ void Evaluator::Source::read(Frame& frame, const Point& point, Range range) cons
 }
 
 void Evaluator::Phase::compute(Frame& frame, int64_t count) const {
-  Scratch scratch;
-  const std::span inputs(scratch.take<const void*>(std::ssize(arguments)), arguments.size());
-  const std::span outputs(scratch.take<void*>(std::ssize(results)), results.size());
+  const std::span inputs(frame.argument_table(), arguments.size());
+  const std::span outputs(frame.result_table(), results.size());
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = frame.strip(arguments[i]);
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = frame.claim(results[i]);
   function->run(count, inputs, outputs);

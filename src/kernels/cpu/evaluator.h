@@ -8,6 +8,7 @@
 
 #include "backend/cpu/strip_function.h"
 #include "kernels/cpu/accessor.h"
+#include "kernels/cpu/lanes.h"
 
 namespace weft::kernels::cpu {
 
@@ -29,6 +30,7 @@ class Evaluator {
     DType dtype;
     int scalar;
     std::optional<Accessor> accessor;
+    int64_t most_lanes = strip_length;  ///< Fewer serve a function where they are all equal.
 
     void read(Frame& frame, const Point& point, Range range) const;
   };
@@ -46,6 +48,9 @@ class Evaluator {
 
   std::vector<Phase> phases_;
 };
+
+/// The terms that the stores use: their values, masks and indices.
+std::vector<int> store_roots(const Job& job);
 
 /// Computes and writes all the stores of a job, in strips along some axes.
 class Writer {

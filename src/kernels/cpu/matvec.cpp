@@ -15,6 +15,8 @@ constexpr int64_t least_depth = 64;
 /// A tile's columns: few enough that their sums stay in the L1 cache, and whole cache lines.
 constexpr int64_t most_columns = 4096;
 constexpr int64_t column_multiple = 32;
+/// Up to this many rows each read the codes of quantised weights; more share their values.
+constexpr int64_t most_coded_rows = 2;
 
 /// Streams the weights once, straight from their buffer where it can. A tile is some columns of one
 /// batch, and each thread computes the few rows of the left side for itself. Blocks of the sum are
@@ -178,6 +180,10 @@ class Matvec {
 
   void multiply(Room& room, const Factor& weights, const Tile& tile, const Lines& left, Range depth,
                 std::byte* sums) const {
+    if (const CodedOperand* coded = weights.operand.coded(depth);
+        coded != nullptr && left.count <= most_coded_rows) {
+      return multiply_codes(room, *coded, tile, left, depth, reinterpret_cast<float*>(sums));
+    }
     const bool along_inner = weights.along_inner;
     const auto add_piece = [&](const Lines& right, int64_t line, int64_t lane) {
       const int64_t k = along_inner ? lane : line;
@@ -190,6 +196,18 @@ class Matvec {
     };
     weights.operand.for_each_piece(room.frames[0], tile.point, along_inner ? tile.columns : depth,
                                    along_inner ? depth : tile.columns, room.weights, add_piece);
+  }
+
+  void multiply_codes(Room& room, const CodedOperand& weights, const Tile& tile, const Lines& left,
+                      Range depth, float* sums) const {
+    const auto add_piece = [&](const CodeLines& right, int64_t column) {
+      for (int64_t row = 0; row < left.count; ++row) {
+        code_routines(right.has_nibbles)
+            .dot(static_cast<const float*>(left.data) + row * left.stride, right,
+                 sums + row * tile_columns_ + column);
+      }
+    };
+    weights.for_each_piece(room.frames[0].call(), tile.point, tile.columns, depth, add_piece);
   }
 
   void write(Room& room, Point point, int64_t row, Range columns) const {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "kernels/cpu/coded_operand.h"
 #include "kernels/cpu/evaluator.h"
 #include "kernels/cpu/simd.h"
 
@@ -17,6 +18,10 @@ class Operand {
   Lines copy(Frame& frame, Point point, Range lines, Range span, void* room, int64_t stride) const;
   /// The block where it lies in its buffer, if it is regular there, and otherwise copied to `room`.
   Lines view(Frame& frame, const Point& point, Range lines, Range span, void* room) const;
+
+  /// The block where it lies in its buffer, if it is regular there.
+  std::optional<Lines> in_place(const Frame& frame, const Point& point, Range lines,
+                                Range span) const;
 
   /// Calls `body(piece, line, lane)` for pieces that cover a block, with where each starts in it.
   /// They stay in their buffer if they can, and else `room` takes `computed_lines` at a time.
@@ -34,6 +39,11 @@ class Operand {
             body(stored_lines(frame, first, some.count, lanes.count), some.first, lanes.first);
           });
         });
+  }
+
+  /// The operand as quantised weights, if it is that and `span` can be read so.
+  const CodedOperand* coded(Range span) const {
+    return coded_ && coded_->reads(span) ? &*coded_ : nullptr;
   }
 
   /// Few enough to stay in the cache until they are used.
@@ -54,17 +64,14 @@ class Operand {
   DType dtype_;
   Axes across_;
   Evaluator evaluator_;
+  std::optional<Accessor> lanes_;  ///< A load whose elements are lanes needs no strips.
   std::optional<Stored> stored_;
+  std::optional<CodedOperand> coded_;
 };
 
 /// An operand whose lines run the way that its memory does: along the inner axes or across them.
 struct Factor {
   Factor(const Job& job, int term, const Axes& outer, const Axes& inner);
-
-  Lines view(Frame& frame, const Point& point, Range outer, Range inner, void* room) const {
-    return along_inner ? operand.view(frame, point, outer, inner, room)
-                       : operand.view(frame, point, inner, outer, room);
-  }
 
   bool along_inner;
   Operand operand;

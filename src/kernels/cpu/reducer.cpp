@@ -28,7 +28,7 @@ class Arithmetic final : public Reducer {
   explicit Arithmetic(DType output) : output_(output) {}
 
   void start(Totals& totals, int64_t lanes) const override {
-    std::fill_n(lanes_of<Total>(totals), lanes, identity);
+    strip_routines().fill(&identity, sizeof identity, lanes, totals.values.data());
   }
 
   void fold_strip(Totals& totals, const void* values, Range positions) const override {
@@ -49,15 +49,15 @@ class Arithmetic final : public Reducer {
   }
 
   void finish(const Totals& totals, int64_t lanes, void* results) const override {
-    using Word = std::conditional_t<std::is_floating_point_v<T>, float, uint32_t>;
     const Total* values = lanes_of<Total>(totals);
     if (lane_size(output_) == 8) {
       std::memcpy(results, values, lanes * sizeof(Total));
-      return;
+    } else if constexpr (std::is_floating_point_v<T>) {
+      strip_routines().round_each(values, lanes, static_cast<float*>(results));
+    } else {
+      std::copy_n(values, lanes, static_cast<uint32_t*>(results));
+      wrap_lanes(output_, results, lanes);
     }
-    std::transform(values, values + lanes, static_cast<Word*>(results),
-                   [](Total value) { return static_cast<Word>(value); });
-    wrap_lanes(output_, results, lanes);
   }
 
  private:
@@ -91,7 +91,8 @@ class Extreme final : public Reducer {
   explicit Extreme(bool gives_position) : gives_position_(gives_position) {}
 
   void start(Totals& totals, int64_t lanes) const override {
-    std::fill_n(lanes_of<T>(totals), lanes, worst());
+    const T first = worst();
+    strip_routines().fill(&first, sizeof first, lanes, totals.values.data());
     std::fill_n(totals.positions.begin(), lanes, 0);
   }
 

@@ -1,6 +1,7 @@
 #include "kernels/cpu/reductions.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/cpu/simd.h"
 
@@ -50,7 +51,7 @@ Reductions::Reductions(const Job& job, const std::optional<Axes>& across)
 }
 
 void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, Range inner,
-                      Totals* totals) const {
+                      Totals* totals, const Kept& kept) const {
   const auto for_each_reduction = [&](const auto& body) {
     for (size_t i = 0; i < pass.reductions.size(); ++i) {
       body(*pass.reductions[i].reducer, totals[i], frame.strip(pass.reductions[i].argument));
@@ -58,10 +59,16 @@ void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, R
   };
   for_each_reduction(
       [&](const Reducer& reducer, Totals& own, const void*) { reducer.start(own, rows.count); });
+  const auto keep = [&](Range positions) {
+    if (std::ranges::count(pass.reductions, kept.term, &Reduction::argument) == 0) return;
+    std::memcpy(kept.at(positions.first), frame.strip(kept.term),
+                positions.count * kept.position_bytes);
+  };
 
   if (!across_) {
     return inner.for_each_piece(strip_length, [&](Range strip) {
       pass.evaluator.run(frame, point, strip);
+      keep(strip);
       for_each_reduction([&](const Reducer& reducer, Totals& own, const void* values) {
         reducer.fold_strip(own, values, strip);
       });
@@ -70,6 +77,7 @@ void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, R
   for (int64_t position = inner.first; position < inner.end(); ++position) {
     inner_.place(position, point);
     pass.evaluator.run(frame, point, rows);
+    keep({position, 1});
     for_each_reduction([&](const Reducer& reducer, Totals& own, const void* values) {
       reducer.fold_each(own, values, rows.count, position);
     });
@@ -83,7 +91,8 @@ void Reductions::publish(const Reduction& reduction, const Totals& totals, int64
   if (!across_) strip_routines().fill(lanes, lane_size(reduction.dtype), strip_length, lanes);
 }
 
-void Reductions::run(Frame& frame, const Point& point, Range rows, int64_t parts) const {
+void Reductions::run(Frame& frame, const Point& point, Range rows, int64_t parts,
+                     const Kept& kept) const {
   const int64_t part_size = divide_up(inner_.extent(), parts);
   parts = divide_up(inner_.extent(), part_size);
   for (const Pass& pass : passes_) {
@@ -91,12 +100,13 @@ void Reductions::run(Frame& frame, const Point& point, Range rows, int64_t parts
     Scratch scratch;
     Totals* totals = scratch.take<Totals>(parts * count);
     if (parts == 1) {
-      fold(pass, frame, point, rows, inner_.all(), totals);
+      fold(pass, frame, point, rows, inner_.all(), totals, kept);
     } else {
       backend::cpu::parallel_for(parts, [&](int64_t part, size_t /*worker*/) {
         Scratch own_scratch;
         Frame own = frame.fork(own_scratch);
-        fold(pass, own, point, rows, inner_.all().piece(part, part_size), totals + part * count);
+        fold(pass, own, point, rows, inner_.all().piece(part, part_size), totals + part * count,
+             kept);
       });
     }
     for (int64_t i = 0; i < count; ++i) {

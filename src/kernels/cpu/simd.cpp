@@ -8,6 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/simd.cpp"
 #include <hwy/foreach_target.h>
 
+#include "kernels/cpu/simd_codes-inl.h"
 #include "kernels/cpu/simd_products-inl.h"
 #include "kernels/cpu/simd_strips-inl.h"
 
@@ -16,11 +17,16 @@ namespace weft::kernels::cpu {
 
 HWY_EXPORT(find_strip_routines);
 HWY_EXPORT(find_product_routines);
+HWY_EXPORT(find_code_routines);
 
 const StripRoutines& strip_routines() { return *HWY_DYNAMIC_DISPATCH(find_strip_routines)(); }
 
 const ProductRoutines& product_routines(DType dtype) {
   return *HWY_DYNAMIC_DISPATCH(find_product_routines)(dtype);
+}
+
+const CodeRoutines& code_routines(bool has_nibbles) {
+  return *HWY_DYNAMIC_DISPATCH(find_code_routines)(has_nibbles);
 }
 
 }  // namespace weft::kernels::cpu

@@ -3,6 +3,7 @@
 // The inner loops, compiled for each instruction set and chosen at run time. Keeping them behind
 // these tables leaves the rest of the kernels plain C++ that is compiled once.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,6 +17,8 @@ struct StripRoutines {
   void (*narrow)(DType dtype, const void* lanes, int64_t count, void* elements);
   /// Repeats the `size` bytes (1, 2, 4 or 8) at `value`.
   void (*fill)(const void* value, int64_t size, int64_t count, void* out);
+  /// Writes `first + i * step`, which may wrap.
+  void (*count_up)(int32_t first, int32_t step, int64_t count, int32_t* out);
   /// Starts fetching the `bytes` that lie `offset` bytes from `data`.
   void (*prefetch)(const void* data, int64_t offset, int64_t bytes);
 
@@ -26,6 +29,7 @@ struct StripRoutines {
   void (*max_each)(const float* values, int64_t count, float* totals);
   void (*min_each)(const float* values, int64_t count, float* totals);
   void (*sum_each)(const float* values, int64_t count, double* totals);
+  void (*round_each)(const double* totals, int64_t count, float* results);
 
   void (*scale)(float* values, int64_t count, float factor);
   /// Puts `otherwise` wherever the bool lane of `mask` is false.
@@ -41,6 +45,13 @@ struct Lines {
   int64_t count = 0;
   int64_t length = 0;
   int64_t stride = 0;
+
+  /// Up to `most` lines from `first` on.
+  Lines some(int64_t first, int64_t most) const {
+    if (first >= count) return {};
+    return {static_cast<const std::byte*>(data) + first * stride * itemsize(dtype), dtype,
+            std::min(most, count - first), length, stride};
+  }
 };
 
 /// Rows of lanes that results are written to, `stride` lanes apart.
@@ -74,11 +85,41 @@ struct ProductRoutines {
   /// Makes panels, the last one padded, from a line for each k, or for each column.
   void (*pack_rows)(const Lines& right, void* panels);
   void (*pack_columns)(const Lines& right, void* panels);
-  /// Writes, or adds, left × panels to `sums`, which has room for whole panels and register_rows.
-  void (*multiply)(const LeftBlock& left, const void* panels, int64_t columns, Sums sums, bool add);
+  /// Writes, or adds, left × panels to `sums`, which has room for whole panels, and for
+  /// register_rows more rows.
+  /// Meanwhile it fetches `ahead`, lines as long as the left side is deep, into the cache.
+  void (*multiply)(const LeftBlock& left, const void* panels, int64_t columns, Sums sums, bool add,
+                   const Lines& ahead);
+};
+
+/// The bytes of a group of codes are whole vectors, on every instruction set.
+inline constexpr int64_t code_group_multiple = 16;
+/// The most values in a line of codes.
+inline constexpr int64_t most_code_length = 4096;
+
+/// `count` lines of quantised values, each `code * scale + offset`.
+struct CodeLines {
+  /// With nibbles, the low ones of a group's bytes are its first half, and the high ones its
+  /// second.
+  const uint8_t* codes = nullptr;
+  const uint32_t* scales = nullptr;  ///< For each group, an f16 scale and an f16 offset.
+  int64_t count = 0;
+  int64_t groups = 0;
+  int64_t group_bytes = 0;
+  int64_t code_stride = 0;
+  int64_t scale_stride = 0;
+  bool has_nibbles = false;
+};
+
+struct CodeRoutines {
+  /// sums[n] += left · right[n]
+  void (*dot)(const float* left, const CodeLines& right, float* sums);
+  /// Writes the lines' values as f32.
+  void (*expand)(const CodeLines& lines, Sums values);
 };
 
 const StripRoutines& strip_routines();
+const CodeRoutines& code_routines(bool has_nibbles);
 
 /// For floats, and integers of 4 or 8 bytes.
 const ProductRoutines& product_routines(DType dtype);

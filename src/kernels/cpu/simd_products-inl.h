@@ -145,7 +145,19 @@ void pack_rows(const Lines& right, void* panels) {
   }
 }
 
-/// Turns the rows of a square, 128 bits on a side, into its columns.
+/// 128 bits of lanes from every `gap`th of `lines`, starting at element `k`.
+template <class Format, size_t gap, class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const typename Format::Element* const* lines, int64_t k) {
+  if constexpr (hn::MaxLanes(D()) == gap) {
+    return Format::load(d, lines[0] + k);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks<Format, gap>(half, lines + hn::MaxLanes(half), k),
+                       load_blocks<Format, gap>(half, lines, k));
+  }
+}
+
+/// Turns the rows of each square, 128 bits on a side, into its columns.
 template <class D, size_t side>
 HWY_INLINE void transpose(D d, hn::Vec<D> (&square)[side]) {
   HWY_UNROLL(2)
@@ -164,63 +176,71 @@ HWY_INLINE void transpose(D d, hn::Vec<D> (&square)[side]) {
 template <class Format>
 void pack_columns(const Lines& right, void* panels) {
   using Lane = typename Format::Lane;
-  const hn::Full128<Lane> d;
+  const hn::ScalableTag<Lane> d;
   constexpr int64_t side = 16 / sizeof(Lane);
   constexpr int64_t panel = panel_width<Lane>;
   const int64_t depth = right.length;
-  for (int64_t n = 0; n < right.count || n % panel != 0; n += side) {
+  for (int64_t n = 0; n < right.count || n % panel != 0; n += width<Lane>) {
     Lane* to = static_cast<Lane*>(panels) + n / panel * panel * depth + n % panel;
-    std::array<const typename Format::Element*, side> lines;
-    for (int64_t i = 0; i < side; ++i) {
+    std::array<const typename Format::Element*, width<Lane>> lines;
+    for (int64_t i = 0; i < width<Lane>; ++i) {
       lines[i] = line_of<typename Format::Element>(right, std::min(n + i, right.count - 1));
     }
     int64_t k = 0;
     for (; k + side <= depth; k += side) {
       hn::Vec<decltype(d)> square[side];
       HWY_UNROLL(4)
-      for (int64_t i = 0; i < side; ++i) square[i] = Format::load(d, lines[i] + k);
+      for (int64_t i = 0; i < side; ++i) square[i] = load_blocks<Format, side>(d, &lines[i], k);
       transpose(d, square);
       HWY_UNROLL(4)
       for (int64_t i = 0; i < side; ++i) hn::StoreU(square[i], d, to + (k + i) * panel);
     }
     for (; k < depth; ++k) {
       const hn::CappedTag<Lane, 1> one;
-      for (int64_t i = 0; i < side; ++i) {
+      for (int64_t i = 0; i < width<Lane>; ++i) {
         to[k * panel + i] = hn::GetLane(Format::load(one, lines[i] + k));
       }
     }
   }
 }
 
-/// The register tile: `register_rows` rows, starting at `first`, times one panel.
-template <class Lane>
+/// The register tile: `height` rows, starting at `first`, times one panel.
+template <int64_t height, class Lane>
 HWY_INLINE void multiply_tile(const LeftBlock& left, int64_t first, const Lane* panel, Lane* sums,
-                              int64_t stride, bool add) {
+                              int64_t stride, bool add, const Lines& ahead) {
   const hn::ScalableTag<Lane> d;
-  std::array<const Lane*, register_rows> rows;
-  hn::Vec<decltype(d)> low[register_rows];
-  hn::Vec<decltype(d)> high[register_rows];
+  std::array<const Lane*, height> rows;
+  hn::Vec<decltype(d)> low[height];
+  hn::Vec<decltype(d)> high[height];
   HWY_UNROLL(6)
-  for (int64_t i = 0; i < register_rows; ++i) {
+  for (int64_t i = 0; i < height; ++i) {
     rows[i] =
         static_cast<const Lane*>(left.data) + std::min(first + i, left.rows - 1) * left.row_stride;
     low[i] = high[i] = hn::Zero(d);
     hwy::Prefetch(sums + i * stride);
   }
-  const Lane* const end = panel + left.depth * panel_width<Lane>;
+  // Between stretches of the depth, it asks for one cache line of each line ahead.
+  const int64_t size = itemsize(ahead.dtype);
+  const int64_t stretch = ahead.count > 0 ? 64 / size : left.depth;
   const int64_t step = left.depth_stride;
-  for (int64_t at = 0; panel != end; at += step, panel += panel_width<Lane>) {
-    const auto right_low = hn::LoadU(d, panel);
-    const auto right_high = hn::LoadU(d, panel + width<Lane>);
-    HWY_UNROLL(6)
-    for (int64_t i = 0; i < register_rows; ++i) {
-      const auto factor = hn::Set(d, rows[i][at]);
-      low[i] = hn::MulAdd(factor, right_low, low[i]);
-      high[i] = hn::MulAdd(factor, right_high, high[i]);
+  for (int64_t k = 0, at = 0; k < left.depth; k += stretch) {
+    for (int64_t line = 0; line < ahead.count; ++line) {
+      hwy::Prefetch(static_cast<const char*>(ahead.data) + (line * ahead.stride + k) * size);
+    }
+    const Lane* const end = panel + std::min(stretch, left.depth - k) * panel_width<Lane>;
+    for (; panel != end; at += step, panel += panel_width<Lane>) {
+      const auto right_low = hn::LoadU(d, panel);
+      const auto right_high = hn::LoadU(d, panel + width<Lane>);
+      HWY_UNROLL(6)
+      for (int64_t i = 0; i < height; ++i) {
+        const auto factor = hn::Set(d, rows[i][at]);
+        low[i] = hn::MulAdd(factor, right_low, low[i]);
+        high[i] = hn::MulAdd(factor, right_high, high[i]);
+      }
     }
   }
   HWY_UNROLL(6)
-  for (int64_t i = 0; i < register_rows; ++i) {
+  for (int64_t i = 0; i < height; ++i) {
     Lane* to = sums + i * stride;
     if (add) {
       low[i] = hn::Add(low[i], hn::LoadU(d, to));
@@ -232,11 +252,25 @@ HWY_INLINE void multiply_tile(const LeftBlock& left, int64_t first, const Lane* 
 }
 
 template <class Lane>
-void multiply(const LeftBlock& left, const void* panels, int64_t columns, Sums sums, bool add) {
+void multiply(const LeftBlock& left, const void* panels, int64_t columns, Sums sums, bool add,
+              const Lines& ahead) {
+  // Fewer rows would leave the adders waiting for their own results.
+  constexpr int64_t short_tile = 4;
+  const int64_t share = (ahead.count * register_rows + left.rows - 1) / left.rows;
+  int64_t fetched = 0;
   for (int64_t n = 0; n < columns; n += panel_width<Lane>) {
     const Lane* panel = static_cast<const Lane*>(panels) + n * left.depth;
-    for (int64_t row = 0; row < left.rows; row += register_rows) {
-      multiply_tile(left, row, panel, row_of<Lane>(sums, row) + n, sums.stride, add);
+    for (int64_t row = 0; row < left.rows; fetched += share) {
+      const int64_t rest = left.rows - row;
+      Lane* to = row_of<Lane>(sums, row) + n;
+      const Lines next = ahead.some(fetched, share);
+      if (rest <= short_tile || (rest > register_rows && rest <= 2 * short_tile)) {
+        multiply_tile<short_tile>(left, row, panel, to, sums.stride, add, next);
+        row += short_tile;
+      } else {
+        multiply_tile<register_rows>(left, row, panel, to, sums.stride, add, next);
+        row += register_rows;
+      }
     }
   }
 }

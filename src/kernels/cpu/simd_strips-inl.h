@@ -84,6 +84,17 @@ inline void fill(const void* value, int64_t size, int64_t count, void* out) {
   }
 }
 
+inline void count_up(int32_t first, int32_t step, int64_t count, int32_t* out) {
+  const hn::ScalableTag<int32_t> d;
+  const auto leap = hn::Mul(hn::Set(d, step), hn::Set(d, width<int32_t>));
+  auto next = hn::MulAdd(hn::Iota(d, 0), hn::Set(d, step), hn::Set(d, first));
+  int64_t i = 0;
+  for (; i + width<int32_t> <= count; i += width<int32_t>, next = hn::Add(next, leap)) {
+    hn::StoreU(next, d, out + i);
+  }
+  for (; i < count; ++i) out[i] = static_cast<int32_t>(first + i * step);
+}
+
 inline void prefetch(const void* data, int64_t offset, int64_t bytes) {
   // The address may be outside any buffer, which a prefetch allows and pointer arithmetic does not.
   const uintptr_t first = reinterpret_cast<uintptr_t>(data) + offset;
@@ -114,6 +125,16 @@ inline void sum_each(const float* values, int64_t count, double* totals) {
     hn::StoreU(hn::Add(hn::LoadU(d, totals + i), wide), d, totals + i);
   }
   for (; i < count; ++i) totals[i] += values[i];
+}
+
+inline void round_each(const double* totals, int64_t count, float* results) {
+  const hn::ScalableTag<double> d;
+  const hn::Rebind<float, decltype(d)> halves;
+  int64_t i = 0;
+  for (; i + width<double> <= count; i += width<double>) {
+    hn::StoreU(hn::DemoteTo(halves, hn::LoadU(d, totals + i)), halves, results + i);
+  }
+  for (; i < count; ++i) results[i] = static_cast<float>(totals[i]);
 }
 
 template <bool is_max>
@@ -208,6 +229,7 @@ inline const StripRoutines* find_strip_routines() {
   static constexpr StripRoutines routines{.widen = widen,
                                           .narrow = narrow,
                                           .fill = fill,
+                                          .count_up = count_up,
                                           .prefetch = prefetch,
                                           .sum = sum,
                                           .max = extreme<true>,
@@ -215,6 +237,7 @@ inline const StripRoutines* find_strip_routines() {
                                           .max_each = extreme_each<true>,
                                           .min_each = extreme_each<false>,
                                           .sum_each = sum_each,
+                                          .round_each = round_each,
                                           .scale = scale,
                                           .keep_where = keep_where,
                                           .exponentiate = exponentiate};

@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "core/half.h"
 #include "kernels/cpu/host_kernels.h"
@@ -94,10 +95,16 @@ class Loops {
     }
   }
 
+  int64_t position(const Access& access) const {
+    return std::inner_product(point_.begin(), point_.end(), access.strides.begin(), access.offset);
+  }
+
   double* element(const Access& access) {
-    int64_t number = access.offset;
-    for (size_t axis = 0; axis < point_.size(); ++axis)
-      number += point_[axis] * access.strides[axis];
+    for (const Guard& guard : access.guards) {
+      const int64_t coordinate = position(job_.terms[guard.position].access);
+      if (coordinate < 0 || coordinate >= guard.bound) return nullptr;
+    }
+    int64_t number = position(access);
     if (access.index >= 0) {
       auto index = static_cast<int64_t>(value(access.index));
       if (index < 0 && access.index_wraps) index += access.index_bound;
@@ -110,6 +117,7 @@ class Loops {
   double value(int id) {
     const Term& term = job_.terms[id];
     if (term.kind >= Term::Kind::reduce) return totals_[id];
+    if (term.kind == Term::Kind::position) return static_cast<double>(position(term.access));
     if (term.kind == Term::Kind::load) {
       const double* found = element(term.access);
       return found != nullptr ? *found : 0;
@@ -117,6 +125,11 @@ class Loops {
     const double a = value(term.args[0]);
     if (term.op == ScalarOp::exp) return std::exp(a);
     const double b = value(term.args[1]);
+    if (term.op == ScalarOp::nibble) return b == 0 ? std::fmod(a, 16) : std::floor(a / 16);
+    if (term.op == ScalarOp::dequantize) {
+      const auto halves = static_cast<uint32_t>(b);
+      return a * f16_to_float(halves & 0xffff) + f16_to_float(halves >> 16);
+    }
     if (term.op == ScalarOp::add) return a + b;
     if (term.op == ScalarOp::subtract) return a - b;
     return term.op == ScalarOp::multiply ? a * b : a / b;
@@ -203,6 +216,13 @@ int HostJob::load(DType dtype, const Shape& order) {
 int HostJob::load(DType dtype, const Shape& order, const std::vector<double>& values) {
   const Access access{add_buffer(dtype, values), 0, strides_of(job.domain, order)};
   return add_term({.dtype = dtype, .access = access, .varies = strided_axes(access.strides)});
+}
+
+int HostJob::position(int64_t offset, const Shape& strides) {
+  return add_term({.kind = Term::Kind::position,
+                   .dtype = i32,
+                   .access = {-1, offset, strides},
+                   .varies = strided_axes(strides)});
 }
 
 int HostJob::apply(ScalarOp op, int a, int b) {

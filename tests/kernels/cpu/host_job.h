@@ -24,6 +24,8 @@ class HostJob {
   /// Loads from a new buffer with the domain's axes in `order`, of small random integers.
   int load(DType dtype, const Shape& order);
   int load(DType dtype, const Shape& order, const std::vector<double>& values);
+  /// The i32 `offset + Σ coordinate × stride`.
+  int position(int64_t offset, const Shape& strides);
   int apply(ScalarOp op, int a, int b = -1);
   int reduce(ReduceOp op, int argument);
   int dot(DType dtype, int left, int right);

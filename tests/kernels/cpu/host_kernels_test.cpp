@@ -64,13 +64,13 @@ TEST_CASE("cpu kernels: stores round 16-bit floats to even") {
 
 TEST_CASE("cpu kernels: a computed index is guarded and reported") {
   for (const Shape& index_axes : {Shape{0}, Shape{0, 1}}) {
-    for (const int64_t bound : {7, 4}) {
-      HostJob test(Kind::elementwise, {7, 300});
+    for (const auto& [bound, length] : {std::pair{7, 300}, {4, 300}, {4, 20}, {7, 5}}) {
+      HostJob test(Kind::elementwise, {7, length});
       const int index =
           test.apply(ScalarOp::add, test.load(i64, index_axes), test.load(i64, {}, {3}));
       const int gathered = test.load(f16, {0, 1});
       Term& term = test.job.terms[gathered];
-      term.access = {term.access.buffer, 0, {0, 1}, index, 300, bound, true};
+      term.access = {term.access.buffer, 0, {0, 1}, index, length, bound, true};
       test.store(test.apply(ScalarOp::add, gathered, gathered), {0, 1});
       test.check();
       CHECK(test.fault().kind == (bound == 7 ? Fault::none : Fault::load));
@@ -89,6 +89,15 @@ TEST_CASE("cpu kernels: an indexed store skips what is masked or out of range") 
   check_close(test.stored(), {3, 0, 0, 1});
   CHECK(test.fault().kind == Fault::store);
   CHECK(test.fault().index == 7);
+}
+
+TEST_CASE("cpu kernels: an indexed store writes whole rows") {
+  HostJob test(Kind::elementwise, {4, 90});
+  const int index = test.load(i64, {0}, {2, 9, -1, 0});
+  Store& store = test.store(test.load(f16, {0, 1}), {0, 1});
+  store.access = {store.access.buffer, 0, {0, 1}, index, 90, 4, true};
+  test.check();
+  CHECK(test.fault().index == 9);
 }
 
 /// Domains of (rows, length), and the order of their input: long, split, short and strided rows.
@@ -152,8 +161,8 @@ TEST_CASE("cpu kernels: products of every type, in every storage order") {
   };
   for (const auto& [kind, domain] :
        {Case{Kind::matmul, {2, 19, 37, 261}}, Case{Kind::matmul, {1, 9, 2, 1}},
-        Case{Kind::matvec, {2, 3, 77, 43}}, Case{Kind::matvec, {1, 1, 17, 4101}},
-        Case{Kind::matvec, {1, 2, 70, 600}}}) {
+        Case{Kind::matmul, {1, 14, 18, 1024}}, Case{Kind::matvec, {2, 3, 77, 43}},
+        Case{Kind::matvec, {1, 1, 17, 4101}}, Case{Kind::matvec, {1, 2, 70, 600}}}) {
     for (const DType dtype : number_types) {
       for (const bool transposed : {false, true}) {
         INFO(name(dtype), " ", to_string(domain), " ", transposed);
@@ -168,7 +177,7 @@ TEST_CASE("cpu kernels: products of every type, in every storage order") {
 }
 
 TEST_CASE("cpu kernels: matmul fuses its operands and stores across tiles") {
-  HostJob test(Kind::matmul, {271, 531, 2, 5}, 0b1100);
+  HostJob test(Kind::matmul, {533, 531, 2, 3}, 0b1100);
   const int left = test.apply(ScalarOp::add, test.load(f32, {0, 3, 2}), test.load(f32, {0}));
   const int right = test.apply(ScalarOp::multiply, test.load(f32, {2, 3, 1}), test.load(f32, {1}));
   test.store(test.apply(ScalarOp::add, test.dot(f32, left, right), test.load(f32, {1})), {0, 1});
