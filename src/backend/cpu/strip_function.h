@@ -10,7 +10,7 @@
 namespace weft::backend::cpu {
 
 /// Short enough that a function's live values stay in the L1 cache.
-inline constexpr size_t strip_length = 256;
+inline constexpr size_t strip_length = 512;
 
 /// Counts that are a multiple of this run where the data lies; others go through a copy.
 inline constexpr size_t lane_multiple = 16;

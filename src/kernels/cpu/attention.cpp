@@ -12,7 +12,7 @@ namespace {
 using Terms = AttentionTerms;
 
 constexpr float hidden = -std::numeric_limits<float>::infinity();
-constexpr int64_t block_keys = strip_length;
+constexpr int64_t block_keys = 256;
 /// Enough rows to repay packing a block of keys and values, while their scores stay in the L2.
 constexpr int64_t most_block_rows = 16 * register_rows;
 /// Up to this many rows read the keys and values where they lie.

@@ -16,10 +16,12 @@ class CodedOperand {
   static std::optional<CodedOperand> find(const Job& job, int term, const Axes& across,
                                           const Axes& along);
 
+  const CodeRoutines& routines() const { return *routines_; }
+
   /// Whether `span` is whole groups, and not too many.
   bool reads(Range span) const {
-    return span.count <= most_code_length && span.first % group_size() == 0 &&
-           span.count % group_size() == 0;
+    return span.count <= most_code_length && span.first % group_size_ == 0 &&
+           span.count % group_size_ == 0;
   }
 
   /// Calls `body(piece, line)` for pieces that cover a block of whole groups, with where each
@@ -38,7 +40,6 @@ class CodedOperand {
  private:
   CodedOperand(const Job& job, const QuantizedWeights& weights, const Axes& across);
 
-  int64_t group_size() const { return has_nibbles_ ? 2 * group_bytes_ : group_bytes_; }
   CodeLines first_piece(const Call& call, Point point, Range lines, Range span) const;
 
   Access codes_;
@@ -47,7 +48,8 @@ class CodedOperand {
   Walk code_lines_;
   Walk scale_lines_;
   int64_t group_bytes_;
-  bool has_nibbles_;
+  int64_t group_size_;
+  const CodeRoutines* routines_;
 };
 
 }  // namespace weft::kernels::cpu

@@ -32,7 +32,7 @@ class Matvec {
         dots_(find_dots(job)),
         left_(job, job.terms[dots_.front().term].args[0], rows_, inner_),
         dtype_(lane_dtype(dots_.front().dtype)),
-        reductions_(job),
+        reductions_(job, RowWalk::along),
         writer_(job, columns_),
         terms_(job.terms.size()),
         block_depth_(choose_block_depth()),
@@ -202,9 +202,8 @@ class Matvec {
                       Range depth, float* sums) const {
     const auto add_piece = [&](const CodeLines& right, int64_t column) {
       for (int64_t row = 0; row < left.count; ++row) {
-        code_routines(right.has_nibbles)
-            .dot(static_cast<const float*>(left.data) + row * left.stride, right,
-                 sums + row * tile_columns_ + column);
+        weights.routines().dot(static_cast<const float*>(left.data) + row * left.stride, right,
+                               sums + row * tile_columns_ + column);
       }
     };
     weights.for_each_piece(room.frames[0].call(), tile.point, tile.columns, depth, add_piece);

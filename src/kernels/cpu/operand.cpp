@@ -43,8 +43,7 @@ Lines Operand::copy(Frame& frame, Point point, Range lines, Range span, void* ro
   if (const CodedOperand* weights = coded(span)) {
     weights->for_each_piece(
         frame.call(), point, lines, span, [&](const CodeLines& piece, int64_t line) {
-          code_routines(piece.has_nibbles)
-              .expand(piece, {static_cast<float*>(room) + line * stride, stride});
+          weights->routines().expand(piece, {static_cast<float*>(room) + line * stride, stride});
         });
     return {room, dtype_, lines.count, span.count, stride};
   }

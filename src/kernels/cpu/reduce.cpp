@@ -37,21 +37,27 @@ bool stores_each_element(const Job& job, const Axes& inner) {
   return ((strided_axes(target.strides) | indexed) & inner.set()) != 0;
 }
 
-/// Works through blocks of rows. A block is one row, walked along the inner axes; or, where rows
-/// are short or lie side by side in memory, a strip of rows that advance together.
+RowWalk choose_walk(const Job& job, const Axes& outer, const Axes& inner) {
+  if (walks_faster(job, reduced_terms(job), outer, inner)) return RowWalk::across;
+  return outer.extent() > 1 && inner.extent() <= strip_length / 4 ? RowWalk::stacked
+                                                                  : RowWalk::along;
+}
+
+/// Works through blocks of rows. A block is one long row; a strip of short ones; or, where rows
+/// lie side by side in memory, a strip of rows that advance together.
 class Reduce {
  public:
   explicit Reduce(const Job& job)
       : outer_(job, all_axes(job) & ~job.inner),
         inner_(job, job.inner),
-        across_(walks_faster(job, reduced_terms(job), outer_, inner_)),
-        reductions_(job, across_ ? std::optional(outer_) : std::nullopt),
+        walk_(choose_walk(job, outer_, inner_)),
+        reductions_(job, walk_),
         written_(stores_each_element(job, inner_) ? inner_.extent() : 1),
         terms_(job.terms.size()),
-        block_rows_(across_ ? std::min(strip_length, outer_.extent()) : 1),
-        kept_(term_to_keep(job, block_rows_ * inner_.extent())),
+        block_rows_(std::min(most_block_rows(), outer_.extent())),
+        kept_(written_ > 1 ? term_to_keep(job, block_rows_ * inner_.extent()) : -1),
         kept_size_(kept_ < 0 ? 0 : lane_size(job.terms[kept_].dtype)),
-        writer_(with_given_term(job, kept_), across_ ? outer_ : inner_),
+        writer_(with_given_term(job, kept_), unstacks() ? outer_ : reductions_.along()),
         blocks_(divide_up(outer_.extent(), block_rows_)),
         position_work_(block_rows_ * point_work(job)) {
     if (blocks_ >= enough_tasks) return;
@@ -71,12 +77,20 @@ class Reduce {
   }
 
  private:
+  int64_t most_block_rows() const {
+    if (walk_ == RowWalk::along) return 1;
+    return walk_ == RowWalk::across ? strip_length : strip_length / inner_.extent();
+  }
+
+  bool unstacks() const { return walk_ == RowWalk::stacked && written_ == 1; }
+
   void run_block(Frame& frame, int64_t block, std::byte* room) const {
     const Range rows = outer_.all().piece(block, block_rows_);
     const Kept kept{kept_, room, rows.count * kept_size_};
     Point point{};
-    if (!across_) outer_.place(block, point);
+    if (walk_ == RowWalk::along) outer_.place(block, point);
     reductions_.run(frame, point, rows, parts_, kept);
+    if (walk_ == RowWalk::stacked) return write_stack(frame, rows);
     if (parts_ == 1) return write(frame, point, rows, {0, written_}, kept);
     share_out(written_, position_work_, [&](Range positions) {
       Scratch scratch;
@@ -86,16 +100,23 @@ class Reduce {
   }
 
   void write(Frame& frame, Point point, Range rows, Range positions, const Kept& kept) const {
-    positions.for_each_piece(across_ ? 1 : strip_length, [&](Range piece) {
+    const bool across = walk_ == RowWalk::across;
+    positions.for_each_piece(across ? 1 : strip_length, [&](Range piece) {
       if (kept.term >= 0) frame.set(kept.term, kept.at(piece.first));
-      if (across_) inner_.place(piece.first, point);
-      writer_.run(frame, point, across_ ? rows : piece);
+      if (across) inner_.place(piece.first, point);
+      writer_.run(frame, point, across ? rows : piece);
     });
+  }
+
+  /// The one strip of a kept term is still in the frame.
+  void write_stack(Frame& frame, Range rows) const {
+    if (unstacks()) reductions_.unstack(frame, rows.count);
+    writer_.run(frame, Point{}, {rows.first * written_, rows.count * written_});
   }
 
   Axes outer_;
   Axes inner_;
-  bool across_;
+  RowWalk walk_;
   Reductions reductions_;
   int64_t written_;  ///< The positions of a row that the stores visit.
   size_t terms_;

@@ -25,7 +25,7 @@ const T* lanes_of(const Totals& totals) {
 template <class T, bool is_sum>
 class Arithmetic final : public Reducer {
  public:
-  explicit Arithmetic(DType output) : output_(output) {}
+  using Reducer::Reducer;
 
   void start(Totals& totals, int64_t lanes) const override {
     strip_routines().fill(&identity, sizeof identity, lanes, totals.values.data());
@@ -50,13 +50,22 @@ class Arithmetic final : public Reducer {
 
   void finish(const Totals& totals, int64_t lanes, void* results) const override {
     const Total* values = lanes_of<Total>(totals);
-    if (lane_size(output_) == 8) {
+    if (lane_size(output()) == 8) {
       std::memcpy(results, values, lanes * sizeof(Total));
     } else if constexpr (std::is_floating_point_v<T>) {
       strip_routines().round_each(values, lanes, static_cast<float*>(results));
     } else {
       std::copy_n(values, lanes, static_cast<uint32_t*>(results));
-      wrap_lanes(output_, results, lanes);
+      wrap_lanes(output(), results, lanes);
+    }
+  }
+
+  void reduce_rows(const void* values, int64_t rows, int64_t length, void* results) const override {
+    if (!sums_f32 || output() == f64) return Reducer::reduce_rows(values, rows, length, results);
+    const auto sum = strip_routines().sum;
+    for (int64_t row = 0; row < rows; ++row) {
+      static_cast<float*>(results)[row] =
+          sum(static_cast<const float*>(values) + row * length, length);
     }
   }
 
@@ -74,21 +83,20 @@ class Arithmetic final : public Reducer {
 
   Total strip_total(const T* values, int64_t count) const {
     if constexpr (sums_f32) {
-      if (output_ != f64) return strip_routines().sum(values, count);
+      if (output() != f64) return strip_routines().sum(values, count);
     }
     Total total = identity;
     for (int64_t i = 0; i < count; ++i) total = combine(total, values[i]);
     return total;
   }
-
-  DType output_;
 };
 
 /// The largest or smallest value, or the position where it first appears.
 template <class T, bool is_max>
 class Extreme final : public Reducer {
  public:
-  explicit Extreme(bool gives_position) : gives_position_(gives_position) {}
+  Extreme(DType input, bool gives_position)
+      : Reducer(input, gives_position ? i32 : input), gives_position_(gives_position) {}
 
   void start(Totals& totals, int64_t lanes) const override {
     const T first = worst();
@@ -166,17 +174,28 @@ class Extreme final : public Reducer {
 
 }  // namespace
 
+void Reducer::reduce_rows(const void* values, int64_t rows, int64_t length, void* results) const {
+  Totals totals;
+  for (int64_t row = 0; row < rows; ++row) {
+    start(totals, 1);
+    fold_strip(totals, static_cast<const std::byte*>(values) + row * length * lane_size(input_),
+               {0, length});
+    finish(totals, 1, static_cast<std::byte*>(results) + row * lane_size(output()));
+  }
+}
+
 std::shared_ptr<const Reducer> make_reducer(ReduceOp op, DType input, DType output) {
   if (input == boolean && op == ReduceOp::sum) op = ReduceOp::max;
   if (input == boolean && op == ReduceOp::prod) op = ReduceOp::min;
   return std::shared_ptr<const Reducer>(
       with_lane_type(input, [&]<class T>(T) -> std::unique_ptr<Reducer> {
         switch (op) {
-          case ReduceOp::sum: return std::make_unique<Arithmetic<T, true>>(output);
-          case ReduceOp::prod: return std::make_unique<Arithmetic<T, false>>(output);
+          case ReduceOp::sum: return std::make_unique<Arithmetic<T, true>>(input, output);
+          case ReduceOp::prod: return std::make_unique<Arithmetic<T, false>>(input, output);
           case ReduceOp::max:
-          case ReduceOp::argmax: return std::make_unique<Extreme<T, true>>(op == ReduceOp::argmax);
-          default: return std::make_unique<Extreme<T, false>>(op == ReduceOp::argmin);
+          case ReduceOp::argmax:
+            return std::make_unique<Extreme<T, true>>(input, op == ReduceOp::argmax);
+          default: return std::make_unique<Extreme<T, false>>(input, op == ReduceOp::argmin);
         }
       }));
 }

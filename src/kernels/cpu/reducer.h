@@ -19,6 +19,7 @@ struct Totals {
 /// One ReduceOp on one type. Values must arrive in the order of their positions.
 class Reducer {
  public:
+  Reducer(DType input, DType output) : input_(input), output_(output) {}
   virtual ~Reducer() = default;
 
   virtual void start(Totals& totals, int64_t lanes) const = 0;
@@ -29,6 +30,15 @@ class Reducer {
                          int64_t position) const = 0;
   virtual void merge(Totals& totals, const Totals& later, int64_t lanes) const = 0;
   virtual void finish(const Totals& totals, int64_t lanes, void* results) const = 0;
+  /// All of that, for `rows` that lie one after the other in a strip.
+  virtual void reduce_rows(const void* values, int64_t rows, int64_t length, void* results) const;
+
+ protected:
+  DType output() const { return output_; }
+
+ private:
+  DType input_;
+  DType output_;
 };
 
 std::shared_ptr<const Reducer> make_reducer(ReduceOp op, DType input, DType output);

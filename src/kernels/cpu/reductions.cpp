@@ -21,6 +21,16 @@ std::vector<size_t> passes_needed(const Job& job) {
   return passes;
 }
 
+Axes strip_axes(const Job& job, RowWalk walk) {
+  const Axes inner(job, job.inner);
+  if (walk == RowWalk::along) return inner;
+  Shape order = Axes(job, all_axes(job) & ~job.inner).order();
+  if (walk == RowWalk::stacked) {
+    for (const int64_t axis : inner.order()) order.push_back(axis);
+  }
+  return {job, order};
+}
+
 }  // namespace
 
 std::vector<int> reduced_terms(const Job& job) {
@@ -31,8 +41,8 @@ std::vector<int> reduced_terms(const Job& job) {
   return terms;
 }
 
-Reductions::Reductions(const Job& job, const std::optional<Axes>& across)
-    : inner_(job, job.inner), across_(across.has_value()) {
+Reductions::Reductions(const Job& job, RowWalk walk)
+    : inner_(job, job.inner), walk_(walk), along_(strip_axes(job, walk)) {
   const std::vector<size_t> passes = passes_needed(job);
   for (size_t pass = 1; pass <= std::ranges::max(passes); ++pass) {
     std::vector<Reduction> reductions;
@@ -45,8 +55,9 @@ Reductions::Reductions(const Job& job, const std::optional<Axes>& across)
           {id, term.args[0], term.dtype,
            make_reducer(term.reduction, job.terms[term.args[0]].dtype, term.dtype)});
     }
-    passes_.push_back({std::move(reductions), across ? Evaluator(job, arguments, *across, inner_)
-                                                     : Evaluator(job, arguments, inner_)});
+    passes_.push_back(
+        {std::move(reductions),
+         Evaluator(job, arguments, along_, walk == RowWalk::across ? inner_ : Axes())});
   }
 }
 
@@ -65,7 +76,7 @@ void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, R
                 positions.count * kept.position_bytes);
   };
 
-  if (!across_) {
+  if (walk_ == RowWalk::along) {
     return inner.for_each_piece(strip_length, [&](Range strip) {
       pass.evaluator.run(frame, point, strip);
       keep(strip);
@@ -84,15 +95,46 @@ void Reductions::fold(const Pass& pass, Frame& frame, Point point, Range rows, R
   }
 }
 
+void Reductions::reduce_stack(const Pass& pass, Frame& frame, Range rows) const {
+  const int64_t length = inner_.extent();
+  const auto fill = strip_routines().fill;
+  pass.evaluator.run(frame, Point{}, {rows.first * length, rows.count * length});
+  for (const Reduction& reduction : pass.reductions) {
+    const int64_t size = lane_size(reduction.dtype);
+    std::array<std::byte, strip_length * 8> results;
+    reduction.reducer->reduce_rows(frame.strip(reduction.argument), rows.count, length,
+                                   results.data());
+    auto* lanes = static_cast<std::byte*>(frame.claim(reduction.term));
+    for (int64_t row = 0; row < rows.count; ++row)
+      fill(&results[row * size], size, length, lanes + row * length * size);
+  }
+}
+
+void Reductions::unstack(Frame& frame, int64_t rows) const {
+  for (const Pass& pass : passes_) {
+    for (const Reduction& reduction : pass.reductions) {
+      const int64_t size = lane_size(reduction.dtype);
+      auto* lanes = static_cast<std::byte*>(frame.claim(reduction.term));
+      for (int64_t row = 1; row < rows; ++row)
+        std::memcpy(lanes + row * size, lanes + row * inner_.extent() * size, size);
+    }
+  }
+}
+
 void Reductions::publish(const Reduction& reduction, const Totals& totals, int64_t rows,
                          Frame& frame) const {
   void* lanes = frame.claim(reduction.term);
   reduction.reducer->finish(totals, rows, lanes);
-  if (!across_) strip_routines().fill(lanes, lane_size(reduction.dtype), strip_length, lanes);
+  if (walk_ == RowWalk::along)
+    strip_routines().fill(lanes, lane_size(reduction.dtype), strip_length, lanes);
 }
 
 void Reductions::run(Frame& frame, const Point& point, Range rows, int64_t parts,
                      const Kept& kept) const {
+  if (walk_ == RowWalk::stacked) {
+    for (const Pass& pass : passes_) reduce_stack(pass, frame, rows);
+    return;
+  }
   const int64_t part_size = divide_up(inner_.extent(), parts);
   parts = divide_up(inner_.extent(), part_size);
   for (const Pass& pass : passes_) {

@@ -25,8 +25,8 @@ const ProductRoutines& product_routines(DType dtype) {
   return *HWY_DYNAMIC_DISPATCH(find_product_routines)(dtype);
 }
 
-const CodeRoutines& code_routines(bool has_nibbles) {
-  return *HWY_DYNAMIC_DISPATCH(find_code_routines)(has_nibbles);
+const CodeRoutines* code_routines(int64_t bits, int64_t group_size) {
+  return HWY_DYNAMIC_DISPATCH(find_code_routines)(bits, group_size);
 }
 
 }  // namespace weft::kernels::cpu

@@ -92,23 +92,19 @@ struct ProductRoutines {
                    const Lines& ahead);
 };
 
-/// The bytes of a group of codes are whole vectors, on every instruction set.
-inline constexpr int64_t code_group_multiple = 16;
 /// The most values in a line of codes.
 inline constexpr int64_t most_code_length = 4096;
 
 /// `count` lines of quantised values, each `code * scale + offset`.
 struct CodeLines {
-  /// With nibbles, the low ones of a group's bytes are its first half, and the high ones its
+  /// With 4 bits, the low halves of a group's bytes are its first half, and the high ones its
   /// second.
   const uint8_t* codes = nullptr;
   const uint32_t* scales = nullptr;  ///< For each group, an f16 scale and an f16 offset.
   int64_t count = 0;
   int64_t groups = 0;
-  int64_t group_bytes = 0;
   int64_t code_stride = 0;
   int64_t scale_stride = 0;
-  bool has_nibbles = false;
 };
 
 struct CodeRoutines {
@@ -119,7 +115,9 @@ struct CodeRoutines {
 };
 
 const StripRoutines& strip_routines();
-const CodeRoutines& code_routines(bool has_nibbles);
+
+/// Null but for the groups that quantising makes of usual matrices.
+const CodeRoutines* code_routines(int64_t bits, int64_t group_size);
 
 /// For floats, and integers of 4 or 8 bytes.
 const ProductRoutines& product_routines(DType dtype);

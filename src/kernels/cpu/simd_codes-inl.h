@@ -13,7 +13,31 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::kernels::cpu::HWY_NAMESPACE {
 
 /// Two floats for each group of a line, and room to pad them to whole vectors.
-using GroupPairs = std::array<float, 2 * most_code_length / code_group_multiple + floats>;
+using GroupPairs = std::array<float, 2 * most_code_length / 32 + floats>;
+
+/// A group of `size` codes.
+template <int64_t bits, int64_t codes>
+struct Group {
+  static constexpr int64_t size = codes;
+  static constexpr int64_t bytes = size * bits / 8;
+
+  /// Calls `body(lane, vector)` with each vector of the codes at `group`.
+  template <class Body>
+  static HWY_INLINE void unpack(const uint8_t* group, const Body& body) {
+    const Floats d;
+    const hn::RebindToSigned<Floats> words;
+    HWY_UNROLL(8)
+    for (int64_t i = 0; i < bytes; i += floats) {
+      const auto loaded = hn::BitCast(words, Byte::load(hn::RebindToUnsigned<Floats>(), group + i));
+      if constexpr (bits == 4) {
+        body(i, hn::ConvertTo(d, hn::And(loaded, hn::Set(words, 15))));
+        body(bytes + i, hn::ConvertTo(d, hn::ShiftRight<4>(loaded)));
+      } else {
+        body(i, hn::ConvertTo(d, loaded));
+      }
+    }
+  }
+};
 
 /// Each group's scale and then its offset.
 HWY_INLINE void widen_scales(const CodeLines& lines, int64_t line, GroupPairs& pairs) {
@@ -27,29 +51,14 @@ HWY_INLINE void widen_scales(const CodeLines& lines, int64_t line, GroupPairs& p
   }
 }
 
-/// Calls `body(lane, codes)` with the one or two vectors of codes at `bytes`.
-template <bool has_nibbles, class Body>
-HWY_INLINE void unpack_codes(const uint8_t* bytes, int64_t group_bytes, const Body& body) {
-  const Floats d;
-  const hn::RebindToSigned<Floats> words;
-  const auto codes = hn::BitCast(words, Byte::load(hn::RebindToUnsigned<Floats>(), bytes));
-  if constexpr (has_nibbles) {
-    body(0, hn::ConvertTo(d, hn::And(codes, hn::Set(words, 15))));
-    body(group_bytes, hn::ConvertTo(d, hn::ShiftRight<4>(codes)));
-  } else {
-    body(0, hn::ConvertTo(d, codes));
-  }
-}
-
 /// The dots of `left` with some lines, given `left_sums`: 0 and then the sum, for each group.
-template <bool has_nibbles>
+template <class Group>
 HWY_INLINE std::array<float, streams> dot_code_streams(const float* left,
                                                        const GroupPairs& left_sums,
                                                        const CodeLines& right,
                                                        const std::array<int64_t, streams>& lines,
                                                        std::array<GroupPairs, streams>& scales) {
   const Floats d;
-  const int64_t group_bytes = right.group_bytes;
   std::array<const uint8_t*, streams> codes;
   FloatVector totals[streams];
   HWY_UNROLL(4)
@@ -58,26 +67,17 @@ HWY_INLINE std::array<float, streams> dot_code_streams(const float* left,
     codes[i] = right.codes + lines[i] * right.code_stride;
     totals[i] = hn::Zero(d);
   }
-  for (int64_t group = 0, byte = 0; group < right.groups; ++group) {
-    FloatVector parts[streams];
+  for (int64_t group = 0; group < right.groups; ++group, left += Group::size) {
     HWY_UNROLL(4)
     for (int64_t i = 0; i < streams; ++i) {
-      parts[i] = hn::Zero(d);
-      hwy::Prefetch(codes[i] + byte + 512);
-    }
-    for (const int64_t end = byte + group_bytes; byte != end; byte += floats, left += floats) {
-      HWY_UNROLL(4)
-      for (int64_t i = 0; i < streams; ++i) {
-        unpack_codes<has_nibbles>(
-            codes[i] + byte, group_bytes, [&](int64_t lane, FloatVector code) HWY_ATTR {
-              parts[i] = hn::MulAdd(code, hn::LoadU(d, left + lane), parts[i]);
-            });
-      }
-    }
-    if (has_nibbles) left += group_bytes;
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < streams; ++i) {
-      totals[i] = hn::MulAdd(parts[i], hn::Set(d, scales[i][2 * group]), totals[i]);
+      const uint8_t* bytes = codes[i] + group * Group::bytes;
+      prefetch(bytes, right.code_stride, 1);
+      FloatVector part = hn::Zero(d);
+      Group::unpack(bytes, [&](int64_t lane, FloatVector code) HWY_ATTR {
+        const FloatVector factor = hn::LoadU(d, left + lane);
+        part = lane == 0 ? hn::Mul(code, factor) : hn::MulAdd(code, factor, part);
+      });
+      totals[i] = hn::MulAdd(part, hn::Set(d, scales[i][2 * group]), totals[i]);
     }
   }
   for (int64_t at = 0; at < 2 * right.groups; at += floats) {
@@ -93,14 +93,13 @@ HWY_INLINE std::array<float, streams> dot_code_streams(const float* left,
 }
 
 /// Σ left × (code × scale + offset) is, for each group, scale × Σ left × code + offset × Σ left.
-template <bool has_nibbles>
+template <class Group>
 void dot_codes(const float* left, const CodeLines& right, float* sums) {
-  const int64_t size = right.group_bytes * (has_nibbles ? 2 : 1);
   GroupPairs left_sums;
   std::array<GroupPairs, streams> scales;
   for (int64_t group = 0; group < right.groups; ++group) {
     left_sums[2 * group] = 0;
-    left_sums[2 * group + 1] = sum(left + group * size, size);
+    left_sums[2 * group + 1] = sum(left + group * Group::size, Group::size);
   }
   std::fill_n(&left_sums[2 * right.groups], floats, 0.0F);
   for (GroupPairs& pairs : scales) std::fill_n(&pairs[2 * right.groups], floats, 0.0F);
@@ -109,16 +108,15 @@ void dot_codes(const float* left, const CodeLines& right, float* sums) {
   for (int64_t first = 0; first < stretch; ++first) {
     std::array<int64_t, streams> lines;
     for (int64_t i = 0; i < streams; ++i) lines[i] = std::min(first + i * stretch, right.count - 1);
-    const auto dots = dot_code_streams<has_nibbles>(left, left_sums, right, lines, scales);
+    const auto dots = dot_code_streams<Group>(left, left_sums, right, lines, scales);
     for (int64_t i = 0, line = first; line < right.count; ++i, line += stretch)
       sums[line] += dots[i];
   }
 }
 
-template <bool has_nibbles>
+template <class Group>
 void expand_codes(const CodeLines& lines, Sums values) {
   const Floats d;
-  const int64_t group_bytes = lines.group_bytes;
   GroupPairs scales;
   for (int64_t line = 0; line < lines.count; ++line) {
     widen_scales(lines, line, scales);
@@ -127,20 +125,20 @@ void expand_codes(const CodeLines& lines, Sums values) {
     for (int64_t group = 0; group < lines.groups; ++group) {
       const FloatVector scale = hn::Set(d, scales[2 * group]);
       const FloatVector offset = hn::Set(d, scales[2 * group + 1]);
-      for (const uint8_t* end = codes + group_bytes; codes != end; codes += floats, to += floats) {
-        unpack_codes<has_nibbles>(codes, group_bytes, [&](int64_t lane, FloatVector code) HWY_ATTR {
-          hn::StoreU(hn::MulAdd(code, scale, offset), d, to + lane);
-        });
-      }
-      if (has_nibbles) to += group_bytes;
+      Group::unpack(codes + group * Group::bytes, [&](int64_t lane, FloatVector code) HWY_ATTR {
+        hn::StoreU(hn::MulAdd(code, scale, offset), d, to + group * Group::size + lane);
+      });
     }
   }
 }
 
-inline const CodeRoutines* find_code_routines(bool has_nibbles) {
-  static constexpr CodeRoutines bytes{dot_codes<false>, expand_codes<false>};
-  static constexpr CodeRoutines nibbles{dot_codes<true>, expand_codes<true>};
-  return has_nibbles ? &nibbles : &bytes;
+template <class Group>
+inline constexpr CodeRoutines routines_for_codes{dot_codes<Group>, expand_codes<Group>};
+
+inline const CodeRoutines* find_code_routines(int64_t bits, int64_t group_size) {
+  if (bits == 4) return group_size == 32 ? &routines_for_codes<Group<4, 32>> : nullptr;
+  if (group_size == 32) return &routines_for_codes<Group<8, 32>>;
+  return group_size == 64 ? &routines_for_codes<Group<8, 64>> : nullptr;
 }
 
 }  // namespace weft::kernels::cpu::HWY_NAMESPACE

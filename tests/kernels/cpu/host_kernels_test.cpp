@@ -100,9 +100,13 @@ TEST_CASE("cpu kernels: an indexed store writes whole rows") {
   CHECK(test.fault().index == 9);
 }
 
-/// Domains of (rows, length), and the order of their input: long, split, short and strided rows.
-const std::vector<std::pair<Shape, Shape>> row_layouts = {
-    {{3, 700}, {0, 1}}, {{1, 70001}, {0, 1}}, {{300, 3}, {0, 1}}, {{270, 300}, {1, 0}}};
+/// Domains of (rows, length), and the order of their input: long, split, short, stacked and strided
+/// rows.
+const std::vector<std::pair<Shape, Shape>> row_layouts = {{{3, 700}, {0, 1}},
+                                                          {{1, 70001}, {0, 1}},
+                                                          {{600, 3}, {0, 1}},
+                                                          {{33, 50}, {0, 1}},
+                                                          {{530, 150}, {1, 0}}};
 
 TEST_CASE("cpu kernels: reductions of every type") {
   for (const DType dtype : number_types) {

@@ -78,9 +78,9 @@ int load_quantized(HostJob& test) {
 }
 
 TEST_CASE("cpu kernels: products with quantised weights") {
-  // As (groups, halves, bytes): the usual groups, few, past a block, across blocks, and too small.
-  for (const Shape& depth : {Shape{9, 1, 64}, Shape{18, 2, 16}, Shape{1, 1, 32}, Shape{131, 2, 16},
-                             Shape{9, 1, 48}, Shape{5, 2, 5}}) {
+  // As (groups, halves, bytes): the usual groups, few, past a block, and an unusual size.
+  for (const Shape& depth :
+       {Shape{9, 1, 64}, Shape{18, 2, 16}, Shape{1, 1, 32}, Shape{131, 2, 16}, Shape{5, 2, 5}}) {
     for (const int64_t rows : {1, 2, 3, 9}) {
       INFO(to_string(depth), " ", rows);
       HostJob test(rows > matvec_max_rows ? Job::Kind::matmul : Job::Kind::matvec,
