@@ -16,7 +16,7 @@ ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(
     "src/io": {"core", "io"},
     "src/text": {"core", "io", "text"},
     "src/models": {"core", "io", "text", "models"},
-    "cli": {"core"},
+    "cli": {"core", "io", "text"},
     "bench": {"core"},
     "python": {"core"},
     "examples": set(),

@@ -1,6 +1,7 @@
 #include "kernels/scalar_ops.h"
 
 #include <array>
+#include <numbers>
 
 #include "core/integer_range.h"
 #include "kernels/threefry.h"
@@ -121,6 +122,13 @@ Value random_below(const Call& x) {
   return from_words(std::span(product).subspan(fraction.size()), x.a.type);
 }
 
+Value dequantize(const Call& x) {
+  // Floats from 2^23 up are 1 apart. GPUs do this four times as fast as they convert an integer.
+  const Value code = bitcast(x.a | 0x4b000000, Type::f32) - 0x1p23;
+  const std::vector<Value> scale_and_offset = unpack({&x.b, 1}, f16);
+  return fma(code, scale_and_offset[0], scale_and_offset[1]);
+}
+
 struct Row {
   ScalarOp op;
   std::string_view name;
@@ -168,6 +176,7 @@ constexpr auto table = std::to_array<Row>({
     {S::sqrt, "sqrt", 4, [](X x) { return square_root(x.a); }},
     {S::rsqrt, "rsqrt", 6, [](X x) { return 1 / square_root(x.a); }},
     {S::exp, "exp", 15, [](X x) { return exp(x.a); }},
+    {S::rough_exp, "rough_exp", 5, [](X x) { return exp2(x.a * std::numbers::log2e); }},
     {S::expm1, "expm1", 28, [](X x) { return expm1(x.a); }},
     {S::log, "log", 35, [](X x) { return log(x.a); }},
     {S::log1p, "log1p", 45, [](X x) { return log1p(x.a); }},
@@ -184,12 +193,13 @@ constexpr auto table = std::to_array<Row>({
     {S::hypot, "hypot", 45, [](X x) { return hypot(x.a, x.b); }},
     {S::sinh, "sinh", 30, [](X x) { return sinh(x.a); }},
     {S::cosh, "cosh", 25, [](X x) { return cosh(x.a); }},
-    {S::tanh, "tanh", 35, [](X x) { return tanh(x.a); }},
+    {S::tanh, "tanh", 16, [](X x) { return itemsize(x.input) == 2 ? rough_tanh(x.a) : tanh(x.a); }},
     {S::asinh, "asinh", 65, [](X x) { return asinh(x.a); }},
     {S::acosh, "acosh", 60, [](X x) { return acosh(x.a); }},
     {S::atanh, "atanh", 60, [](X x) { return atanh(x.a); }},
     {S::sigmoid, "sigmoid", 20, [](X x) { return sigmoid(x.a); }},
     {S::erf, "erf", 45, [](X x) { return erf(x.a); }},
+    {S::normal_cdf, "normal_cdf", 14, [](X x) { return normal_cdf(x.a); }},
     {S::floor, "floor", 1, [](X x) { return floor(x.a); }},
     {S::ceil, "ceil", 2, [](X x) { return -floor(-x.a); }},
     {S::trunc, "trunc", 3, [](X x) { return copy_sign(floor(abs(x.a)), x.a); }},
@@ -203,6 +213,10 @@ constexpr auto table = std::to_array<Row>({
 
     {S::random_bits, "random_bits", 110, random_bits},
     {S::random_below, "random_below", 12, random_below},
+
+    {S::join_halves, "join_halves", 1, [](X x) { return pack(std::array{x.a, x.b}, f16)[0]; }},
+    {S::nibble, "nibble", 2, [](X x) { return (x.a >> (bitcast(x.b, Type::u32) * 4)) & 15; }},
+    {S::dequantize, "dequantize", 3, dequantize},
 });
 
 constexpr bool rows_follow_the_enum() {

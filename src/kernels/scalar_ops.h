@@ -11,7 +11,8 @@
 
 namespace weft::kernels {
 
-/// The arguments share one type, but for the condition of `where` and the place of `random_bits`.
+/// The arguments share one type, but for the condition of `where`, the place of `random_bits`, and
+/// where a comment gives their types.
 enum class ScalarOp : uint8_t {
   cast,
   demote,  ///< An f32 as a 16-bit float. Unlike a cast, it is rounded only when it is stored.
@@ -50,6 +51,7 @@ enum class ScalarOp : uint8_t {
   sqrt,
   rsqrt,
   exp,
+  rough_exp,  ///< Of an f32, to about 3 + 3|x| ulp: for results that are rounded to 16 bits.
   expm1,
   log,
   log1p,
@@ -72,6 +74,7 @@ enum class ScalarOp : uint8_t {
   atanh,
   sigmoid,
   erf,
+  normal_cdf,  ///< Within an absolute error, as GELU needs it.
   floor,
   ceil,
   trunc,
@@ -85,6 +88,11 @@ enum class ScalarOp : uint8_t {
 
   random_bits,   ///< The u32 at place `c` of the stream whose key has the u32 words `a` and `b`.
   random_below,  ///< An integer below `a` from the random bits `b` and `c`, all read as unsigned.
+
+  // Of quantised weights.
+  join_halves,  ///< The u32 with the f16 `a` in its low half, and the f16 `b` in its high half.
+  nibble,       ///< The low four bits of the u8 `a` if the i32 `b` is 0; the high ones if it is 1.
+  dequantize,   ///< The u8 `a` times the low f16 of the u32 `b`, plus its high f16. Not rounded.
 };
 
 std::string_view to_string(ScalarOp op);

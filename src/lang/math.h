@@ -19,6 +19,8 @@ Value logaddexp(Value a, Value b);
 Value pow(Value x, Value y);
 Value sigmoid(Value x);
 Value erf(Value x);
+/// (1 + erf(x / √2)) / 2, to within the type's epsilon: small results are not accurate in ulp.
+Value normal_cdf(Value x);
 
 Value sin(Value x);
 Value cos(Value x);
@@ -32,6 +34,8 @@ Value hypot(Value x, Value y);
 Value sinh(Value x);
 Value cosh(Value x);
 Value tanh(Value x);
+/// Of an f32, to 15 bits: for results of a 16-bit type.
+Value rough_tanh(Value x);
 Value asinh(Value x);
 Value acosh(Value x);
 Value atanh(Value x);

@@ -195,6 +195,13 @@ constexpr std::array scaled_erfc_f64{
     -1.4166339069117108e-05, 1.859427387429402e-06,  4.146302183268488e-06,
     -2.22812957637235e-07};
 
+// (log2(Φ(-t)) + 1) / t, fitted for the least absolute error in Φ, which is 2.2e-8. Past the range
+// of the fit it keeps falling, so Φ goes to 0.
+constexpr std::array normal_tail_f32{-1.151106834411621,     -0.4591880440711975,
+                                     -0.05257539823651314,   0.007204249035567045,
+                                     -0.0002650127571541816, -0.00012477702694013715,
+                                     2.470803701726254e-05,  -1.4672963288830942e-06};
+
 Value erfc_from_one(Value x) {
   const bool is_f64 = x.type == Type::f64;
   const Value bounded = min(x, is_f64 ? 6 : 4);
@@ -266,6 +273,14 @@ Value pow(Value x, Value y) {
 Value sigmoid(Value x) {
   const Value decay = exp(-abs(x));
   return select(x < 0, decay, 1) / (decay + 1);
+}
+
+Value normal_cdf(Value x) {
+  if (x.type == Type::f64) return (erf(x * (std::numbers::sqrt2 / 2)) + 1) * 0.5;
+  const Value t = abs(x);
+  const Value slope = series(t, {normal_tail_f32.size()}, [](int n) { return normal_tail_f32[n]; });
+  const Value tail = exp2(fma(slope, t, -1));
+  return select(x < 0, tail, 1 - tail);
 }
 
 Value erf(Value x) {

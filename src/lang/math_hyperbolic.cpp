@@ -1,5 +1,6 @@
 // The hyperbolic functions and their inverses.
 
+#include <array>
 #include <numbers>
 
 #include "lang/bits.h"
@@ -21,6 +22,19 @@ Value log_near_twice(Value x, Value excess) {
   return select(x > huge, result + std::numbers::ln2, result);
 }
 
+/// For f32, in few enough instructions that a GPU stays bound by its memory.
+Value short_tanh(Value x) {
+  // (tanh(x) - x) / x³ in x², fitted on [0, 0.6] for the least relative error in tanh.
+  constexpr std::array near_zero{-0.33332598209381104, 0.13313114643096924, -0.0522117093205452,
+                                 0.015612469054758549};
+  const Value size = abs(x);
+  const Value square = x * x;
+  const Value rest = series(square, {near_zero.size()}, [&](int n) { return near_zero[n]; });
+  const Value decay = exp2(size * (-2 * std::numbers::log2e));
+  const Value far = fma(decay / (decay + 1), -2, 1);
+  return copy_sign(select(size >= 0.6, far, fma(rest * square, size, size)), x);
+}
+
 }  // namespace
 
 Value sinh(Value x) {
@@ -36,8 +50,14 @@ Value cosh(Value x) {
 }
 
 Value tanh(Value x) {
+  if (x.type == Type::f32) return short_tanh(x);
   const Value t = expm1(abs(x) * -2);
   return copy_sign(t / (t + 2), x);
+}
+
+Value rough_tanh(Value x) {
+  const Value growth = exp2(min(x * (2 * std::numbers::log2e), 64));
+  return select(abs(x) >= 0x1p-7, 1 - 2 / (growth + 1), x);
 }
 
 Value asinh(Value x) {

@@ -112,20 +112,21 @@ void loop_while(const std::function<Value()>& condition, const std::function<voi
   mark(Op::loop_end, source);
 }
 
+// The test is at the bottom. With it at the top, lavapipe runs the body once more with every thread
+// masked off, and still makes those loads whose address all threads share.
 void loop(const Arg& first, const Arg& limit, const Arg& step,
           const std::function<void(Value)>& body) {
-  const Variable counter(constant(Type::u32, first));
-  Value index;
-  loop_while(
-      [&] {
-        index = counter.get();
-        return index < limit;
-      },
-      [&] {
-        body(index);
-        counter.set(index + step);
-      },
-      first.source);
+  const Value start = constant(Type::u32, first);
+  when(start < limit, [&] {
+    const Variable counter(start);
+    mark(Op::loop_begin, first.source);
+    const Value index = counter.get();
+    body(index);
+    const Value next = index + step;
+    counter.set(next);
+    mark(Op::break_unless, first.source, (next < limit).id);
+    mark(Op::loop_end, first.source);
+  });
 }
 
 void barrier(Source source) { mark(Op::barrier, source); }

@@ -50,7 +50,7 @@ Array elu(const Array& x, double alpha) {
 Array gelu(const Array& x, std::string_view approximate) {
   const Array wide = widen(x);
   if (approximate == "none") {
-    return narrow_like(x, wide * 0.5 * (erf(wide * (std::numbers::sqrt2 / 2)) + 1));
+    return narrow_like(x, wide * ops::float_function("gelu", ops::ScalarOp::normal_cdf, wide));
   }
   if (approximate == "tanh") {
     // (1 + tanh(u)) / 2 is sigmoid(2u), which is shorter and does not cancel.
@@ -96,7 +96,10 @@ Array hardswish(const Array& x) {
 
 Array softmax(const Array& x, std::optional<int> dim) {
   const Axes axis = row_axis("softmax", x, dim);
-  const Array weights = exp(below_the_largest(x, axis));
+  const bool is_half = is_floating(x.dtype()) && itemsize(x.dtype()) == 2;
+  const Array weights =
+      ops::float_function("softmax", is_half ? ops::ScalarOp::rough_exp : ops::ScalarOp::exp,
+                          below_the_largest(x, axis));
   return narrow_like(x, weights * reciprocal(sum(weights, axis, true)));
 }
 

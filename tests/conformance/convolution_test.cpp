@@ -89,6 +89,12 @@ TEST_CASE("convolutions") {
                         image(trial, row.weight, row.dtype, row.channels_last));
     });
   }
+  table.add("conv2d of an image with its channels last, by a weight without", Speed::software,
+            [](Trial& trial) {
+              trial.expect_same(
+                  [](auto x, auto weight) { return convolve(x, weight, {.padding = 1}); },
+                  image(trial, {1, 16, 24, 23}, f16, true), trial.input({12, 16, 3, 3}, f16));
+            });
   table.run();
 }
 

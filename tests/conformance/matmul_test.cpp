@@ -59,6 +59,7 @@ TEST_CASE("matmul of few rows") {
   products.push_back({{1, 768}, {768, 256}});
   products.push_back({{1, 64}, {64, 5003}, bf16, by_rows, by_columns});
   products.push_back({{130, 64}, {64, 1}});
+  products.push_back({{1, 3}, {3, 4}, i8, View::flipped, View::flipped});
   products.push_back({{130, 77}, {77, 3}, f16, by_columns});
   run_products(products);
 }

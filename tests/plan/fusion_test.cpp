@@ -44,7 +44,7 @@ TEST_CASE("a convolution is one dispatch with its padding and what follows it") 
     const Array x = stored({8, 32, 28, 28}, gpu);
     const Array channels = stored({32}, gpu);
     const auto layer = [&](const Array& input, int64_t groups) {
-      const Array weight = stored({32, 32 / groups, 3, 3}, gpu);
+      const Array weight = permute_dims(stored({32, 3, 3, 32 / groups}, gpu), {0, 3, 1, 2});
       return nn::relu(nn::conv2d(input, weight, channels, {.padding = 1, .groups = groups}));
     };
     for (const int64_t groups : {1, 4, 32}) {
@@ -53,6 +53,10 @@ TEST_CASE("a convolution is one dispatch with its padding and what follows it") 
       CHECK(dispatches(twice) == 2);
       CHECK(explain(twice).temporary_bytes == x.nbytes());
     }
+    const Array plain = stored({32, 32, 3, 3}, gpu);
+    CHECK(dispatches(nn::conv2d(x, plain)) == 1);
+    // A GPU copies the weight into the order of an image that has its channels last.
+    CHECK(dispatches(nn::conv2d(nn::conv2d(x, plain), plain)) == (gpu.id() == "cpu" ? 2 : 3));
   }
 }
 

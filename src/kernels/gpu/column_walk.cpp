@@ -13,7 +13,7 @@ constexpr uint32_t max_taps = 8;
 /// Runs side by side in a group whose teams split the rows: a whole subgroup reads one line.
 constexpr uint32_t runs_per_group = 32;
 /// Loads in flight for each thread of such a team.
-constexpr uint32_t steps_per_round = 4;
+constexpr uint32_t steps_per_round = 8;
 
 uint32_t pick_width(const Job& job, int term, const Launcher& launcher) {
   const Term* load = main_load(job, job.terms[term].args[0]);
@@ -26,7 +26,7 @@ Team pick_team(const Job& job, uint32_t width, const Launcher& launcher) {
   const int64_t runs = extent(job, all_axes(job) & ~job.inner) / width;
   const bool runs_fill_gpu = runs >= launcher.compute_units() * threads * 4;
   if (ColumnWalk::is_window(job) || runs_fill_gpu) return {1, threads};
-  const uint32_t size = power_of_two_for(extent(job, job.inner) / steps_per_round,
+  const uint32_t size = power_of_two_for(extent(job, job.inner) / 4,
                                          threads / power_of_two_for(runs, runs_per_group));
   return {size, threads / size};
 }

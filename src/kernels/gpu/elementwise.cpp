@@ -15,10 +15,6 @@ constexpr int max_cost_for_few = 32;
 
 /// Smaller work is not worth the longer code of a tail or a transposition.
 constexpr int64_t many_elements = 16384;
-/// Threads of a subgroup that lie side by side in a transposition's stores. The others lie side by
-/// side in its loads.
-constexpr uint32_t threads_along_stores = 4;
-constexpr uint32_t threads_along_loads = 8;
 
 int total_cost(const Job& job) {
   int total = 1;
@@ -38,29 +34,59 @@ uint32_t widest_run(const Job& job) {
   return width;
 }
 
-/// A thread for each run. One long axis that the runs do not divide ends in single elements.
+/// Where the GPU is full anyway, a thread takes its run from several rows, so that what is
+/// broadcast down them is loaded and computed once.
+uint32_t rows_per_thread(const Job& job, uint32_t width, const Launcher& launcher) {
+  const auto is_shared = [](const Term& term) {
+    return term.varies != 0 && !contains(term.varies, 0);
+  };
+  if (job.fault_buffer >= 0 || std::ranges::none_of(job.terms, is_shared)) return 1;
+  const int64_t threads_in_flight = launcher.compute_units() * 2048;
+  uint32_t rows = run_width(job, 1, launcher.unroll(4));
+  while (rows > 1 && (job.domain.elements() < threads_in_flight * width * rows ||
+                      total_cost(job) * static_cast<int>(width * rows) > max_unrolled_cost)) {
+    rows /= 2;
+  }
+  return rows;
+}
+
+/// One long axis that the runs do not divide ends in single elements.
 void launch_runs(const Job& job, Launcher& launcher) {
   const int64_t elements = job.domain.elements();
   const bool may_have_tail = job.domain.size() == 1 && elements >= many_elements;
   const uint32_t width =
       may_have_tail ? widest_run(job) : run_width(job, all_axes(job), widest_run(job));
   const uint32_t threads = launcher.default_threads();
-  const int64_t tail = elements % width;
-  launcher.launch(
-      "elementwise", threads, ceil_div(elements / width + tail, threads), [&](Value group) {
-        const Expression expression(job, launcher);
-        const auto store = [&](Value first, uint32_t count) {
-          Point at = expression.point(all_axes(job), count);
-          expression.place(at, all_axes(job), first);
-          expression.store(at);
-        };
-        const Value run = group * threads + lang::local_index();
-        const Value runs = word_param(elements / width);
-        lang::when(run < runs, [&] { store(run * width, width); });
-        if (tail == 0) return;
-        lang::when(run - runs < word_param(tail), [&] { store(runs * (width - 1) + run, 1); });
-      });
+  const uint32_t rows = rows_per_thread(job, width, launcher);
+  const int64_t runs = elements / width / rows;
+  launcher.launch("elementwise", threads, ceil_div(runs, threads), [&](Value group) {
+    const Expression expression(job, launcher);
+    const auto store = [&](Value first, uint32_t count) {
+      std::vector<Point> points(rows, expression.point(all_axes(job), count));
+      for (uint32_t row = 0; row < rows; ++row) {
+        Point& at = points[row];
+        expression.place(at, all_axes(job), first);
+        at.coordinates[0] = at.coordinates[0] * rows + row;
+        for (const auto& known : points[0].known) {
+          if (row > 0 && !contains(job.terms[known.first].varies, 0)) at.known.insert(known);
+        }
+        // Before any store, which the loads of a later row could not pass.
+        if (rows > 1) expression.evaluate(job.stores[0].value, at);
+      }
+      for (const Point& at : points) expression.store(at);
+    };
+    const Value run = group * threads + lang::local_index();
+    lang::when(run < word_param(runs), [&] { store(run * width, width); });
+    if (elements % width == 0) return;
+    lang::when(run < word_param(elements % width),
+               [&] { store(word_param(runs * width) + run, 1); });
+  });
 }
+
+/// Threads of a subgroup that lie side by side in a transposition's stores. The others lie side by
+/// side in its loads.
+constexpr uint32_t threads_along_stores = 4;
+constexpr uint32_t threads_along_loads = 8;
 
 bool is_transposed_load(const Job& job, const Term& term, size_t axis) {
   const Access& access = term.access;
@@ -92,12 +118,13 @@ class Transposition {
     while (height > 1 && total_cost(job) * static_cast<int>(width * height) > max_unrolled_cost)
       height /= 2;
     sizes_ = {run_width(job, 1U << axes_[0], height), run_width(job, 1U << axes_[1], width)};
-    threads_ = {threads_along_loads, launcher.default_threads() / threads_along_loads};
+    threads_ = {threads_along_loads,
+                std::min(128U, launcher.default_threads()) / threads_along_loads};
   }
 
   void launch() const {
     const int64_t groups = extent(job_, others_) * tiles(0) * tiles(1);
-    launcher_.launch("transpose", launcher_.default_threads(), groups, [&](Value group) {
+    launcher_.launch("transpose", threads_[0] * threads_[1], groups, [&](Value group) {
       const Expression expression(job_, launcher_);
       const std::array lanes{lang::local_index() % threads_[0], lang::local_index() / threads_[0]};
       Point corner = expression.point();

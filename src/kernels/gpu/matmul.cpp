@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "core/format.h"
 #include "kernels/gpu/kernels.h"
@@ -16,8 +17,11 @@ using MatmulKernel = MatmulBlock::Kernel;
 /// A split that sums less than this spends its time on its partial sums.
 constexpr int64_t least_split_depth = 256;
 constexpr int64_t max_depth_splits = 32;
-/// A shorter product stays one dispatch, unless tuning finds a split faster.
-constexpr int64_t usual_split_depth = 8192;
+/// A product up to this deep stays one dispatch, unless tuning finds a split faster.
+constexpr int64_t longest_whole_depth = 4096;
+
+constexpr int64_t least_repacked_uses = 512;
+constexpr int64_t most_repacked_elements = 1 << 23;
 
 /// Adds a split form of each kernel whose blocks leave the GPU short of work.
 void add_splits(std::vector<MatmulKernel>& kernels, const MatmulProblem& problem,
@@ -34,26 +38,47 @@ void add_splits(std::vector<MatmulKernel>& kernels, const MatmulProblem& problem
   }
 }
 
-/// In cycles of one compute unit, which is bound by its arithmetic and its loads if it has many
-/// blocks, and by the latency of each slice if it has few.
+bool has_windows(const Job& job) { return !std::has_single_bit(job.inner); }
+
+/// Whether its neighbours cannot be loaded 16 bytes at a time.
+bool is_odd(const Job& job, const MatmulProblem::Operand& operand) {
+  const uint32_t widest = elements_per_access(job.terms[operand.term].dtype);
+  return run_width(job, operand.along_depth ? job.inner : operand.axes, widest) < widest;
+}
+
+/// In cycles of one compute unit, which works through its blocks and waits for each slice of as
+/// many as its registers hold at once. The constants are a fit to timings of 45 shapes.
 double estimate(const MatmulKernel& kernel, const MatmulProblem& problem,
                 const Launcher& launcher) {
   const BlockShape& shape = kernel.shape;
+  const Job& job = problem.job;
+  const double sums = shape.rows * shape.columns;
+  const double staged_bytes = (shape.rows + shape.columns) * itemsize(kernel.staged);
+  const double registers = sums + staged_bytes * shape.depth / 4 + 60.0 * kernel.threads;
+
+  const double in_registers = sums / kernel.threads >= 64 ? 110 : 80;
+  const double products_per_cycle =
+      kernel.has_tiles ? 4400.0 / itemsize(kernel.staged) : in_registers;
+  const bool loads_singly = is_odd(job, problem.operands[0]) || is_odd(job, problem.operands[1]);
+  const double bytes_per_cycle =
+      (kernel.has_tiles ? 40 : 400) / (1 + (has_windows(job) ? 0.4 : 0) + (loads_singly ? 2.7 : 0));
+  // A window's positions take registers too, and past 255 a thread spills.
+  const double spilling = has_windows(job) && registers > 240.0 * kernel.threads ? 1.35 : 1;
+  const auto depth = static_cast<double>(problem.split_depth(shape));
+  const double work =
+      depth * (sums / products_per_cycle + staged_bytes / bytes_per_cycle) * spilling + sums / 3;
+  const double wait = depth / shape.depth * 315 + 700;
+
   const auto blocks =
       static_cast<double>(ceil_div(problem.groups(shape), launcher.compute_units()));
-  const auto depth = static_cast<double>(problem.split_depth(shape));
-  const double products_per_cycle =
-      kernel.name == "matmul" ? 128 : 2048.0 / itemsize(kernel.staged);
-  const double arithmetic = shape.rows * shape.columns * depth / products_per_cycle;
-  const double loads = (shape.rows + shape.columns) * depth * itemsize(kernel.staged) / 64;
-  const double waiting = depth / shape.depth * 500;
-  const double combining = shape.splits > 1 ? 6000 : 0;
-  return blocks * (arithmetic + loads) + waiting + combining;
+  const double at_once = std::clamp(std::floor(65536 / registers), 1.0, 8.0);
+  const double combining = shape.splits > 1 ? 5000 : 0;
+  return blocks * work + std::ceil(blocks / at_once) * wait + combining;
 }
 
 size_t usual_kernel(std::span<const MatmulKernel> kernels, const MatmulProblem& problem,
                     const Launcher& launcher) {
-  const bool may_split = extent(problem.job, problem.job.inner) >= usual_split_depth;
+  const bool may_split = extent(problem.job, problem.job.inner) > longest_whole_depth;
   const auto cycles = [&](const MatmulKernel& kernel) {
     return kernel.shape.splits > 1 && !may_split ? HUGE_VAL : estimate(kernel, problem, launcher);
   };
@@ -62,8 +87,8 @@ size_t usual_kernel(std::span<const MatmulKernel> kernels, const MatmulProblem& 
 
 std::string candidate_name(const MatmulKernel& kernel) {
   const BlockShape& shape = kernel.shape;
-  return weft::format("{}x{}x{} on {}{}{}", shape.rows, shape.columns, shape.depth, kernel.threads,
-                      shape.buffers > 1 ? ", two buffers" : "", shape.splits > 1 ? ", split" : "");
+  return weft::format("{}x{}x{} on {}{}", shape.rows, shape.columns, shape.depth, kernel.threads,
+                      shape.splits > 1 ? ", split" : "");
 }
 
 std::string problem_name(const MatmulProblem& problem) {
@@ -71,21 +96,62 @@ std::string problem_name(const MatmulProblem& problem) {
   const DType dtype = job.terms[problem.operands[0].term].dtype;
   const auto size = [&](AxisSet axes) { return size_class(extent(job, axes)); };
   const auto order = [&](const MatmulProblem::Operand& operand) {
-    const uint32_t widest = elements_per_access(dtype);
-    const bool is_odd =
-        run_width(job, operand.along_depth ? job.inner : operand.axes, widest) < widest;
-    return weft::format("{}{}", is_odd ? "odd " : "", operand.along_depth ? "rows" : "columns");
+    return weft::format("{}{}", is_odd(job, operand) ? "odd " : "",
+                        operand.along_depth ? "rows" : "columns");
   };
-  return weft::format("{} {} {}x{}x{}x{} by {} and {}",
-                      std::has_single_bit(job.inner) ? "matmul" : "convolution", dtype,
-                      size(problem.axes.batch), size(problem.axes.rows), size(problem.axes.columns),
-                      size(job.inner), order(problem.operands[0]), order(problem.operands[1]));
+  return weft::format("{} {} {}x{}x{}x{} by {} and {}", has_windows(job) ? "convolution" : "matmul",
+                      dtype, size(problem.axes.batch), size(problem.axes.rows),
+                      size(problem.axes.columns), size(job.inner), order(problem.operands[0]),
+                      order(problem.operands[1]));
+}
+
+/// The operand to copy into the depth's order first; -1 for none. It is a weight with its channels
+/// first, which many places of an image with its channels last would read an element at a time.
+int operand_to_repack(const MatmulProblem& problem) {
+  const Job& job = problem.job;
+  const int last = last_axis(job.inner);
+  if (!has_windows(job) || job.domain[last] < 16) return -1;
+  for (size_t side = 0; side < 2; ++side) {
+    const Term& own = job.terms[problem.operands.at(side).term];
+    const MatmulProblem::Operand& other = problem.operands.at(1 - side);
+    const Term* image = main_load(job, other.term);
+    const bool is_plain =
+        own.kind == Term::Kind::load && own.access.index < 0 && own.access.guards.empty();
+    if (is_plain && own.access.strides[last] > 1 && image != nullptr &&
+        image->access.strides[last] == 1 && extent(job, other.axes) >= least_repacked_uses &&
+        extent(job, own.varies) <= most_repacked_elements) {
+      return problem.operands.at(side).term;
+    }
+  }
+  return -1;
+}
+
+/// Launches the copy, and gives the job that reads it.
+Job repack(const Job& job, int term, Launcher& launcher) {
+  const Term& load = job.terms[term];
+  Job copy{.domain = job.domain, .terms = {load}};
+  Access dense{launcher.add_scratch(extent(job, load.varies) * itemsize(load.dtype)), 0,
+               Shape::filled(job.domain.size(), 0)};
+  int64_t stride = 1;
+  for (size_t axis = job.domain.size(); axis-- > 0;) {
+    if (!contains(load.varies, axis)) copy.domain[axis] = 1;
+    if (contains(load.varies, axis))
+      dense.strides[axis] = std::exchange(stride, stride * job.domain[axis]);
+  }
+  copy.stores = {{.value = 0, .access = dense}};
+  elementwise(copy, launcher);
+  Job repacked = job;
+  repacked.terms[term].access = dense;
+  return repacked;
 }
 
 }  // namespace
 
 void matmul(const Job& job, Launcher& launcher) {
   const MatmulProblem problem(job);
+  if (const int term = operand_to_repack(problem); term >= 0 && launcher.has_spare_binding()) {
+    return matmul(repack(job, term, launcher), launcher);
+  }
   std::vector<MatmulKernel> kernels = kernels_with_tiles(problem, launcher);
   if (kernels.empty()) kernels = kernels_with_registers(problem, launcher);
   add_splits(kernels, problem, launcher);

@@ -89,9 +89,11 @@ void MatmulBlock::launch(const Kernel& kernel, const MatmulProblem& problem, Lau
       extent(problem.job, all_axes(problem.job) & ~problem.job.inner) * shape.splits;
   const int partials =
       shape.splits > 1 ? launcher.add_scratch(sums * itemsize(sum_dtype(problem))) : -1;
-  launcher.launch(kernel.name, kernel.threads, problem.groups(shape), [&](Value group) {
-    kernel.trace(MatmulBlock(problem, launcher, shape, kernel.staged, partials, group));
-  });
+  launcher.launch(
+      kernel.has_tiles ? "matmul_tiles" : "matmul", kernel.threads, problem.groups(shape),
+      [&](Value group) {
+        kernel.trace(MatmulBlock(problem, launcher, shape, kernel.staged, partials, group));
+      });
   if (partials >= 0) launch_combine(problem, launcher, shape.splits, partials);
 }
 
@@ -154,9 +156,8 @@ void MatmulBlock::fetch(size_t side, const Staging& staging, Value first_depth) 
   });
 }
 
-void MatmulBlock::for_each_slice(
-    const std::function<void(size_t side, const Staging&, Value buffer)>& stage,
-    const std::function<void(Value buffer)>& multiply) const {
+void MatmulBlock::for_each_slice(const std::function<void(size_t side, const Staging&)>& stage,
+                                 const std::function<void()>& multiply) const {
   const std::array staging{make_staging(0), make_staging(1)};
   const auto fetch_both = [&](Value first_depth) {
     for (size_t side = 0; side < 2; ++side) fetch(side, staging.at(side), first_depth);
@@ -164,16 +165,14 @@ void MatmulBlock::for_each_slice(
   const auto [begin, end] = depths_;
   fetch_both(begin);
   loop(begin, end, shape_.depth, [&, end = end](Value first_depth) {
-    const Value buffer = shape_.buffers == 1 ? word_constant(0) : first_depth / shape_.depth % 2;
-    for (size_t side = 0; side < 2; ++side) stage(side, staging.at(side), buffer);
+    for (size_t side = 0; side < 2; ++side) stage(side, staging.at(side));
     barrier();
     const Value next = first_depth + shape_.depth;
     // The branch also keeps a driver from moving the loads down to where they are used.
     when(next < end, [&] { fetch_both(next); });
-    multiply(buffer);
-    if (shape_.buffers == 1) barrier();
+    multiply();
+    barrier();
   });
-  if (shape_.buffers > 1) barrier();
 }
 
 uint32_t MatmulBlock::store_width(uint32_t limit) const {

@@ -12,8 +12,6 @@ struct BlockShape {
   uint32_t rows = 0;
   uint32_t columns = 0;
   uint32_t depth = 0;
-  /// With two, the next slice is written while this one is read, which saves a barrier.
-  uint32_t buffers = 1;
   /// Groups that share the depth of one block. A second dispatch then adds up their sums.
   int64_t splits = 1;
 };
@@ -48,7 +46,7 @@ class MatmulBlock {
 
   /// A way to compute the blocks.
   struct Kernel {
-    std::string name;
+    bool has_tiles = false;
     BlockShape shape;
     uint32_t threads = 0;
     DType staged = f32;  ///< What the operands are in shared memory.
@@ -57,10 +55,10 @@ class MatmulBlock {
 
   static void launch(const Kernel& kernel, const MatmulProblem& problem, Launcher& launcher);
 
-  /// For each slice of the depth, `stage` writes both operands to one buffer of shared memory, and
-  /// then `multiply` uses them, while the next slice is fetched.
-  void for_each_slice(const std::function<void(size_t side, const Staging&, Value buffer)>& stage,
-                      const std::function<void(Value buffer)>& multiply) const;
+  /// For each slice of the depth, `stage` writes both operands to shared memory, and then
+  /// `multiply` uses them, while the next slice is fetched.
+  void for_each_slice(const std::function<void(size_t side, const Staging&)>& stage,
+                      const std::function<void()>& multiply) const;
 
   /// The widest run of columns, up to `limit`, that `store` can take.
   uint32_t store_width(uint32_t limit) const;

@@ -14,16 +14,15 @@ struct RegisterTiling {
   uint32_t threads_per_side;
   uint32_t squares_per_side;  ///< For each thread.
   uint32_t depth;
-  uint32_t buffers = 1;
 
   uint32_t sums_per_side() const { return squares_per_side * square; }
   uint32_t side() const { return threads_per_side * sums_per_side(); }
   uint32_t threads() const { return threads_per_side * threads_per_side; }
-  BlockShape shape() const { return {side(), side(), depth, buffers}; }
+  BlockShape shape() const { return {side(), side(), depth}; }
   /// Padded, so that a transposing write spreads over the banks.
   uint32_t stride() const { return side() + square; }
   uint32_t elements_per_operand() const { return depth * stride(); }
-  uint32_t shared_elements() const { return 2 * buffers * elements_per_operand(); }
+  uint32_t shared_elements() const { return 2 * elements_per_operand(); }
 };
 
 class RegisterMatmul {
@@ -36,20 +35,20 @@ class RegisterMatmul {
     const size_t count = size_t{tiling_.sums_per_side()} * tiling_.sums_per_side();
     const Variables sums(Values(count, constant(compute_type(dtype_), 0)));
     block.for_each_slice(
-        [&](size_t side, const Staging& staging, Value buffer) {
+        [&](size_t side, const Staging& staging) {
           if (problem_.operands.at(side).along_depth) {
-            staging.write_transposed(shared, start(side, buffer), tiling_.stride());
+            staging.write_transposed(shared, start(side), tiling_.stride());
           } else {
-            staging.write(shared, start(side, buffer), tiling_.stride());
+            staging.write(shared, start(side), tiling_.stride());
           }
         },
-        [&](Value buffer) { sums.set(multiply(shared, buffer, sums.get())); });
+        [&] { sums.set(multiply(shared, sums.get())); });
     store(block, sums.get());
   }
 
  private:
-  Value start(size_t side, Value buffer) const {
-    return (buffer * 2 + side) * tiling_.elements_per_operand();
+  Value start(size_t side) const {
+    return word_constant(side == 0 ? 0 : tiling_.elements_per_operand());
   }
 
   /// The row (side 0) or column in the block of this thread's sum number `index` along that side.
@@ -60,20 +59,19 @@ class RegisterMatmul {
            (index / square * (tiling_.threads_per_side * square) + index % square);
   }
 
-  Values load_operand(const Span& shared, Value buffer, size_t side, uint32_t depth) const {
+  Values load_operand(const Span& shared, size_t side, uint32_t depth) const {
     Values values;
     for (uint32_t i = 0; i < tiling_.sums_per_side(); i += square) {
-      const Value index =
-          position(side, word_constant(i)) + start(side, buffer) + depth * tiling_.stride();
+      const Value index = position(side, word_constant(i)) + start(side) + depth * tiling_.stride();
       for (const Value value : shared.load(index, square)) values.push_back(value);
     }
     return values;
   }
 
-  Values multiply(const Span& shared, Value buffer, Values sums) const {
+  Values multiply(const Span& shared, Values sums) const {
     for (uint32_t depth = 0; depth < tiling_.depth; ++depth) {
-      const Values left = load_operand(shared, buffer, 0, depth);
-      const Values right = load_operand(shared, buffer, 1, depth);
+      const Values left = load_operand(shared, 0, depth);
+      const Values right = load_operand(shared, 1, depth);
       for (size_t i = 0; i < sums.size(); ++i) {
         sums[i] = multiply_add(left[i / right.size()], right[i % right.size()], sums[i]);
       }
@@ -116,23 +114,16 @@ std::vector<MatmulBlock::Kernel> kernels_with_registers(const MatmulProblem& pro
   const DType dtype = wide_dtype(problem.job.terms[problem.dot].dtype);
   const Features& features = launcher.features();
   // Blocks of 128×128, 64×64 and 32×32.
-  constexpr std::array<RegisterTiling, 8> choices{{{16, 2, 8, 2},
-                                                   {16, 2, 8},
-                                                   {16, 2, 16},
-                                                   {16, 2, 16, 2},
-                                                   {16, 1, 16},
-                                                   {16, 1, 16, 2},
-                                                   {8, 2, 16},
-                                                   {8, 1, 16}}};
+  constexpr std::array<RegisterTiling, 4> choices{
+      {{16, 2, 8}, {8, 2, 16}, {16, 1, 16}, {8, 1, 16}}};
   std::vector<MatmulBlock::Kernel> kernels;
   for (const RegisterTiling& tiling : choices) {
     const bool fits = tiling.threads() <= features.max_threads &&
                       tiling.shared_elements() * itemsize(dtype) <= features.max_shared_bytes &&
-                      tiling.squares_per_side <= launcher.unroll(8 / itemsize(dtype)) &&
-                      tiling.buffers <= launcher.unroll(2);
+                      tiling.squares_per_side <= launcher.unroll(8 / itemsize(dtype));
     if (!fits) continue;
     const RegisterMatmul matmul(problem, tiling, dtype);
-    kernels.push_back({"matmul", tiling.shape(), tiling.threads(), dtype,
+    kernels.push_back({false, tiling.shape(), tiling.threads(), dtype,
                        [matmul](const MatmulBlock& block) { matmul.trace(block); }});
   }
   return kernels;

@@ -1,6 +1,7 @@
 // Matmul on the device's matrix instructions. Each subgroup keeps a rectangle of tiles of sums.
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/gpu/matmul_block.h"
 
@@ -16,21 +17,20 @@ struct Tiling {
   uint32_t tiles_down;
   uint32_t tiles_across;
   uint32_t tiles_deep;
-  uint32_t buffers = 1;
 };
 
-constexpr std::array<Tiling, 18> tilings{{{2, 2, 4, 4, 4},
-                                          {2, 2, 4, 4, 2, 2},
+/// With tiles of 16, blocks from 128×128 down to 16×32. Sides of 96 fit counts of compute units
+/// that powers of two leave half idle, and small blocks are deep, to wait less often for memory.
+constexpr std::array<Tiling, 16> tilings{{{2, 2, 4, 4, 4},
+                                          {2, 2, 4, 4, 2},
                                           {2, 4, 4, 2, 4},
-                                          {2, 4, 4, 2, 2, 2},
-                                          {2, 4, 4, 4, 2},
-                                          {4, 2, 4, 4, 2},
+                                          {2, 2, 4, 3, 4},
+                                          {2, 2, 3, 4, 4},
+                                          {2, 2, 3, 3, 4},
                                           {2, 2, 4, 2, 4},
-                                          {2, 2, 4, 2, 2, 2},
-                                          {4, 2, 2, 2, 4},
+                                          {2, 2, 4, 2, 2},
                                           {2, 2, 2, 4, 4},
                                           {2, 2, 2, 2, 4},
-                                          {2, 2, 2, 2, 4, 2},
                                           {2, 2, 2, 2, 8},
                                           {2, 2, 1, 2, 8},
                                           {2, 2, 1, 1, 4},
@@ -50,8 +50,8 @@ class TiledMatmul {
         tiling_(tiling),
         subgroup_size_(subgroup_size),
         shape_{tiling.subgroups_down * tiling.tiles_down * tile.m,
-               tiling.subgroups_across * tiling.tiles_across * tile.n, tiling.tiles_deep * tile.k,
-               tiling.buffers} {}
+               tiling.subgroups_across * tiling.tiles_across * tile.n, tiling.tiles_deep * tile.k} {
+  }
 
   uint32_t threads() const { return subgroups() * subgroup_size_; }
 
@@ -61,7 +61,7 @@ class TiledMatmul {
   }
 
   MatmulBlock::Kernel kernel(uint32_t unroll) const {
-    return {"matmul_tiles", shape_, threads(), tile_.input,
+    return {true, shape_, threads(), tile_.input,
             [*this, unroll](const MatmulBlock& block) { trace(block, unroll); }};
   }
 
@@ -71,10 +71,10 @@ class TiledMatmul {
     const Span shared = Span::shared(tile_.input, shared_bytes() / itemsize(tile_.input));
     const Variables sums(Values(size_t{tiling_.tiles_down} * tiling_.tiles_across, tile_zero()));
     block.for_each_slice(
-        [&](size_t side, const Staging& staging, Value buffer) {
-          staging.write(shared, start(side, buffer), stride(side));
+        [&](size_t side, const Staging& staging) {
+          staging.write(shared, start(side), stride(side));
         },
-        [&](Value buffer) { sums.set(multiply(shared, buffer, sums.get())); });
+        [&] { sums.set(multiply(shared, sums.get())); });
     store(block, shared.as(tile_.input == i8 ? i32 : f32), sums, unroll);
   }
 
@@ -95,9 +95,7 @@ class TiledMatmul {
   uint32_t elements(size_t side) const {
     return stride(side) * (along_depth(side) ? own_size(side) : shape_.depth);
   }
-  Value start(size_t side, Value buffer) const {
-    return buffer * (elements(0) + elements(1)) + (side == 0 ? 0 : elements(0));
-  }
+  Value start(size_t side) const { return word_constant(side == 0 ? 0 : elements(0)); }
 
   // The sums leave through the same memory, one row of tiles of each subgroup at a time.
   uint32_t band_width() const { return tiling_.tiles_across * tile_.n; }
@@ -105,7 +103,7 @@ class TiledMatmul {
   uint32_t band_elements() const { return tile_.m * band_stride(); }
 
   uint32_t shared_bytes() const {
-    return std::max(shape_.buffers * (elements(0) + elements(1)) * itemsize(tile_.input),
+    return std::max((elements(0) + elements(1)) * itemsize(tile_.input),
                     subgroups() * band_elements() * 4);
   }
 
@@ -116,24 +114,23 @@ class TiledMatmul {
                      : subgroup % tiling_.subgroups_across * band_width();
   }
 
-  Value load_operand(const Span& shared, Value buffer, size_t side, uint32_t number,
-                     uint32_t depth) const {
+  Value load_operand(const Span& shared, size_t side, uint32_t number, uint32_t depth) const {
     const uint32_t own_step = along_depth(side) ? stride(side) : 1;
     const uint32_t depth_step = along_depth(side) ? 1 : stride(side);
     const uint32_t offset = number * own_tile(side) * own_step + depth * tile_.k * depth_step;
     return shared.load_tile(side == 0 ? Type::tile_a : Type::tile_b,
-                            corner(side) * own_step + start(side, buffer) + offset, stride(side),
+                            corner(side) * own_step + start(side) + offset, stride(side),
                             along_depth(side) == (side == 1));
   }
 
-  Values multiply(const Span& shared, Value buffer, Values sums) const {
+  Values multiply(const Span& shared, Values sums) const {
     for (uint32_t depth = 0; depth < tiling_.tiles_deep; ++depth) {
       Values right;
       for (uint32_t j = 0; j < tiling_.tiles_across; ++j) {
-        right.push_back(load_operand(shared, buffer, 1, j, depth));
+        right.push_back(load_operand(shared, 1, j, depth));
       }
       for (uint32_t i = 0; i < tiling_.tiles_down; ++i) {
-        const Value left = load_operand(shared, buffer, 0, i, depth);
+        const Value left = load_operand(shared, 0, i, depth);
         for (uint32_t j = 0; j < tiling_.tiles_across; ++j) {
           Value& sum = sums[i * tiling_.tiles_across + j];
           sum = tile_mul_add(left, right[j], sum);
@@ -162,7 +159,7 @@ class TiledMatmul {
       }
       barrier();
       const uint32_t total = tile_.m * runs_per_row;
-      const uint32_t count = std::clamp(total / subgroup_size_, 1U, unroll);
+      const uint32_t count = std::gcd(std::max(total / subgroup_size_, 1U), unroll);
       loop(local_index() % subgroup_size_, total, count * subgroup_size_, [&](Value first) {
         std::vector<MatmulBlock::Run> runs;
         for (uint32_t i = 0; i < count; ++i) {
@@ -195,7 +192,7 @@ std::vector<MatmulBlock::Kernel> kernels_with_tiles(const MatmulProblem& problem
   for (const Tiling& tiling : tilings) {
     const TiledMatmul matmul(problem, *tile, tiling, features.subgroup_size);
     const uint32_t products = tiling.tiles_down * tiling.tiles_across * tiling.tiles_deep;
-    const bool is_short = tiling.tiles_deep <= 4 && products <= 16 && tiling.buffers == 1;
+    const bool is_short = tiling.tiles_deep == 4 && products <= 16;
     if (matmul.fits(features) && (is_short || launcher.unroll(products) == products)) {
       kernels.push_back(matmul.kernel(launcher.unroll(runs_per_round)));
     }

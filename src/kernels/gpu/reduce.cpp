@@ -90,7 +90,8 @@ class RowKernel {
   int64_t count_parts() const {
     if (!stores_rows_ || reductions_.size() > 1 || ColumnWalk::is_window(job_)) return 1;
     const int64_t steps = ceil_div(extent(job_, job_.inner), span());
-    const int64_t to_fill = ceil_div(launcher_.compute_units() * groups_per_unit, groups());
+    const int64_t to_fill =
+        launcher_.compute_units() * (columns_ ? groups_per_unit / 2 : groups_per_unit) / groups();
     return std::max(std::min(steps / steps_per_part, to_fill), ceil_div(steps, max_steps));
   }
 
