@@ -39,11 +39,6 @@ Array upload(std::span<const std::byte> bytes, DType held, const Shape& shape, D
   return from_bytes(converted, shape, dtype, device);
 }
 
-Array converted(const Array& array, DType dtype, const Device& device) {
-  if (array.device().supports(dtype)) return astype(array, dtype).to(device);
-  return astype(array.to(device), dtype);
-}
-
 nb::object asarray(nb::handle object, std::optional<DType> dtype,
                    const std::optional<Device>& device, std::optional<bool> copy) {
   const bool is_array = nb::isinstance<Array>(object);
@@ -65,7 +60,7 @@ nb::object asarray(nb::handle object, std::optional<DType> dtype,
 Array to_array(nb::handle object, std::optional<DType> dtype, const std::optional<Device>& device) {
   if (nb::isinstance<Array>(object)) {
     const auto array = nb::cast<Array>(object);
-    return converted(array, dtype.value_or(array.dtype()), device ? *device : array.device());
+    return astype(array, dtype.value_or(array.dtype()), device ? *device : array.device());
   }
   const auto target = [&] { return device ? *device : *as_device(nb::none()); };
   if (PyFloat_CheckExact(object.ptr()) && is_floating(dtype.value_or(f32))) {

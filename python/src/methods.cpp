@@ -43,7 +43,7 @@ void bind_conversions(nb::class_<Array>& array) {
           "dtype"_a, nb::kw_only(), "copy"_a = true, "The elements converted to `dtype`.")
       .def("to", to, "device"_a = nb::none(), "dtype"_a = nb::none(),
            "The same values on another device, or of another type.")
-      .def("to", astype, "dtype"_a)
+      .def("to", nb::overload_cast<Self, DType>(astype), "dtype"_a)
       .def("copy", dlpack::unshared,
            "An array of the same values, which may be assigned to on its own.");
 }
@@ -63,7 +63,9 @@ void bind_views(nb::class_<Array>& array) {
            nb::sig("def transpose(self, *axes: int | collections.abc.Sequence[int] | None) -> "
                    "weft._core.Array"),
            "A view with the axes in this order, or reversed.")
-      .def("flatten", flat, "The elements along one axis.")
+      .def(
+          "flatten", [=](Self self) { return dlpack::unshared(flat(self)); },
+          "A copy of the elements along one axis.")
       .def("ravel", flat, "The elements along one axis.")
       .def("swapaxes", swapaxes, "axis1"_a, "axis2"_a, "A view with two axes swapped.")
       .def("squeeze", squeeze, "axis"_a = nb::none(), "Drops these axes of size 1, or all such.");

@@ -10,6 +10,7 @@
 #include "nn/spatial.h"
 #include "nn/taps.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 #include "weft/nn/functional.h"
 
 namespace weft::nn {
@@ -156,7 +157,7 @@ Array interpolate(const Array& x, const InterpolateOptions& options) {
     if (resizing.to == resizing.from && resizing.factor.value_or(1) == 1) continue;
     y = (x.dtype() == f64 ? resample<double> : resample<float>)(y, axis + 2, resizing);
   }
-  return mode.blends() ? in_type_of(x, y) : y;
+  return ops::unshared(operation, mode.blends() ? in_type_of(x, y) : y);
 }
 
 }  // namespace weft::nn

@@ -5,6 +5,7 @@
 #include "core/format.h"
 #include "ops/nodes.h"
 #include "ops/padding.h"
+#include "ops/picking.h"
 #include "weft/nn/functional.h"
 
 namespace weft::nn {
@@ -85,7 +86,7 @@ Array pad(const Array& x, const std::vector<int64_t>& widths, std::string_view m
     after[axis] = widths[2 * pair + 1];
     check_widths(x, axis, before[axis], after[axis]);
   }
-  if (mode == "constant") return ops::padded("pad", x, before, after, value);
+  if (mode == "constant") return ops::unshared("pad", ops::padded("pad", x, before, after, value));
   if (value && std::visit([](auto number) { return number != 0; }, value->value())) {
     fail<ValueError>(R"(pad: a value needs mode "constant", not "{}".)", mode);
   }

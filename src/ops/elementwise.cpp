@@ -123,7 +123,7 @@ Array shift(std::string_view operation, ScalarOp op, const Operand& a, const Ope
 }
 
 Array rounded(std::string_view operation, ScalarOp op, const Array& x) {
-  return is_floating(x.dtype()) ? unary(operation, op, x, x.dtype()) : x;
+  return is_floating(x.dtype()) ? unary(operation, op, x, x.dtype()) : ops::unshared(operation, x);
 }
 
 Array classify(std::string_view operation, ScalarOp op, const Array& x, bool of_integers) {
@@ -148,8 +148,14 @@ bool is_beyond(const Operand& bound, DType dtype, int end) {
 
 Array astype(const Array& x, DType dtype) { return ops::convert("astype", x, dtype); }
 
+Array astype(const Array& x, DType dtype, const Device& device) {
+  // The narrower type travels, so that f64 can leave or reach a device that lacks it.
+  const bool casts_first = x.device().supports(dtype) && itemsize(dtype) <= itemsize(x.dtype());
+  return casts_first ? astype(x, dtype).to(device) : astype(x.to(device), dtype);
+}
+
 Array abs(const Array& x) {
-  return x.dtype() == boolean ? x : unary("abs", ScalarOp::abs, x, x.dtype());
+  return x.dtype() == boolean ? ops::unshared("abs", x) : unary("abs", ScalarOp::abs, x, x.dtype());
 }
 Array negative(const Array& x) {
   return unary("negative", ScalarOp::negative, x, require_number("negative", x.dtype()));
@@ -160,7 +166,7 @@ Array positive(const Array& x) {
 }
 Array real(const Array& x) { return x; }
 Array imag(const Array& x) { return ops::constant("imag", 0, x.shape(), x.dtype(), x.device()); }
-Array conj(const Array& x) { return x; }
+Array conj(const Array& x) { return ops::unshared("conj", x); }
 Array sign(const Array& x) {
   return unary("sign", ScalarOp::sign, x, require_number("sign", x.dtype()));
 }

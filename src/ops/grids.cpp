@@ -6,6 +6,7 @@
 #include "core/convert.h"
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace {
@@ -80,7 +81,8 @@ std::vector<Array> meshgrid(const std::vector<Array>& arrays, std::string_view i
   std::vector<Array> grids;
   grids.reserve(arrays.size());
   for (size_t i = 0; i < arrays.size(); ++i) {
-    grids.push_back(ops::along_axis("meshgrid", arrays[i], shape, partner(i)));
+    grids.push_back(
+        ops::along_axis("meshgrid", ops::unshared("meshgrid", arrays[i]), shape, partner(i)));
   }
   return grids;
 }

@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/picking.h"
 
 namespace weft {
 namespace {
@@ -36,7 +37,8 @@ class Reduction {
       return ops::constant(operation_, is_one, result_, dtype, x_.device());
     }
     const Array values = ops::convert(operation_, x_, dtype);
-    return count() == 1 ? ops::reshaped(operation_, values, result_) : node(op, values, dtype);
+    if (count() > 1) return node(op, values, dtype);
+    return ops::unshared(operation_, ops::reshaped(operation_, values, result_));
   }
 
   Array extreme(ReduceOp op) const {
@@ -91,7 +93,7 @@ Array variance(std::string_view operation, const Array& x, const Axes& axes, boo
 }
 
 Array scan(std::string_view operation, ReduceOp op, const Array& x, int axis) {
-  if (x.shape(axis) == 1) return x;
+  if (x.shape(axis) == 1) return ops::unshared(operation, x);
   if (x.dtype() == boolean) return astype(scan(operation, op, astype(x, i32), axis), boolean);
   const Array rows = swapaxes(x, axis, -1);
   return swapaxes(ops::make(operation, graph::Scan{op}, rows.shape(), rows.dtype(), {rows}), axis,

@@ -92,6 +92,16 @@ def test_results_do_not_follow_shared_memory():
         weft.repeat(x, 1),
         weft.roll(x, 0),
         weft.pad(x, 0),
+        weft.sum(x, axis=()),
+        weft.max(x[None], axis=0),
+        weft.cumulative_sum(x[None], axis=0)[0],
+        weft.take(x[None], 0, axis=0),
+        weft.conj(x),
+        weft.meshgrid(x)[0],
+        x.flatten(),
+        weft.nn.functional.pad(x, (0, 0)),
+        weft.nn.functional.max_pool1d(x[None], 1)[0],
+        weft.nn.functional.interpolate(x[None, None], 4)[0, 0],
         weft.reshape(x, 4, copy=True),
         weft.from_dlpack(tensor, copy=True),
         weft.zeros(4, device="cpu"),
@@ -101,6 +111,13 @@ def test_results_do_not_follow_shared_memory():
     for result in results:
         assert_equal(result, [0, 1, 2, 3])
     assert_equal(x[::-1], [13, 12, 11, 10])
+
+
+def test_functions_that_change_nothing_still_copy():
+    source = np.ones(2, bool)
+    results = [each(weft.from_dlpack(source)) for each in (abs, weft.floor, weft.round)]
+    source[:] = False
+    assert [result.tolist() for result in results] == [[True, True]] * 3
 
 
 def test_assignment_leaves_shared_memory_alone():

@@ -49,6 +49,8 @@ Array tril(const Array& x, int64_t k = 0);
 Array triu(const Array& x, int64_t k = 0);
 
 Array astype(const Array& x, DType dtype);
+/// On `device`, which need not have the type of `x`.
+Array astype(const Array& x, DType dtype, const Device& device);
 DType result_type(DType a, DType b);
 /// The type of an array of type `a` after arithmetic with the host number `b`.
 DType result_type(DType a, Scalar b);

@@ -63,12 +63,6 @@ Named<Variable> variables(const Module& module, const std::vector<Role>& roles,
   return found;
 }
 
-/// The cast is made where both types are known, so that f64 can leave or reach the CPU.
-Array converted(const Array& x, const Device& device, DType dtype) {
-  const bool cast_first = x.device().supports(dtype) && itemsize(dtype) <= itemsize(x.dtype());
-  return cast_first ? astype(x, dtype).to(device) : astype(x.to(device), dtype);
-}
-
 void add_fault(std::string& faults, std::string_view title, std::vector<std::string> keys) {
   constexpr size_t most_shown = 20;
   if (keys.empty()) return;
@@ -185,7 +179,7 @@ IncompatibleKeys Module::load_state_dict(const Named<Array>& state, bool strict)
   }
   for (auto& [variable, value] : assignments) {
     const Array old = variable.get();
-    value = ops::unshared("load_state_dict", converted(value, old.device(), old.dtype()));
+    value = ops::unshared("load_state_dict", astype(value, old.dtype(), old.device()));
   }
   store(assignments);
   return passed_over;
@@ -200,7 +194,7 @@ Module& Module::to(const std::optional<Device>& device, std::optional<DType> dty
            variables(*this, {Role::parameter, Role::buffer, Role::transient_buffer}))) {
     const Array old = variable.get();
     const DType type = is_floating(old.dtype()) ? dtype.value_or(old.dtype()) : old.dtype();
-    assignments.emplace_back(variable, converted(old, device.value_or(old.device()), type));
+    assignments.emplace_back(variable, astype(old, type, device.value_or(old.device())));
   }
   store(assignments);
   return *this;
