@@ -133,13 +133,12 @@ class Contraction {
     const auto matrices = [&](const Factor& factor, const std::string& outer) {
       const Shape shape{shape_of(batch).elements(), shape_of(outer).elements(),
                         shape_of(inner).elements()};
-      const Array stacked = reshaped(operation_, arranged(factor, batch + outer + inner), shape);
-      return dtype_ == boolean ? astype(stacked, f32) : stacked;
+      return reshaped(operation_, arranged(factor, batch + outer + inner), shape);
     };
     const Array result = matmul_transposed(operation_, matrices(a, rows), matrices(b, columns),
-                                           dtype_ == boolean ? f32 : partial_type(dtype_));
+                                           partial_type(dtype_));
     const std::string labels = batch + rows + columns;
-    return {reshaped(operation_, astype(result, partial_type(dtype_)), shape_of(labels)), labels};
+    return {reshaped(operation_, result, shape_of(labels)), labels};
   }
 
   Factor elementwise_product(const Factor& a, const Factor& b) const {

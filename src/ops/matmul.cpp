@@ -5,8 +5,6 @@ namespace weft {
 namespace {
 
 DType product_type(std::string_view operation, DType input, std::optional<DType> asked) {
-  if (input == boolean)
-    fail<TypeError>("{}: bool is not supported. Convert with astype.", operation);
   const DType wide = input == f16 || input == bf16 ? f32 : input == i8 ? i32 : input;
   if (asked && *asked != input && *asked != wide) {
     fail<TypeError>(
@@ -41,6 +39,12 @@ Array ops::matmul_transposed(std::string_view operation, const Array& a, const A
                              std::optional<DType> out_dtype) {
   const DType input = result_type(a.dtype(), b.dtype());
   const DType output = product_type(operation, input, out_dtype);
+  if (input == boolean) {
+    // A count in floats cannot wrap round to 0.
+    const Array counts =
+        matmul_transposed(operation, convert(operation, a, f32), convert(operation, b, f32));
+    return convert(operation, counts, boolean);
+  }
   const Shape batch = broadcast_shapes(operation, leading(a.shape(), 2), leading(b.shape(), 2));
   const int64_t m = a.shape(-2);
   const int64_t n = b.shape(-2);

@@ -111,8 +111,6 @@ TEST_CASE("matmul errors") {
   CHECK_RAISES(ValueError, matmul(x, array({})), "matmul: both arrays need an axis");
   CHECK_RAISES(ValueError, matmul(array({2, 1, 1}), array({3, 1, 1})),
                "batch axes do not broadcast");
-  CHECK_RAISES(TypeError, matmul(array({2}, boolean), array({2}, boolean)),
-               "matmul: bool is not supported");
   CHECK_RAISES(TypeError, matmul(array({2}), array({2}), f16),
                "matmul: f32 inputs cannot give f16");
 }

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import weft
 from support import (
-    DTYPES,
     FLOATS,
     assert_equal,
     assert_sum_close,
@@ -40,7 +39,7 @@ def some_broadcast(rng, shape):
 
 
 def test_matmul(check, device, sweep, rng):
-    for dtype in sweep(dtypes_of(device, DTYPES[1:]) * 3, 1):
+    for dtype in sweep(dtypes_of(device) * 3, 1):
         batch, (m, k, n) = random_shape(rng, 2, high=3), random_shape(rng, 3, high=20)
         a = (*some_broadcast(rng, batch), m, k) if rng.integers(4) else (k,)
         b = (*some_broadcast(rng, batch), k, n) if rng.integers(4) else (k,)
