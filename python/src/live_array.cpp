@@ -1,11 +1,20 @@
 #include "live_array.h"
 
+#include "weft/error.h"
+
 namespace weft::python {
 
 bool synchronize_if_live(nb::handle array) noexcept {
   static const nb::handle plain = nb::type<Array>();
   if (array.type().is(plain) || !nb::isinstance<LiveArray>(array)) return false;
-  nb::inst_ptr<LiveArray>(array)->synchronize();
+  LiveArray& live = *nb::inst_ptr<LiveArray>(array);
+  try {
+    live.synchronize();
+  } catch (const DeviceError&) {
+    // A signal handler interrupted the call that updates the variable. Until that ends there is no
+    // value, and using the array raises.
+    live.Array::operator=(Array());
+  }
   return true;
 }
 

@@ -83,7 +83,7 @@ class _Compiled:
         self._function = function
         self._guard = Guard([])
         self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A signal handler may call it too.
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)

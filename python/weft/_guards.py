@@ -4,7 +4,7 @@ import functools
 import operator
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain
 from pathlib import PurePath
 from types import CellType, CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType
@@ -12,6 +12,7 @@ from typing import Any
 
 from weft._core import Array
 from weft._core.nn_modules import Excerpt
+from weft._trees import host_contents
 
 _UNSET = object()
 _LEAVES = (type(None), int, float, str, bytes)
@@ -112,7 +113,7 @@ class Guard:
     def __init__(self, roots: list[Any]) -> None:
         self.arrays: dict[int, Array] = {}
         self._watches: list[Watch] = []
-        self._host_arrays: list[tuple[Any, bytes]] = []
+        self._host_arrays: list[tuple[Any, Hashable]] = []
         self._own_packages = set(map(_package_of, roots)) - {"weft", *sys.stdlib_module_names}
         seen: dict[int, Any] = {}
         pending = list(roots)
@@ -123,7 +124,7 @@ class Guard:
                 pending.extend(self._visit(thing))
 
     def holds(self) -> bool:
-        if self._host_arrays and any(array.tobytes() != old for array, old in self._host_arrays):
+        if self._host_arrays and any(host_contents(host) != old for host, old in self._host_arrays):
             return False
         return all(map(Watch.holds, self._watches))
 
@@ -141,7 +142,6 @@ class Guard:
 
     def _visit(self, thing: Any) -> Iterable[Any]:
         """Watches the places in `thing`, and gives what they hold."""
-        numpy = sys.modules.get("numpy")
         if type(thing) is Array or isinstance(thing, Excerpt):
             self.arrays[id(thing)] = thing
         elif type(thing) in _WRAPPERS:
@@ -150,8 +150,8 @@ class Guard:
             return self._visit_function(thing)
         elif isinstance(thing, type):
             return self._visit_class(thing)
-        elif numpy is not None and isinstance(thing, numpy.ndarray):
-            self._host_arrays.append((thing, thing.tobytes()))
+        elif (contents := host_contents(thing)) is not None:
+            self._host_arrays.append((thing, contents))
         elif not isinstance(thing, ModuleType):
             return chain(self._visit_items(thing), self._visit_instance(thing))
         return ()

@@ -1,5 +1,6 @@
 """Takes nested arguments and results apart into arrays and a template, and puts them together."""
 
+import array
 import dataclasses
 import enum
 import sys
@@ -42,9 +43,20 @@ def _value_key(value: Any) -> Hashable:
         return repr(value)  # It tells -0.0 from 0.0, and makes NaN equal itself.
     if isinstance(value, slice):
         return tuple(map(Constant, (value.start, value.stop, value.step)))
-    numpy = sys.modules.get("numpy")
+    return host_contents(value)
+
+
+def host_contents(value: Any) -> Hashable:
+    """The type, shape and bytes of an array of NumPy's, PyTorch's or Python's. Else None."""
+    numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
     if numpy is not None and isinstance(value, numpy.ndarray | numpy.generic):
         return value.dtype, value.shape, value.tobytes()
+    if torch is not None and isinstance(value, torch.Tensor):
+        readable = value.float() if value.dtype == torch.bfloat16 else value
+        return value.dtype, host_contents(readable.numpy(force=True))
+    if isinstance(value, bytearray | memoryview | array.array):
+        with memoryview(value) as view:
+            return view.format, view.shape, view.tobytes()
     return None
 
 

@@ -5,6 +5,7 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
+import torch
 import weft
 from support import assert_close, assert_equal, random_array
 
@@ -172,6 +173,16 @@ def test_a_numpy_argument_that_is_written_to(array):
     for host in np.zeros((2, 1)):
         f(array(1), host)
         assert host == 7
+
+
+@pytest.mark.parametrize("make", [np.array, torch.tensor, bytearray])
+def test_host_arrays_that_change(array, cpu, make):
+    host = make([1, 2])
+    captures = weft.compile(lambda x: x + weft.asarray(host, weft.float32, device=cpu))
+    takes = weft.compile(lambda x, given: x + weft.asarray(given, weft.float32, device=cpu))
+    for first in (1, 5):
+        host[0] = first
+        assert captures(array(0)).tolist() == takes(array(0), host).tolist() == [first, 2]
 
 
 def test_one_array_passed_twice(array):

@@ -63,6 +63,21 @@ def test_a_signal_handler_cannot_deadlock_an_evaluation(cpu):
     assert "signal handler" in run(cpu, code)
 
 
+def test_a_signal_handler_cannot_use_a_buffer_that_is_being_updated(cpu):
+    code = """
+        norm = weft.nn.BatchNorm1d(side, device=device)
+        step = weft.compile(lambda: norm(product(2000)))
+        mean = norm.running_mean
+        signal.signal(signal.SIGINT, lambda *_: mean + 1)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+        try:
+            step()
+        except ValueError:
+            print(mean.max())
+    """
+    assert run(cpu, code).strip() == "0.0"
+
+
 def test_exit_with_work_queued_and_a_thread_at_work(device):
     code = """
         def work():
