@@ -118,8 +118,8 @@ void bind_variable(nb::module_& module) {
       .def_prop_rw(
           "value", [](const Variable& self) { return self.get(); },
           [](const Variable& self, const Array& value) { self.set(value); },
-          "The array. `v.value += 1` assigns to the variable, but `v.value[0] = 1` only to a "
-          "copy.");
+          "The array. `v.value += 1` assigns to the variable, but `v.value[0] = 1` raises: "
+          "it would change only a copy.");
 }
 
 }  // namespace

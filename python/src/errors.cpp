@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "binding.h"
+#include "core/missing_file.h"
 #include "weft/error.h"
 
 namespace weft::python {
@@ -42,6 +43,8 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     raise_as(PyExc_IndexError, error);
   } catch (const MemoryError& error) {
     raise_as(PyExc_MemoryError, error);
+  } catch (const MissingFile& error) {
+    raise_as(PyExc_FileNotFoundError, error);
   } catch (const IoError& error) {
     raise_as(PyExc_OSError, error);
   } catch (const DeviceError& error) {

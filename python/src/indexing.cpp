@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/format.h"
+#include "weft/interop/dlpack.h"
 #include "weft/ops.h"
 
 namespace weft::python {
@@ -86,7 +87,16 @@ Array take_entries(const AlongAxis& along, const Index& indices) {
   }
   std::vector<Index> index((along.axis + rank) % rank, Slice{});
   index.push_back(indices);
-  return get_item(along.array, index);
+  return dlpack::unshared(get_item(along.array, index));
+}
+
+void assign(nb::handle self, nb::handle key, nb::handle value) {
+  auto& target = nb::cast<Array&>(self);
+  set_item(target, to_index(key), values_for(target, value));
+  synchronize_if_live(self);
+  if (Py_REFCNT(self.ptr()) == 1) {
+    nb::module_::import_("weft._assignment").attr("refuse_if_temporary")(self);
+  }
 }
 
 void bind_items() {
@@ -96,14 +106,9 @@ void bind_items() {
           [](const Array& self, nb::handle key) { return get_item(self, to_index(key)); },
           "key"_a.none(), nb::sig("def __getitem__(self, key: typing.Any, /) -> weft._core.Array"),
           "NumPy's indexing. The result is a value: assigning to either leaves the other as it is.")
-      .def(
-          "__setitem__",
-          [](Array& self, nb::handle key, nb::handle value) {
-            set_item(self, to_index(key), values_for(self, value));
-          },
-          "key"_a.none(), "value"_a,
-          nb::sig("def __setitem__(self, key: typing.Any, value: typing.Any, /) -> None"),
-          "NumPy's assignment, to this array alone: earlier results and views never change.");
+      .def("__setitem__", assign, "key"_a.none(), "value"_a,
+           nb::sig("def __setitem__(self, key: typing.Any, value: typing.Any, /) -> None"),
+           "NumPy's assignment, to this array alone: earlier results and views never change.");
 }
 
 void bind_reads(nb::module_& module) {

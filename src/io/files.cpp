@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "core/format.h"
+#include "core/missing_file.h"
 #include "io/ascii.h"
 
 namespace weft::io {
@@ -29,7 +30,7 @@ bool stays_inside(std::string_view name) {
 }
 
 os::MappedFile map_contents(const fs::path& path) {
-  if (!is_file(path)) fail<IoError>("{}: no such file.", path.string());
+  if (!is_file(path)) fail<MissingFile>("{}: no such file.", path.string());
   os::MappedFile file(path);
   if (file.bytes().empty()) fail<IoError>("{} is empty. Download it again.", path.string());
   if (as_text(file.bytes()).starts_with("version https://git-lfs")) {

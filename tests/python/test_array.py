@@ -18,8 +18,8 @@ def test_every_bound_name_is_exported():
 
 
 def test_every_function_has_a_docstring():
-    for name in weft.__all__:
-        for _, doc, *_ in getattr(getattr(weft, name), "__nb_signature__", [])[:1]:
+    for name in weft._core.__all__:
+        for _, doc, *_ in getattr(getattr(weft._core, name), "__nb_signature__", [])[:1]:
             assert doc, name
 
 
@@ -264,6 +264,40 @@ def test_numpy_methods_and_functions(cpu, rng, call):
     a, values = random_array(rng, (2, 3, 4), "float64", cpu)
     result = np.asarray(call(a))
     np.testing.assert_allclose(result, call(values), rtol=1e-12, atol=1e-13, strict=True)
+
+
+def test_functions_take_host_values(device):
+    host = np.array([[1, 2], [3, 4]], np.float32)
+    a = weft.asarray(host, device=device)
+    for call in (
+        lambda xp, x: xp.add(host, x),
+        lambda xp, x: xp.where(host > 2, x, 0),
+        lambda xp, x: xp.clip(x, min=host[1]),
+        lambda xp, x: xp.concat([x, host]),
+    ):
+        assert call(weft, a).device == device
+        assert_equal(call(weft, a), call(np, host))
+    assert weft.zeros_like(host, device=device).device == device
+
+
+def test_functions_of_host_values_alone(cpu):
+    assert (weft.sqrt(4).item(), weft.sum([1, 2]).item()) == (2, 3)
+    assert pickle.loads(pickle.dumps(weft.exp)) is weft.exp
+    for call in (lambda: weft.exp(None), lambda: weft.copy_into(np.zeros(2), 1)):
+        with pytest.raises(TypeError):
+            call()
+
+
+def test_assigning_to_a_temporary_raises(cpu):
+    a = weft.zeros((2, 2), device=cpu)
+    with pytest.raises(TypeError, match="temporary"):
+        a[0][1] = 1
+    with pytest.raises(TypeError, match="temporary"):
+        a.T[1:] += 1
+    with pytest.raises(TypeError, match="temporary"):
+        weft.Variable(a).value[0] = 1
+    a[0, 1] = 2
+    assert a.tolist() == [[0, 2], [0, 0]]
 
 
 def test_numpy_updates_its_own_array_in_place(cpu):

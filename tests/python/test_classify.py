@@ -125,7 +125,7 @@ def test_bad_arguments(cpu, tmp_path):
     vit, bert = (weft.Classifier.from_pretrained(tmp_path / n, device=cpu) for n in ["vit", "bert"])
     for call, error, message in [
         (lambda: vit.classify([PICTURES[0], b"junk"]), OSError, "input 2 of 2.*not a JPEG"),
-        (lambda: vit.classify("a cat"), OSError, "a cat: no such file"),
+        (lambda: vit.classify("a cat"), FileNotFoundError, "a cat: no such file"),
         (lambda: vit.classify(PICTURES, top_k=0), ValueError, "top_k is 0"),
         (lambda: vit.forward(weft.zeros((1, 3, 16, 32), device=cpu)), ValueError, "3, 32, 32"),
         (lambda: vit.forward(weft.zeros((3, 32, 32), device=cpu)), ValueError, "batch, 3"),

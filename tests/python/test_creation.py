@@ -158,7 +158,7 @@ def test_facts_about_types_are_numpys():
         (lambda: weft.eye(-1), ValueError, "eye"),
         (lambda: weft.tril(weft.ones(3)), ValueError, r"tril: shape \(3,\)"),
         (lambda: weft.meshgrid(weft.ones(3), indexing="yx"), ValueError, "meshgrid: .*'yx'"),
-        (lambda: weft.meshgrid([1, 2]), TypeError, "meshgrid: list"),
+        (lambda: weft.meshgrid("x"), TypeError, "meshgrid: str"),
         (lambda: weft.finfo(weft.int32), ValueError, "finfo"),
         (lambda: weft.iinfo(weft.bool), ValueError, "iinfo"),
         (lambda: weft.isdtype(weft.int32, "integer"), ValueError, "isdtype: .*'integer'"),

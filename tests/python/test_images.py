@@ -118,7 +118,7 @@ def test_a_cut_file_is_refused(kind):
         (b"", OSError, "not a JPEG or PNG"),
         (encoded(picture(4, 4), "GIF"), OSError, "not a JPEG or PNG"),
         (png(60000, 60000, 8, 2, []), OSError, "too large: 60000 x 60000"),
-        ("missing.png", OSError, "missing.png: no such file"),
+        ("missing.png", FileNotFoundError, "missing.png: no such file"),
         (".", OSError, "is a folder"),
         (np.zeros((4, 4, 3)), TypeError, "float64"),
         (np.zeros((3, 8, 8), np.uint8), ValueError, r"\(3, 8, 8\)"),

@@ -166,7 +166,7 @@ def test_broadcast_shapes():
         (lambda x: weft.nonzero(x[0, 0]), ValueError, "nonzero"),
         (lambda x: weft.searchsorted(x, 1), ValueError, "one axis"),
         (lambda x: weft.searchsorted(x[0], 1, side="up"), ValueError, "side"),
-        (lambda x: weft.isin(1, 2), TypeError, "isin"),
+        (lambda x: weft.isin(x, "2"), TypeError, "isin"),
     ],
 )
 def test_bad_arguments(cpu, call, error, message):

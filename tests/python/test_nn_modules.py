@@ -110,7 +110,8 @@ def test_assignments_that_cannot_work_raise():
         nn.init.zeros_(layer.bias[:2])
     with pytest.raises(TypeError, match="is a parameter"):
         layer.bias = nn.ReLU()
-    layer.weight[[0, 2]][0] = 1  # a copy, in PyTorch too
+    rows = layer.weight[[0, 2]]  # a copy, in PyTorch too
+    rows[0] = 1
     assert snapshot(layer) == before
 
 
