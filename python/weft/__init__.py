@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from weft import _array_api, _core, nn, random
+from weft import _array_api, _core, _host_arguments, nn, random
 from weft._compile import compile
 from weft._core import *  # noqa: F403
 from weft._core import internal as _internal
@@ -14,6 +14,8 @@ __array_namespace_info__ = _array_api.NamespaceInfo
 
 bool = _core.bool_
 newaxis = None
+
+globals().update(_host_arguments.array_functions())
 
 # ruff: noqa: F405
 __all__ = [

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/missing_file.h"
 #include "io/files.h"
 #include "models/bert.h"
 #include "models/image_processor.h"
@@ -72,8 +73,8 @@ void require_images(const Inputs& inputs) {
     }
     const auto* path = std::get_if<std::string>(&inputs[i]);
     if (path != nullptr && !io::is_file(*path) && !io::is_folder(*path)) {
-      fail<IoError>("{}: no such file. This model classifies images: name JPEG or PNG files.",
-                    *path);
+      fail<MissingFile>("{}: no such file. This model classifies images: name JPEG or PNG files.",
+                        *path);
     }
   }
 }
