@@ -11,22 +11,23 @@ namespace {
 // In the order of the enumerations.
 constexpr std::array type_names{"none", "bool",   "u32",    "i32",    "i64",    "f32",
                                 "f64",  "words2", "words4", "tile_a", "tile_b", "tile_sum"};
-constexpr std::array op_names{"constant",    "param",      "argument",     "local_index",
-                              "group_index", "add",        "sub",          "mul",
-                              "div",         "rem",        "neg",          "fma",
-                              "mul_high",    "min",        "max",          "abs",
-                              "floor",       "round_even", "sqrt",         "exp2",
-                              "and",         "or",         "xor",          "not",
-                              "shl",         "shr",        "eq",           "ne",
-                              "lt",          "le",         "select",       "convert",
-                              "bitcast",     "join",       "word",         "pack_halves",
-                              "unpack_half", "load",       "store",        "atomic",
-                              "variable",    "get",        "set",          "if",
-                              "else",        "end_if",     "loop",         "break_unless",
-                              "end_loop",    "barrier",    "subgroup_add", "subgroup_shuffle_xor",
-                              "tile_zero",   "tile_load",  "tile_store",   "tile_mul_add"};
+constexpr std::array op_names{"constant",     "param",      "argument",     "local_index",
+                              "group_index",  "add",        "sub",          "mul",
+                              "div",          "rem",        "neg",          "fma",
+                              "mul_high",     "min",        "max",          "abs",
+                              "floor",        "round_even", "sqrt",         "exp2",
+                              "and",          "or",         "xor",          "not",
+                              "shl",          "shr",        "eq",           "ne",
+                              "lt",           "le",         "select",       "convert",
+                              "bitcast",      "join",       "word",         "pack_halves",
+                              "unpack_half",  "load",       "store",        "atomic",
+                              "variable",     "get",        "set",          "if",
+                              "else",         "end_if",     "loop",         "break_unless",
+                              "end_loop",     "barrier",    "subgroup_add", "subgroup_shuffle_xor",
+                              "tile_zero",    "tile_load",  "tile_store",   "tile_mul_add",
+                              "tile_element", "tile_join"};
 static_assert(type_names.size() == static_cast<size_t>(Type::tile_sum) + 1);
-static_assert(op_names.size() == static_cast<size_t>(Op::tile_mul_add) + 1);
+static_assert(op_names.size() == static_cast<size_t>(Op::tile_join) + 1);
 
 std::string describe(const Instruction& instruction) {
   std::string text(to_string(instruction.op));

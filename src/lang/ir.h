@@ -106,6 +106,10 @@ enum class Op : uint8_t {
   tile_load,
   tile_store,    ///< The reverse, of the tile_sum `c`, by rows.
   tile_mul_add,  ///< a × b + c
+
+  // With Features::quad_tiles. A thread holds eight elements of a tile; lang/quads.h says which.
+  tile_element,  ///< f32: the thread's element `literal` of the tile_sum `a`.
+  tile_join,     ///< A tile of the elements in the words4 `a`, and for a tile_sum also in `b`.
 };
 
 enum class Atomic : uint8_t {
@@ -163,6 +167,7 @@ struct Features {
   bool int64 = false;           ///< Without it, kernels compute an i64 as two u32.
   bool float64 = false;
   std::vector<TileShape> tiles;
+  bool quad_tiles = false;  ///< Its 16×16×16 tiles of floats are laid out as lang/quads.h says.
 };
 
 struct Kernel {

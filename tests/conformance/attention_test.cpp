@@ -1,6 +1,8 @@
 // Scaled dot-product attention.
 
 #include "conformance/suite.h"
+#include "ops/internals.h"
+#include "plan/engine.h"
 
 namespace weft::testing {
 namespace {
@@ -46,7 +48,28 @@ const std::vector<AttentionProblem> problems{
     {.dtype = f64, .queries = 34, .keys = 34, .size = 32, .causal = true},
 };
 
+/// The edges of the kernels that keep the softmax in matrix tiles.
+const std::vector<AttentionProblem> problems_for_tiles{
+    {.dtype = f16, .heads = 1, .keys = 3001, .size = 128},
+    {.dtype = f16, .group = 3, .keys = 600, .size = 80, .value_size = 48, .mask = Mask::padding},
+    {.dtype = f16,
+     .group = 2,
+     .keys = 5500,
+     .size = 32,
+     .causal = true,
+     .window = 70,
+     .valid = 5431},
+    {.dtype = bf16, .group = 2, .queries = 7, .keys = 77, .size = 16, .mask = Mask::additive},
+    {.dtype = f16, .queries = 5, .keys = 45, .mask = Mask::boolean, .view = View::stepped},
+    {.dtype = f16, .queries = 5, .keys = 12, .causal = true, .valid = 3, .scale = -0.5},
+    {.dtype = f16, .heads = 19, .queries = 70, .keys = 70, .size = 16, .causal = true},
+    {.dtype = f16, .queries = 30, .keys = 200, .size = 32, .causal = true, .valid = 21},
+    {.dtype = f16, .heads = 1, .queries = 17, .keys = 300, .size = 32, .scale = 3},
+    {.dtype = bf16, .batch = 2, .queries = 37, .keys = 37, .size = 48, .mask = Mask::padding},
+};
+
 const std::vector<AttentionProblem> large_problems{
+    {.dtype = bf16, .heads = 20, .queries = 900, .keys = 900, .size = 32, .causal = true},
     {.queries = 1024, .keys = 1024, .causal = true},
     {.dtype = f16, .heads = 1, .group = 2, .queries = 1000, .keys = 1024, .size = 128},
     {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001},
@@ -70,6 +93,30 @@ TEST_CASE("attention") {
              merge(attention(want * 4, -want, want)));
   });
   table.run();
+}
+
+TEST_CASE("every candidate attention") {
+  constexpr size_t candidates = 4;
+  std::vector<Case> cases;
+  for (const auto& list : {problems, problems_for_tiles}) {
+    for (const AttentionProblem& problem : list) {
+      if (itemsize(problem.dtype) == 2) cases.push_back(attention_case(problem));
+    }
+  }
+  for (const TestDevice& device : test_devices()) {
+    plan::Engine& engine = Internals::engine(device.device);
+    if (!engine.device().capabilities().features.quad_tiles) continue;  // it has one kernel a case
+    const plan::Options usual = engine.options();
+    for (size_t candidate = 0; candidate < candidates; ++candidate) {
+      INFO("candidate ", candidate);
+      plan::Options forced = usual;
+      forced.candidate = candidate;
+      engine.set_options(forced);
+      Runner{.device = device.device, .device_name = device.name}.run(
+          cases, [](const std::string& report) { CHECK_MESSAGE(report.empty(), report); });
+    }
+    engine.set_options(usual);
+  }
 }
 
 }  // namespace

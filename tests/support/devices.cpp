@@ -30,7 +30,10 @@ std::optional<lang::Features> simulated_features(std::string_view name) {
   if (name == "sim8") return desktop_features(8);
   if (name == "sim16") return desktop_features(16);
   if (name == "sim32") {
-    return desktop_features(32, {{f16, 16, 16, 16}, {bf16, 16, 16, 16}, {i8, 16, 16, 32}});
+    lang::Features features =
+        desktop_features(32, {{f16, 16, 16, 16}, {bf16, 16, 16, 16}, {i8, 16, 16, 32}});
+    features.quad_tiles = true;
+    return features;
   }
   if (name == "sim64") return desktop_features(64, {{f16, 16, 16, 16}});
   return {};

@@ -39,6 +39,7 @@ std::string_view missing_feature(const lang::Kernel& kernel, const lang::Instruc
   if (op >= Op::tile_zero && std::ranges::count(features.tiles, kernel.tile) == 0) {
     return "matrix tiles of that shape";
   }
+  if (op >= Op::tile_element && !features.quad_tiles) return "a known layout of its tiles";
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include "backend/cpu/workgroup.h"
 #include "core/format.h"
 #include "core/half.h"
+#include "lang/quads.h"
 
 namespace weft::backend::cpu {
 namespace {
@@ -113,6 +114,36 @@ void zero(const Subgroup& subgroup) {
   std::fill_n(subgroup.tile(subgroup.step.out), tile_elements(subgroup.shape(), Type::tile_sum), 0);
 }
 
+/// Where a thread's element is among those of a tile, which are kept by rows.
+size_t place_in_tile(Type type, uint32_t lane, uint32_t element) {
+  const auto [row, column] = lang::quads::place(type, lane, element);
+  return size_t{row} * lang::quads::side + column;
+}
+
+void take_element(const Subgroup& subgroup) {
+  const uint32_t* const tile = subgroup.tile(subgroup.step.in[0]);
+  uint32_t* const out = reinterpret_cast<uint32_t*>(subgroup.group.data(subgroup.step.out)) +
+                        subgroup.index * lang::quads::lanes;
+  for (uint32_t lane = 0; lane < lang::quads::lanes; ++lane) {
+    out[lane] = tile[place_in_tile(Type::tile_sum, lane, subgroup.step.literal)];
+  }
+}
+
+void join_elements(const Subgroup& subgroup) {
+  const Type type = subgroup.group.instruction(subgroup.step).type;
+  const DType dtype = type == Type::tile_sum ? u32 : subgroup.shape().input;
+  const uint32_t per_argument = sizeof(Words4) / itemsize(dtype);
+  uint32_t* const out = subgroup.tile(subgroup.step.out, type);
+  for (uint32_t element = 0; element < lang::quads::elements; ++element) {
+    const auto words = subgroup.group.view<Words4>(subgroup.step.in.at(element / per_argument));
+    for (uint32_t lane = 0; lane < lang::quads::lanes; ++lane) {
+      const Words4 own = words[subgroup.index * lang::quads::lanes + lane];
+      out[place_in_tile(type, lane, element)] =
+          widen(dtype, reinterpret_cast<const std::byte*>(&own), element % per_argument);
+    }
+  }
+}
+
 /// Copies argument `source`. A select on tiles is a `set`, whose condition is the step's mask.
 template <size_t source>
 void copy(const Subgroup& subgroup) {
@@ -161,11 +192,13 @@ void multiply_add(const Subgroup& subgroup) {
 
 StepFunction find_tile_step(const Signature& signature) {
   if (signature.op == Op::tile_store) return for_each_subgroup<store>;
+  if (signature.op == Op::tile_element) return for_each_subgroup<take_element>;
   if (signature.result < Type::tile_a) return nullptr;
   switch (signature.op) {
     case Op::tile_zero: return for_each_subgroup<zero>;
     case Op::tile_load: return for_each_subgroup<load>;
     case Op::tile_mul_add: return for_each_subgroup<multiply_add>;
+    case Op::tile_join: return for_each_subgroup<join_elements>;
     case Op::mul: return for_each_subgroup<multiply>;
     case Op::get: return for_each_subgroup<copy<0>>;
     case Op::select: return for_each_subgroup<copy<1>>;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/exit.h"
+#include "backend/quad_probe.h"
 #include "backend/vulkan/dispatcher.h"
 #include "backend/vulkan/resources.h"
 #include "backend/vulkan/textures.h"
@@ -21,8 +22,18 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
       : context_(std::move(adapter)), memory_cap_(memory_cap) {}
   ~VulkanDevice() override { drain(); }
 
+  /// Learns what only running a kernel can tell. It takes nothing from the memory that users count.
+  void probe() {
+    if (!may_have_quad_tiles(capabilities_.features)) return;
+    Pool pool{context_.name(), std::nullopt, {.allocate = [this](uint64_t bytes) {
+                return new_block(bytes, Placement::device);
+              }}};
+    VulkanBuffer scratch(quad_probe_bytes, shared_from_this(), pool.acquire(quad_probe_bytes));
+    capabilities_.features.quad_tiles = has_quad_tiles(*this, scratch);
+  }
+
   const DeviceInfo& info() const override { return context_.adapter().info; }
-  const Capabilities& capabilities() const override { return context_.adapter().capabilities; }
+  const Capabilities& capabilities() const override { return capabilities_; }
   MemoryUsage memory() const override { return buffers_.usage(); }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
@@ -127,6 +138,7 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
   }
 
   Context context_;
+  Capabilities capabilities_ = context_.adapter().capabilities;
   std::optional<uint64_t> memory_cap_;
   Allocator allocator_{context_};
   Timeline timeline_{context_};
@@ -156,10 +168,12 @@ std::shared_ptr<SharedDevice> open(Adapter adapter, const OpenOptions& options) 
     hold_to_portable(adapter.info);
     hold_to_portable(adapter.capabilities);
   }
-  return std::shared_ptr<VulkanDevice>(new VulkanDevice(std::move(adapter), options.memory_cap),
-                                       [](const VulkanDevice* device) {
-                                         if (!process_is_exiting()) delete device;
-                                       });
+  const std::shared_ptr<VulkanDevice> device(
+      new VulkanDevice(std::move(adapter), options.memory_cap), [](const VulkanDevice* closed) {
+        if (!process_is_exiting()) delete closed;
+      });
+  device->probe();
+  return device;
 }
 
 }  // namespace weft::backend::vulkan

@@ -4,8 +4,6 @@
 #include <limits>
 #include <numbers>
 
-#include "kernels/gpu/kernels.h"
-
 namespace weft::kernels::gpu {
 namespace {
 
@@ -15,14 +13,16 @@ using Problem = AttentionProblem;
 Value as_signed(Value value) { return bitcast(value, Type::i32); }
 Value at_least_zero(Value value) { return bitcast(max(value, 0), Type::u32); }
 
+/// Whether scores are kept as powers of two, which saves a product for each. Others could overflow
+/// on the way: masks hold the lowest float.
+bool has_binary_scores(const Problem& problem) {
+  return problem.dtype() == f16 &&
+         (!problem.has_mask() || problem.job.terms[Problem::mask].dtype == boolean);
+}
+
 }  // namespace
 
 Value lowest_score() { return constant(Type::f32, std::numeric_limits<float>::lowest()); }
-
-// The difference comes first: masks hold the lowest float, which would overflow if it were scaled.
-Value softmax_weight(Value score, Value maximum) {
-  return exp2((score - maximum) * std::numbers::log2e);
-}
 
 AttentionBlock::AttentionBlock(const AttentionProblem& problem, Launcher& launcher, uint32_t rows,
                                Value group)
@@ -84,8 +84,15 @@ Value AttentionBlock::window() const {
 }
 
 Value AttentionBlock::scale() const {
-  const auto bits = std::bit_cast<uint32_t>(problem_.job.attention.scale);
+  const double unit = has_binary_scores(problem_) ? std::numbers::log2e : 1;
+  const auto bits =
+      std::bit_cast<uint32_t>(static_cast<float>(problem_.job.attention.scale * unit));
   return bitcast(expression_.launcher().shared_param(-2, bits), Type::f32);
+}
+
+Value AttentionBlock::weight(Value score, Value maximum) const {
+  const Value difference = score - maximum;
+  return exp2(has_binary_scores(problem_) ? difference : difference * std::numbers::log2e);
 }
 
 Point AttentionBlock::at_row(Value row, Axis along, uint32_t width) const {
@@ -96,26 +103,27 @@ Point AttentionBlock::at_row(Value row, Axis along, uint32_t width) const {
   return at;
 }
 
-Values AttentionBlock::load_query(Value row, Value offset) const {
-  Point at = at_row(row, Problem::size, problem_.width(Problem::size));
+Values AttentionBlock::load_query(Value row, Value offset, uint32_t width) const {
+  Point at = at_row(row, Problem::size, width);
   at.coordinates[Problem::size] = offset;
   return expression_.evaluate(Problem::queries, at);
 }
 
-Values AttentionBlock::load_at_key(int term, Axis along, Value key, Value offset) const {
-  Point at = expression_.point(Problem::only(along), problem_.width(along));
+Values AttentionBlock::load_at_key(int term, Axis along, Value key, Value offset,
+                                   uint32_t width) const {
+  Point at = expression_.point(Problem::only(along), width);
   at.coordinates = origin_.coordinates;
   at.coordinates[Problem::key] = min(key, max(end_key(), 1) - 1);
   at.coordinates.at(along) = offset;
   return expression_.evaluate(term, at);
 }
 
-Values AttentionBlock::load_key(Value key, Value offset) const {
-  return load_at_key(Problem::keys, Problem::size, key, offset);
+Values AttentionBlock::load_key(Value key, Value offset, uint32_t width) const {
+  return load_at_key(Problem::keys, Problem::size, key, offset, width);
 }
 
-Values AttentionBlock::load_value(Value key, Value offset) const {
-  return load_at_key(Problem::values, Problem::value_size, key, offset);
+Values AttentionBlock::load_value(Value key, Value offset, uint32_t width) const {
+  return load_at_key(Problem::values, Problem::value_size, key, offset, width);
 }
 
 Value AttentionBlock::score(Value row, Value key, Value product) const {
@@ -158,11 +166,6 @@ void AttentionBlock::store(Value row, Value offset, const Values& sums, Value to
     for (const Value sum : sums) results.push_back(select(total == 0, 0, sum * inverse));
     expression_.store(problem_.job.stores[0].access, problem_.dtype(), at, results);
   });
-}
-
-void attention(const Job& job, Launcher& launcher) {
-  const AttentionProblem problem(job);
-  if (!attention_with_tiles(problem, launcher)) attention_with_registers(problem, launcher);
 }
 
 }  // namespace weft::kernels::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the two attention kernels share. The query heads of one kv head read the same keys, so they
+// What the attention kernels share. The query heads of one kv head read the same keys, so they
 // are rows of one problem: row r is query r / group of head r % group.
 
 #include "kernels/gpu/expression.h"
@@ -31,8 +31,6 @@ struct AttentionProblem : AttentionTerms {
 
 /// The running maximum starts here, not at -inf, so that differences of it are never NaN.
 Value lowest_score();
-/// e to the power `score - maximum`.
-Value softmax_weight(Value score, Value maximum);
 
 /// The rows of one group.
 class AttentionBlock {
@@ -45,15 +43,17 @@ class AttentionBlock {
 
   // `row` counts from the block's first. Rows and keys past the end repeat the last one, and
   // `offset` must be inside the head.
-  Values load_query(Value row, Value offset) const;
-  Values load_key(Value key, Value offset) const;
-  Values load_value(Value key, Value offset) const;
+  Values load_query(Value row, Value offset, uint32_t width) const;
+  Values load_key(Value key, Value offset, uint32_t width) const;
+  Values load_value(Value key, Value offset, uint32_t width) const;
 
   Value scale() const;
   /// The scaled and masked score for a product; -inf if the row may not see the key.
   Value score(Value row, Value key, Value product) const;
   /// Whether `score` would only scale the products of all rows with the keys [first, end).
   Value sees_all(Value first, Value end) const;
+  /// The softmax's term for `score`, relative to that for `maximum`.
+  Value weight(Value score, Value maximum) const;
 
   Value has_row(Value row) const;
   /// The row's number among those of all heads.
@@ -70,7 +70,7 @@ class AttentionBlock {
   Value query_of(Value row) const;
   Value horizon(Value row) const;
   Point at_row(Value row, Axis along, uint32_t width) const;
-  Values load_at_key(int term, Axis along, Value key, Value offset) const;
+  Values load_at_key(int term, Axis along, Value key, Value offset, uint32_t width) const;
 
   const AttentionProblem& problem_;
   Expression expression_;

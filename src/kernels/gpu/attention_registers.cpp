@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/gpu/attention_block.h"
+#include "kernels/gpu/attention_splits.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -14,7 +14,6 @@ using namespace lang;
 using Problem = AttentionProblem;
 
 constexpr uint32_t max_rows = 4;
-constexpr int64_t max_splits = 64;
 constexpr int64_t attention_groups_per_unit = 4;
 /// Loads that a thread has in flight in one turn of a loop.
 constexpr uint32_t loads_in_flight = 8;
@@ -38,9 +37,10 @@ Values zeros(size_t count) { return Values(count, constant(Type::f32, 0)); }
 
 class RegisterAttention {
  public:
-  RegisterAttention(const Problem& problem, Launcher& launcher)
+  RegisterAttention(const Problem& problem, Launcher& launcher, uint32_t rows, int64_t splits)
       : problem_(problem),
-        launcher_(launcher),
+        splits_(problem, launcher, splits),
+        rows_(rows),
         threads_(launcher.default_threads()),
         unroll_(launcher.unroll(loads_in_flight)),
         width_(problem.width(Problem::value_size)) {
@@ -48,40 +48,20 @@ class RegisterAttention {
     slices_.stride = power_of_two_for(runs, threads_);
     slices_.size = threads_ / slices_.stride;
     passes_ = static_cast<uint32_t>(ceil_div(runs, slices_.stride));
-
-    const int64_t chunks = ceil_div(problem.length(Problem::key), threads_);
-    const int64_t units = launcher.compute_units();
-    rows_ = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
-    while (rows_ > 1 && problem.groups(rows_) * chunks < units) rows_ /= 2;
-    const int64_t to_fill = attention_groups_per_unit * units / problem.groups(rows_);
-    splits_ = std::clamp<int64_t>(std::min(chunks, to_fill), 1, max_splits);
   }
 
-  void launch() {
-    if (splits_ > 1) {
-      partials_ =
-          launcher_.add_scratch(problem_.heads() * problem_.rows() * splits_ * record() * 4);
-    }
-    launcher_.launch("attention", threads_, problem_.groups(rows_) * splits_,
-                     [&](Value group) { trace(group); });
-    if (splits_ == 1) return;
-    const uint32_t threads = power_of_two_for(problem_.length(Problem::value_size), threads_);
-    launcher_.launch("attention_combine", threads, problem_.groups(1),
-                     [&](Value group) { trace_combine(group); });
+  void launch() const {
+    splits_.launch("attention", threads_, rows_, 1,
+                   [&](const AttentionBlock& block, Value split, Value) { trace(block, split); });
   }
 
  private:
-  /// A split's result for a row: its sums, then its maximum and its total.
-  uint32_t record() const { return problem_.length(Problem::value_size) + 2; }
   Value value_offset(uint32_t pass) const {
     return (slices_.number() + pass * slices_.stride) * width_;
   }
   size_t sums_per_row() const { return size_t{passes_} * width_; }
 
-  void trace(Value group) const {
-    const Value splits = splits_ > 1 ? word_param(splits_) : word_constant(1);
-    const Value split = group % splits;
-    const AttentionBlock block(problem_, launcher_, rows_, group / splits);
+  void trace(const AttentionBlock& block, Value split) const {
     const Span queries = stage_queries(block);
     const Span weights = Span::shared(f32, threads_ * rows_);
     TeamReducer reducer;
@@ -90,7 +70,7 @@ class RegisterAttention {
     const Variables totals(zeros(rows_));
     const Variables sums(zeros(rows_ * sums_per_row()));
     // Splits take chunks in turn, which shares the keys out evenly whatever their number.
-    loop(block.first_key() + split * threads_, block.end_key(), splits * threads_,
+    loop(block.first_key() + split * threads_, block.end_key(), splits_.count() * threads_,
          [&](Value chunk) {
            std::vector<Values> peaks;
            const Values scores = score_key(block, queries, chunk + local_index());
@@ -103,8 +83,8 @@ class RegisterAttention {
            Values weight;
            for (uint32_t row = 0; row < rows_; ++row) {
              const Value raised = max(maximum[row], peaks[row][0]);
-             const Value decay = softmax_weight(std::exchange(maximum[row], raised), raised);
-             weight.push_back(softmax_weight(scores[row], raised));
+             const Value decay = block.weight(std::exchange(maximum[row], raised), raised);
+             weight.push_back(block.weight(scores[row], raised));
              total[row] = fma(total[row], decay, weight[row]);
              for (size_t i = row * sums_per_row(); i < (row + 1) * sums_per_row(); ++i)
                sum[i] = sum[i] * decay;
@@ -119,7 +99,7 @@ class RegisterAttention {
     const Values total = reducer.sum(totals.get(), f32, {threads_, 1});
     const Values sum = reducer.sum(sums.get(), f32, slices_);
     const Values maximum = maxima.get();
-    when(slices_.lane() == 0, [&] { store(block, split, splits, sum, maximum, total); });
+    when(slices_.lane() == 0, [&] { store(block, split, sum, maximum, total); });
   }
 
   Span stage_queries(const AttentionBlock& block) const {
@@ -127,7 +107,7 @@ class RegisterAttention {
     const uint32_t width = problem_.width(Problem::size);
     const Span queries = Span::shared(f32, rows_ * size);
     loop(local_index() * width, rows_ * size, threads_ * width, [&](Value element) {
-      queries.store(element, block.load_query(element / size, element % size));
+      queries.store(element, block.load_query(element / size, element % size, width));
     });
     barrier();
     return queries;
@@ -138,7 +118,7 @@ class RegisterAttention {
     const uint32_t width = problem_.width(Problem::size);
     Values scores =
         fold_range(size / width, unroll_, zeros(rows_), [&](Value run, Values products) {
-          const Values elements = block.load_key(key, run * width);
+          const Values elements = block.load_key(key, run * width, width);
           for (uint32_t row = 0; row < rows_; ++row) {
             const Values query = queries.load(run * width + row * size, width);
             for (uint32_t i = 0; i < width; ++i)
@@ -159,7 +139,8 @@ class RegisterAttention {
       const Value key = slices_.lane() + turn * slices_.size;
       const Values weight = weights.load(key * rows_, rows_);
       for (uint32_t pass = 0; pass < passes_; ++pass) {
-        const Values elements = block.load_value(chunk + key, min(value_offset(pass), last_run));
+        const Values elements =
+            block.load_value(chunk + key, min(value_offset(pass), last_run), width_);
         for (uint32_t i = 0; i < rows_ * width_; ++i) {
           Value& sum = sums[i / width_ * sums_per_row() + pass * width_ + i % width_];
           sum = fma(weight[i / width_], elements[i % width_], sum);
@@ -169,78 +150,36 @@ class RegisterAttention {
     });
   }
 
-  void store(const AttentionBlock& block, Value split, Value splits, const Values& sums,
-             const Values& maxima, const Values& totals) const {
-    const uint32_t size = problem_.length(Problem::value_size);
+  void store(const AttentionBlock& block, Value split, const Values& sums, const Values& maxima,
+             const Values& totals) const {
     for (uint32_t part = 0; part < rows_ * passes_; ++part) {
       const uint32_t row = part / passes_;
       const Value offset = value_offset(part % passes_);
       const auto first = sums.begin() + static_cast<ptrdiff_t>(part) * width_;
-      const Values run(first, first + width_);
-      if (splits_ == 1) {
-        block.store(word_constant(row), offset, run, totals[row]);
-        continue;
-      }
-      when(block.has_row(word_constant(row)) & (offset < size), [&] {
-        const Span partials = launcher_.buffer(partials_, f32);
-        const Value start = (block.global_row(word_constant(row)) * splits + split) * record();
-        for (uint32_t i = 0; i < width_; ++i) partials.store(start + offset + i, run[i]);
-        when(offset == 0, [&] {
-          partials.store(start + size, maxima[row]);
-          partials.store(start + size + 1, totals[row]);
-        });
-      });
+      splits_.store(block, split, word_constant(row), offset,
+                    {maxima[row], totals[row], {first, first + width_}});
     }
   }
 
-  /// A group for each row, and a thread for each element of it.
-  void trace_combine(Value group) const {
-    const uint32_t size = problem_.length(Problem::value_size);
-    const AttentionBlock block(problem_, launcher_, 1, group);
-    const Span partials = launcher_.buffer(partials_, f32);
-    const Value splits = word_param(splits_);
-    const Value first = block.global_row(word_constant(0)) * splits;
-    loop(local_index(), size, group_threads(), [&](Value offset) {
-      const Variable maximum(lowest_score());
-      const Variables state(zeros(2));
-      loop(0, splits, unroll_, [&](Value next) {
-        Value peak = maximum.get();
-        Values merged = state.get();
-        for (uint32_t i = 0; i < unroll_; ++i) {
-          const Value start = (first + min(next + i, splits - 1)) * record();
-          const Value own_peak = partials.load(start + size);
-          const Value raised = max(peak, own_peak);
-          const Value decay = softmax_weight(std::exchange(peak, raised), raised);
-          const Value weight = softmax_weight(own_peak, raised);
-          merged = select_all(next + i < splits,
-                              {fma(partials.load(start + offset), weight, merged[0] * decay),
-                               fma(partials.load(start + size + 1), weight, merged[1] * decay)},
-                              merged);
-        }
-        maximum.set(peak);
-        state.set(merged);
-      });
-      const Values merged = state.get();
-      block.store(word_constant(0), offset, {merged[0]}, merged[1]);
-    });
-  }
-
   const Problem& problem_;
-  Launcher& launcher_;
+  AttentionSplits splits_;
+  uint32_t rows_;
   uint32_t threads_;  ///< And keys in a chunk.
   uint32_t unroll_;
   uint32_t width_;  ///< Of a thread's run of the values.
   Team slices_;     ///< The threads that sum the same run, each over its slice of the keys.
   uint32_t passes_ = 1;
-  uint32_t rows_ = 1;
-  int64_t splits_ = 1;
-  int partials_ = -1;
 };
 
 }  // namespace
 
 void attention_with_registers(const AttentionProblem& problem, Launcher& launcher) {
-  RegisterAttention(problem, launcher).launch();
+  const int64_t chunks = ceil_div(problem.length(Problem::key), launcher.default_threads());
+  const int64_t units = launcher.compute_units();
+  uint32_t rows = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
+  while (rows > 1 && problem.groups(rows) * chunks < units) rows /= 2;
+  const int64_t to_fill = attention_groups_per_unit * units / problem.groups(rows);
+  RegisterAttention(problem, launcher, rows, std::min(chunks, to_fill)).launch();
 }
 
 }  // namespace weft::kernels::gpu

@@ -1,6 +1,6 @@
-// Flash attention on the device's matrix instructions. Each subgroup owns one tile's worth of rows.
-// Tiles hide where their elements are, so the softmax happens in shared memory, between the product
-// with the keys and the product with the values.
+// Flash attention on matrix tiles that hide where their elements are. Each subgroup owns one tile's
+// worth of rows, and the softmax happens in shared memory, between the product with the keys and
+// the product with the values.
 
 #include <algorithm>
 
@@ -106,8 +106,9 @@ class TiledAttention {
   Values load_queries(const AttentionBlock& block, const Span& halves) const {
     const Staging staging(tile_.input, rows_, size_);
     staging.fetch([&](Value row, Value offset) {
-      return read_padded(Problem::size, offset,
-                         [&](Value at) { return block.load_query(row, at); });
+      return read_padded(Problem::size, offset, [&](Value at) {
+        return block.load_query(row, at, problem_.width(Problem::size));
+      });
     });
     staging.write(halves, word_constant(0), stride());
     barrier();
@@ -123,8 +124,8 @@ class TiledAttention {
              Value first) const {
     staging.fetch([&](Value key, Value offset) {
       return read_padded(axis, offset, [&](Value at) {
-        return axis == Problem::size ? block.load_key(first + key, at)
-                                     : block.load_value(first + key, at);
+        return axis == Problem::size ? block.load_key(first + key, at, problem_.width(axis))
+                                     : block.load_value(first + key, at, problem_.width(axis));
       });
     });
   }
@@ -168,11 +169,10 @@ class TiledAttention {
     Value raised = before;
     for (const Value score : scores) raised = max(raised, score);
     raised = across_row(raised, ReduceOp::max);
-    const Value decay = softmax_weight(before, raised);
+    const Value decay = block.weight(before, raised);
     Value sum = total.get() * decay;
     Values weights;
-    for (const Value score : scores)
-      sum = sum + weights.emplace_back(softmax_weight(score, raised));
+    for (const Value score : scores) sum = sum + weights.emplace_back(block.weight(score, raised));
     maximum.set(raised);
     total.set(sum);
 

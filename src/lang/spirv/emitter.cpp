@@ -86,6 +86,8 @@ Ref Emitter::translate(const Instruction& instruction) {
     case Op::tile_load:
     case Op::tile_store:
     case Op::tile_mul_add: return tile_operation(instruction);
+    case Op::tile_element: return tile_element(instruction);
+    case Op::tile_join: return join_tile(instruction);
 
     default: return arithmetic(instruction);
   }

@@ -83,6 +83,8 @@ class Emitter {
   Ref tile_input_type();
   Ref tile_sum_type();
   Ref tile_operation(const Instruction& instruction);
+  Ref tile_element(const Instruction& instruction);
+  Ref join_tile(const Instruction& instruction);
 
   const Kernel& kernel_;
   const Target& target_;

@@ -1,6 +1,7 @@
 // Matrix tiles as SPV_KHR_cooperative_matrix. A load or store may point at any element type, and
 // counts its stride in that type, which here is always words4.
 
+#include "lang/quads.h"
 #include "lang/spirv/emitter.h"
 
 namespace weft::lang::spirv {
@@ -71,6 +72,32 @@ Ref Emitter::tile_operation(const Instruction& instruction) {
                   shared_access({start, argument(instruction, 2), layout, stride},
                                 Access::MakePointerAvailable));
   return 0;
+}
+
+Ref Emitter::tile_element(const Instruction& instruction) {
+  return module_.compute(OpCompositeExtract, tile_sum_type(),
+                         {argument(instruction, 0), instruction.literal});
+}
+
+Ref Emitter::join_tile(const Instruction& instruction) {
+  const bool is_sum = instruction.type == Type::tile_sum;
+  const Ref type = type_of(instruction.type);
+  const Ref element_type = is_sum ? tile_sum_type() : tile_input_type();
+  const auto word = [&](uint32_t index) {
+    return module_.compute(OpCompositeExtract, module_.uint_type(),
+                           {argument(instruction, index < 4 ? 0 : 1), index % 4});
+  };
+  const auto element = [&](uint32_t index) {
+    if (is_sum) return module_.compute(OpBitcast, element_type, {word(index)});
+    const Ref pair =
+        module_.compute(OpBitcast, module_.vector_type(element_type, 2), {word(index / 2)});
+    return module_.compute(OpCompositeExtract, element_type, {pair, index % 2});
+  };
+  Ref tile = module_.compute(OpCompositeConstruct, type, {element(0)});
+  for (uint32_t index = 1; index < quads::elements; ++index) {
+    tile = module_.compute(OpCompositeInsert, type, {element(index), tile, index});
+  }
+  return tile;
 }
 
 }  // namespace weft::lang::spirv
