@@ -17,8 +17,8 @@ using MatmulKernel = MatmulBlock::Kernel;
 /// A split that sums less than this spends its time on its partial sums.
 constexpr int64_t least_split_depth = 256;
 constexpr int64_t max_depth_splits = 32;
-/// A product up to this deep stays one dispatch, unless tuning finds a split faster.
-constexpr int64_t longest_whole_depth = 4096;
+/// A shallower product stays one dispatch, unless tuning finds a split faster.
+constexpr int64_t usual_split_depth = 8192;
 
 constexpr int64_t least_repacked_uses = 512;
 constexpr int64_t most_repacked_elements = 1 << 23;
@@ -78,7 +78,7 @@ double estimate(const MatmulKernel& kernel, const MatmulProblem& problem,
 
 size_t usual_kernel(std::span<const MatmulKernel> kernels, const MatmulProblem& problem,
                     const Launcher& launcher) {
-  const bool may_split = extent(problem.job, problem.job.inner) > longest_whole_depth;
+  const bool may_split = extent(problem.job, problem.job.inner) >= usual_split_depth;
   const auto cycles = [&](const MatmulKernel& kernel) {
     return kernel.shape.splits > 1 && !may_split ? HUGE_VAL : estimate(kernel, problem, launcher);
   };
