@@ -1,9 +1,12 @@
 // Grids, control flow, subgroups and matrix tiles.
 
+#include <algorithm>
 #include <numeric>
 
 #include "backend/harness.h"
+#include "backend/quad_probe.h"
 #include "core/format.h"
+#include "lang/quads.h"
 
 namespace weft::backend::testing {
 namespace {
@@ -158,13 +161,52 @@ void check_tiles(const Target& target) {
   }
 }
 
+/// Adds the square of a matrix to itself, with every tile made of its threads' elements.
+void check_quad_tiles(const Target& target) {
+  const auto scratch = target.device->allocate(quad_probe_bytes);
+  CHECK(has_quad_tiles(*target.device, *scratch) == target.features().quad_tiles);
+  if (!target.features().quad_tiles) return;
+
+  const std::vector<int32_t> matrix = small_matrix(3);
+  std::vector<int32_t> expected(matrix.begin(), matrix.begin() + 256);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    for (size_t k = 0; k < 16; ++k)
+      expected[i] += matrix[i / 16 * 16 + k] * matrix[k * 16 + i % 16];
+  }
+  const auto position = [](Type type, uint32_t element) {
+    const auto [row, column] = quads::place(type, local_index(), element);
+    return row * 16 + column;
+  };
+  for (const DType dtype : {f16, bf16}) {
+    if (std::ranges::count(target.features().tiles, quads::shape(dtype)) == 0) continue;
+    const auto tile = [&](Type type) {
+      std::vector<Value> own(quads::elements);
+      for (uint32_t i = 0; i < own.size(); ++i) {
+        own[i] = convert(Span::buffer(0, i32).load(position(type, i)), Type::f32);
+      }
+      return quads::join(type, pack(own, type == Type::tile_sum ? f32 : dtype));
+    };
+    const auto out = target.zeros<int32_t>(expected.size());
+    target.run(quads::lanes, {1, 1, 1}, {target.upload(matrix), out}, [&] {
+      use_tiles(quads::shape(dtype));
+      const std::vector<Value> sums =
+          quads::split(tile_mul_add(tile(Type::tile_a), tile(Type::tile_b), tile(Type::tile_sum)));
+      for (uint32_t i = 0; i < sums.size(); ++i) {
+        Span::buffer(1, i32).store(position(Type::tile_sum, i), convert(sums[i], Type::i32));
+      }
+    });
+    CHECK_MESSAGE(target.download<int32_t>(out) == expected, format("{}", dtype));
+  }
+}
+
 }  // namespace
 
 std::vector<KernelCase> group_cases() {
   return {{"grid", check_grid},
           {"control flow", check_control_flow},
           {"subgroups", check_subgroups},
-          {"tiles", check_tiles}};
+          {"tiles", check_tiles},
+          {"quad tiles", check_quad_tiles}};
 }
 
 }  // namespace weft::backend::testing

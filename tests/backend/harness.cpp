@@ -30,18 +30,18 @@ void Target::run(uint32_t threads, Grid groups, const std::vector<std::shared_pt
 }
 
 Target simulated_large_gpu() {
-  return {
-      "simulated GPU",
-      cpu::open_simulated_gpu(
-          {.max_threads = 1024,
-           .max_shared_bytes = 49152,
-           .max_buffers = 28,
-           .subgroup_size = 32,
-           .narrow_storage = true,
-           .half_packing = true,
-           .int64 = true,
-           .float64 = true,
-           .tiles = {{f16, 16, 16, 16}, {f16, 16, 8, 16}, {bf16, 16, 16, 16}, {i8, 16, 16, 32}}})};
+  return {"simulated GPU",
+          cpu::open_simulated_gpu(
+              {.max_threads = 1024,
+               .max_shared_bytes = 49152,
+               .max_buffers = 28,
+               .subgroup_size = 32,
+               .narrow_storage = true,
+               .half_packing = true,
+               .int64 = true,
+               .float64 = true,
+               .tiles = {{f16, 16, 16, 16}, {f16, 16, 8, 16}, {bf16, 16, 16, 16}, {i8, 16, 16, 32}},
+               .quad_tiles = true})};
 }
 
 std::vector<Target> vulkan_targets() {
