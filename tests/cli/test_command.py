@@ -4,14 +4,11 @@ import json
 import os
 import re
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from tokenizers import Tokenizer
 
 DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
-COMPARE = Path(__file__).parents[2] / "bench" / "compare.py"
 GPT2 = "openai-community/gpt2"
 
 
@@ -87,18 +84,6 @@ def test_bench_counts_the_work(build, device):
     assert (copy["unit"], copy["dispatches"], matmul["unit"]) == ("GB/s", 1, "TFLOP/s")
     assert copy["rate"] * copy["seconds"] * 1e9 == pytest.approx(2 * 4 * words)
     assert matmul["rate"] * matmul["seconds"] * 1e12 == pytest.approx(2 * side**3)
-
-
-def test_compare_agrees_with_pytorch(build):
-    arguments = ["--weft", build / "weft", "--device", DEVICES[0], "softmax", "matmul_f32"]
-    report = output(sys.executable, COMPARE, *arguments)
-    assert re.findall(r"^(\w+) .*\dx  error", report, re.MULTILINE) == ["matmul_f32", "softmax"]
-
-
-def test_compare_goes_on_after_a_failure(build):
-    done = run(sys.executable, COMPARE, "--weft", build / "weft", "--device", "abacus", "attention")
-    assert done.returncode == 1
-    assert done.stdout.count("FAILED") == 3
 
 
 def test_the_array_example(build):

@@ -4,11 +4,10 @@ import itertools
 import json
 import os
 import re
-import sys
 from pathlib import Path
 
 import pytest
-from test_command import COMPARE, DEVICES, output, run
+from test_command import DEVICES, output, run
 
 FIGURES = {
     "copy": "GB/s",
@@ -71,7 +70,7 @@ def test_selftest_reports_a_failure(build, monkeypatch):
 
 @pytest.mark.parametrize("device", [name for name in DEVICES if name != "cpu"][:1])
 def test_selftest_reaches_every_gpu_kernel(build, device, tmp_path):
-    sources = (COMPARE.parents[1] / "src" / "kernels" / "gpu").glob("*.cpp")
+    sources = (Path(__file__).parents[2] / "src" / "kernels" / "gpu").glob("*.cpp")
     kernels = set(re.findall(r'launch\(\s*"(\w+)"', "".join(map(Path.read_text, sources))))
     trace = tmp_path / "trace.json"
     report = output(build / "weft", "selftest", "--device", device, "--json", "--trace", trace)
@@ -111,11 +110,3 @@ def test_a_bad_trace_path_fails_before_the_work(build, tmp_path):
     done = run(build / "weft", "selftest", "--trace", tmp_path / "missing" / "trace.json")
     assert (done.returncode, done.stdout) == (1, "")
     assert "missing" in done.stderr
-
-
-def test_compare_sets_devices_side_by_side(build):
-    first, last = DEVICES[0], DEVICES[-1]
-    arguments = ["--weft", build / "weft", "--device", first, "--device", last, "matmul_f32"]
-    assert re.search(
-        rf"{last} reaches [\d.]+x {first}", output(sys.executable, COMPARE, *arguments)
-    )

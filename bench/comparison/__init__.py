@@ -1,0 +1,12 @@
+"""The parts of compare.py and report.py."""
+
+import sys
+from pathlib import Path
+
+_ROOT = Path(__file__).resolve().parents[2]
+
+# In an unpacked bundle, or in a checkout.
+BUILT = _ROOT / "bin" if (_ROOT / "bin" / "weft").exists() else _ROOT / "build"
+
+# Last, so that an installed package comes first.
+sys.path.append(str(BUILT / "python"))
