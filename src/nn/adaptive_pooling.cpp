@@ -61,6 +61,20 @@ class AdaptiveWindows {
                  fill.value_or(0));
   }
 
+  /// `pool(x, axes, cut)`, for a pool that may as well take the axes one at a time. Tall uneven
+  /// windows do: they gather whole rows, and shrink the input enough to repay another pass.
+  template <class Pool>
+  Array pool_separably(Array x, const Pool& pool) const {
+    constexpr int64_t tall = 8;
+    if (is_even_ || widest_[0] < tall) return pool(x, lengths_.size(), *this);
+    for (size_t axis = 0; axis < lengths_.size(); ++axis) {
+      x = pool(x, 1, [&](const Array& y, const std::optional<Scalar>& fill) {
+        return cut_axis(y, axis, fill.value_or(0));
+      });
+    }
+    return x;
+  }
+
   /// How many entries each window has.
   Operand counts(const Device& device) const {
     if (is_even_) return widest_.elements();
@@ -73,6 +87,17 @@ class AdaptiveWindows {
   }
 
  private:
+  /// The windows of one axis: their positions take its place, and their offsets come last.
+  Array cut_axis(const Array& x, size_t axis, const Scalar& fill) const {
+    const size_t axes = lengths_.size();
+    const auto [start, stop] = bounds(axis, axes + 1, x.device());
+    const Array place = start + ops::iota(operation_, {widest_[axis]}, x.device());
+    const Array sources = reshape(minimum(place, stop - 1), {positions_[axis], widest_[axis]});
+    const size_t cut = x.shape().size() - axes + axis;
+    const Array entries = ops::take(operation_, x, sources, cut, false);
+    return where(place < stop, moveaxis(entries, static_cast<int>(cut) + 1, -1), fill);
+  }
+
   /// Where each window starts and stops on `axis`, laid along that axis of `rank`.
   std::pair<Array, Array> bounds(size_t axis, size_t rank, const Device& device) const {
     const int64_t length = lengths_[axis];
@@ -97,7 +122,7 @@ class AdaptiveWindows {
 
 Array adaptive_max(std::string_view operation, const Array& x, size_t axes,
                    const Sizes& output_size) {
-  return window_maxima(x, axes, AdaptiveWindows(operation, x, axes, output_size));
+  return AdaptiveWindows(operation, x, axes, output_size).pool_separably(x, window_maxima);
 }
 
 Maxima adaptive_max_with_indices(std::string_view operation, const Array& x, size_t axes,
@@ -111,7 +136,7 @@ Maxima adaptive_max_with_indices(std::string_view operation, const Array& x, siz
 Array adaptive_average(std::string_view operation, const Array& x, size_t axes,
                        const Sizes& output_size) {
   const AdaptiveWindows cut(operation, x, axes, output_size);
-  return narrow_like(x, window_sums(x, axes, cut) / cut.counts(x.device()));
+  return narrow_like(x, cut.pool_separably(x, window_sums) / cut.counts(x.device()));
 }
 
 Array adaptive_avg_pool1d(const Array& x, const Sizes& output_size) {

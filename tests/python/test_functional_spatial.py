@@ -173,6 +173,13 @@ def test_adaptive_pools(axes, device, rng, sweep):
         check_exact(f"adaptive_max_pool{axes}d", with_ties_and_edges(t, shape), size, t.flip())
 
 
+def test_tall_adaptive_windows(device, rng):
+    t = Trial(rng, device)
+    shape, size = (2, 3, 50, 23), (4, 5)
+    t.check_sums("adaptive_avg_pool2d", t.floats(*shape), size, terms=14 * 6)
+    check_exact("adaptive_max_pool2d", with_ties_and_edges(t, shape), size)
+
+
 def test_adaptive_pool_to_nothing(cpu, rng):
     t = Trial(rng, cpu)
     t.check("adaptive_avg_pool2d", t.floats(2, 3, 4, 5), (0, 2))
