@@ -11,8 +11,10 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import torch
 import transformers
@@ -74,17 +76,25 @@ def find_device(program: Path, query: str | None) -> results.Results:
     return results.Results(device["id"], device["name"], f"PyTorch {torch.__version__}")
 
 
+def enter_stage(
+    label: str, run: Callable[[Session, list[str]], None], session: Session, names: list[str]
+) -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # The reference in f32 must not round its inputs to 10 bits.
+    torch.backends.cudnn.allow_tf32 = False
+    torch.manual_seed(0)
+    with session.attempt(label), torch.no_grad():
+        run(session, names)
+
+
 def run_stage(stage: ModuleType, session: Session, names: list[str]) -> None:
     """In a process of its own: it meets an unused GPU, and a crash loses only its own cases."""
     label = stage.__name__.split(".")[-1]
-
-    def child() -> None:
-        torch.manual_seed(0)
-        with session.attempt(label), torch.no_grad():
-            stage.run(session, names)
-
+    # Forking saves importing PyTorch again, but CUDA does not survive it.
+    context: Any = multiprocessing.get_context("spawn" if torch.cuda.is_initialized() else "fork")
     start = time.perf_counter()
-    process = multiprocessing.get_context("fork").Process(target=child)
+    process = context.Process(target=enter_stage, args=(label, stage.run, session, names))
     process.start()
     process.join()
     if process.exitcode != 0:
@@ -116,10 +126,6 @@ def compare(arguments: argparse.Namespace, folder: Path) -> list[results.Results
 
 def main() -> int:
     arguments = parse_arguments()
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    # The reference in f32 must not round its inputs to 10 bits.
-    torch.backends.cudnn.allow_tf32 = False
     with tempfile.TemporaryDirectory() as folder:
         runs = compare(arguments, Path(folder))
 

@@ -1,5 +1,6 @@
 """The parts of compare.py and report.py."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -10,3 +11,6 @@ BUILT = _ROOT / "bin" if (_ROOT / "bin" / "weft").exists() else _ROOT / "build"
 
 # Last, so that an installed package comes first.
 sys.path.append(str(BUILT / "python"))
+
+# Libraries ask for CUDA as they are imported. Asked the usual way, it is lost to forked processes.
+os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"

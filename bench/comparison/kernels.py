@@ -17,8 +17,9 @@ MEMORY_CASE = "attention_memory"
 NAMES = [*kernel_cases.all_cases(kernel_cases.SMALL_SIZES), MEMORY_CASE]
 
 # A run holds as many calls as move this much, so that queueing it takes less time than it does.
-RUN_BYTES = 2**31
-MOST_CALLS = 64
+# Its outputs all stay alive, and more than this would outgrow Weft's pool of buffers.
+RUN_BYTES = 2**30
+MOST_CALLS = 128
 
 Inputs = tuple[list[weft.Array], list[torch.Tensor]]
 
@@ -55,7 +56,7 @@ def make_inputs(session: Session, cases: dict[str, Case]) -> dict[str, Inputs]:
 def prepare(session: Session, case: Case, inputs: Inputs) -> Prepared:
     arrays, tensors = inputs
     expected = case(torch, *(x.float() if x.is_floating_point() else x for x in tensors))
-    moved = case(torch, *tensors).nbytes + sum(x.nbytes for x in tensors)
+    moved = sum(x.nbytes for x in [*arrays, case(weft, *arrays)])
     calls = 1 if session.on_cpu else 2 if session.small else min(-(-RUN_BYTES // moved), MOST_CALLS)
 
     ours = timing.weft_work(session, lambda *x: [case(weft, *x) for _ in range(calls)], *arrays)

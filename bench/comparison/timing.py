@@ -49,7 +49,7 @@ def weft_work(session: Session, function: Callable[..., Any], *inputs: weft.Arra
 
 
 def torch_work(session: Session, function: Callable[[], object]) -> Work:
-    """A CUDA graph, where there is CUDA."""
+    """A CUDA graph, where there is CUDA. This must be its first run: cuDNN keeps its first pick."""
     with torch.backends.cudnn.flags(enabled=True, benchmark=True):
         function()
         if session.torch_device == "cpu":
