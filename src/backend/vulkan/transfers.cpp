@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/cpu/thread_pool.h"
+#include "core/interrupt.h"
+
 namespace weft::backend::vulkan {
 namespace {
 
@@ -13,6 +16,17 @@ constexpr uint64_t inline_bytes = 4096;
 constexpr uint32_t transfers_per_flush = 1024;
 /// Up to this size, a read takes less time than a submission of its own.
 constexpr uint64_t small_read_bytes = 4096;
+/// A thread's share of a copy. Waking it for less would not pay.
+constexpr size_t piece_bytes = size_t{512} << 10;
+
+/// One core copies at a fraction of the bus's rate, and at less from a file that it must page in.
+void copy_in_parallel(std::byte* target, std::span<const std::byte> bytes) {
+  const Uninterrupted whole;
+  cpu::parallel_for((bytes.size() + piece_bytes - 1) / piece_bytes, [&](size_t piece, size_t) {
+    const size_t start = piece * piece_bytes;
+    std::memcpy(target + start, bytes.data() + start, std::min(piece_bytes, bytes.size() - start));
+  });
+}
 
 }  // namespace
 
@@ -33,7 +47,7 @@ void Transfers::end_transfer() {
 void Transfers::write(Allocation& target, uint64_t offset, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   if (target.mapped != nullptr && is_idle(target)) {
-    std::memcpy(target.mapped + offset, bytes.data(), bytes.size());
+    copy_in_parallel(target.mapped + offset, bytes);
     return;
   }
   if (bytes.size() <= inline_bytes && offset % 4 == 0 && bytes.size() % 4 == 0) {
@@ -50,7 +64,7 @@ void Transfers::write_staged(Allocation& target, uint64_t offset,
   while (!bytes.empty()) {
     Allocation& staging = staging_with_room();
     const uint64_t count = std::min<uint64_t>(bytes.size(), staging_bytes - filled_bytes_);
-    std::memcpy(staging.mapped + filled_bytes_, bytes.data(), count);
+    copy_in_parallel(staging.mapped + filled_bytes_, bytes.first(count));
     const VkBufferCopy region{.srcOffset = filled_bytes_, .dstOffset = offset, .size = count};
     context_.api().vkCmdCopyBuffer(begin_transfer({&target}), staging.buffer, target.buffer, 1,
                                    &region);
