@@ -86,10 +86,13 @@ void consider(Baseline& baseline, const std::string& candidate, const Profiler::
   TunedProblem& result = baseline.result;
   double& seconds = result.seconds.try_emplace(candidate, trial.seconds).first->second;
   seconds = std::min(seconds, trial.seconds);
-  if (seconds <
-      std::min(result.seconds[result.winner], clear_gain * result.seconds[result.usual])) {
-    result.winner = candidate;
-  }
+}
+
+/// Only after the last round, which may still lower the usual kernel's time.
+void pick_winner(TunedProblem& result) {
+  const auto fastest =
+      std::ranges::min_element(result.seconds, {}, [](const auto& entry) { return entry.second; });
+  if (fastest->second < clear_gain * result.seconds[result.usual]) result.winner = fastest->first;
 }
 
 }  // namespace
@@ -122,7 +125,8 @@ std::vector<TunedProblem> tune(const Device& device, const std::function<void()>
 
   std::vector<TunedProblem> results;
   plan::Winners winners;
-  for (const auto& [name, baseline] : problems) {
+  for (auto& [name, baseline] : problems) {
+    pick_winner(baseline.result);
     // Other sizes of the class may take another kernel by default, so that is left open.
     winners[name] = baseline.result.winner == baseline.result.usual ? "" : baseline.result.winner;
     results.push_back(baseline.result);
