@@ -118,6 +118,10 @@ void Analysis::study_apply(int node, const graph::Apply& apply) {
     has_one_input &= array_input < 0 || array_input == source;
     array_input = source;
   }
+  if (decodes(node)) {
+    facts.chain_cost = max_cheap_cost;
+    return;
+  }
   const int cost =
       std::max(1, kernels::cost(apply.op)) + (array_input < 0 ? 0 : facts_[array_input].chain_cost);
   if (!has_one_input || cost > max_cheap_cost) return;
@@ -126,6 +130,16 @@ void Analysis::study_apply(int node, const graph::Apply& apply) {
 
 bool Analysis::is_generated(int node) const {
   return graph_.as<graph::Constant>(node) != nullptr || graph_.as<graph::Iota>(node) != nullptr;
+}
+
+bool Analysis::decodes(int node) const {
+  const auto* apply = graph_.as<graph::Apply>(node);
+  if (apply == nullptr) return false;
+  if (apply->op != kernels::ScalarOp::nibble && apply->op != kernels::ScalarOp::dequantize)
+    return false;
+  // Rows that were looked up are few, and are planned like any other values.
+  const int codes = base(graph_.input(node, 0));
+  return graph_.as<graph::Data>(codes) != nullptr || decodes(codes);
 }
 
 Analysis::Location Analysis::locate(int node) {

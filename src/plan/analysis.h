@@ -41,6 +41,8 @@ class Analysis {
   int base(int node) const { return bases_[node]; }
   /// Constants and iotas, which a kernel makes without reading anything.
   bool is_generated(int node) const;
+  /// A step from quantised weights to their values. It is cheap, and a job always has room for it.
+  bool decodes(int node) const;
   /// Cheaper to compute in each kernel that needs it than to store.
   bool is_cheap(int node) const { return facts_[node].chain_cost > 0; }
 

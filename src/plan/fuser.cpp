@@ -114,12 +114,21 @@ void Fuser::load(int node, const std::vector<RequestId>& requests) {
 
 /// A job is cut into parts if it must be, and a part of an array then straddles two pages at most.
 size_t Fuser::bindings_for(int node) const {
-  return std::min(2U,
-                  kernels::page_count(graph_[analysis_.base(node)].bytes(), limits_.page_bytes));
+  const int source = analysis_.base(node);
+  if (!analysis_.decodes(source) || analysis_[source].stored) {
+    return std::min(2U, kernels::page_count(graph_[source].bytes(), limits_.page_bytes));
+  }
+  size_t bindings = 0;
+  for (const graph::NodePtr& input : graph_[source].inputs) {
+    if (!analysis_.is_generated(analysis_.base(input->number)))
+      bindings += bindings_for(input->number);
+  }
+  return bindings;
 }
 
 /// Counts as if everything that is still waiting will be loaded.
 bool Fuser::has_room(int node, size_t requests) const {
+  if (analysis_.decodes(node)) return true;  // its inputs were counted with it
   const auto& inputs = graph_[node].inputs;
   const bool loads_input = graph_.as<graph::Gather>(node) || graph_.as<graph::Pad>(node);
   size_t buffers = reserved_buffers;

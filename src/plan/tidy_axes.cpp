@@ -84,7 +84,8 @@ void orient_matmul(Job& job) {
     std::swap(dot.args[0], dot.args[1]);
   }
   const Term* load = kernels::main_load(job, static_cast<int>(&dot - job.terms.data()));
-  if (load != nullptr) sort_axes(job, job.inner, Shape(load->access.strides));
+  if (load == nullptr || (job.inner & ~load->varies) != 0) return;
+  sort_axes(job, job.inner, Shape(load->access.strides));
 }
 
 }  // namespace

@@ -1,248 +1,300 @@
 // Matmuls of a few rows, which are bound by reading the weights once. A team of threads sums a few
-// columns, so that each run of the input that it computes serves several runs of weights.
+// columns, so that each run of the input that it computes serves several runs of weights. Most are
+// over in microseconds, so every load starts as early as it can.
 
 #include <algorithm>
 
+#include "kernels/gpu/coded_run.h"
 #include "kernels/gpu/kernels.h"
-#include "kernels/gpu/row_walk.h"
+#include "kernels/gpu/matvec_layout.h"
+#include "kernels/gpu/staged_input.h"
 
 namespace weft::kernels::gpu {
 namespace {
 
 using namespace lang;
 
-/// A depth that is a multiple of this is taken to be a weight's, which stays the same from call to
-/// call, so the kernel is specialised on it.
-constexpr int64_t fixed_depth_multiple = 64;
-/// Loads of weights that one thread may unroll; the more are in flight, the nearer to copy speed.
-constexpr uint32_t max_unrolled_loads = 32;
-/// Two teams a group share its norm, and each runs far enough to hide its own final sum.
-constexpr uint32_t group_size = 128;
-constexpr uint32_t max_team = 64;
-/// For each row, unless that leaves too few groups to fill the GPU.
-constexpr uint32_t sums_per_team = 4;
-constexpr int64_t matvec_groups_per_unit = 4;
-/// Teams side by side when the weights are stored (depth, columns): 64 bytes of each line.
-constexpr uint32_t teams_across = 4;
+/// Halves a thread's sums: of each pair it keeps one, and adds that of the thread at `distance`,
+/// which keeps the other.
+Values trade_sums(const Values& sums, uint32_t distance) {
+  const Value keeps_second = (local_index() & distance) != 0;
+  Values kept;
+  for (size_t i = 0; i < sums.size(); i += 2) {
+    const Value given = select(keeps_second, sums[i], sums[i + 1]);
+    kept.push_back(select(keeps_second, sums[i + 1], sums[i]) +
+                   subgroup_shuffle_xor(given, distance));
+  }
+  return kept;
+}
+
+/// What the matvecs of a launch share, since each group runs only one of them.
+struct MatvecMemory {
+  TeamReducer reducer;
+  std::optional<Span> input;
+};
 
 class Matvec {
  public:
-  Matvec(const Job& job, Launcher& launcher, uint32_t threads)
-      : job_(job),
-        axes_(matmul_axes(job)),
-        expression_(job, launcher, fixed_axes()),
-        threads_(threads),
-        rows_(static_cast<uint32_t>(extent(job, axes_.rows))) {
-    for (int term = 0; term < static_cast<int>(job.terms.size()); ++term) {
-      if (job.terms[term].kind == Term::Kind::dot) dots_.push_back(term);
-    }
-    const int weights = job.terms[dots_[0]].args[1];
-    const Term* load = main_load(job, weights);
-    const uint32_t widest = load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
-    across_ = is_closer_along(job, weights, axes_.columns, job.inner);
-    if (across_) {
-      columns_ = run_width(job, axes_.columns, rows_ * dots_.size() > 4 ? 2 : widest);
-      shape_ = {.team = {threads / teams_across, teams_across}, .unroll = launcher.unroll(4)};
-    } else {
-      shape_along_depth(run_width(job, job.inner, widest), launcher);
-    }
-  }
-
-  int64_t groups() const { return extent(job_, axes_.batch) * groups_per_batch(); }
-
-  void trace(Value group, TeamReducer& reducer) {
-    origin_ = expression_.point();
-    if (axes_.batch != 0) {
-      const Value count = word_param(groups_per_batch());
-      expression_.place(origin_, axes_.batch, group / count);
+  Matvec(const MatvecLayout& layout, Launcher& launcher, Value group)
+      : layout_(layout),
+        job_(layout.job),
+        team_(layout.walk.team),
+        expression_(job_, launcher, layout.fixed_axes()),
+        origin_(expression_.point()) {
+    if (layout.axes.batch != 0) {
+      const Value count = word_param(layout.groups_per_batch());
+      expression_.place(origin_, layout.axes.batch, group / count);
       group = group % count;
     }
-    first_column_ = (group * (threads_ / shape_.team.size) + shape_.team.number()) * columns_;
-    const std::vector<Point> rows = prepare_rows(reducer);
-    RowWalk walk(expression_, shape_, origin_);
+    first_column_ = (group * (layout.threads / team_.size) + team_.number()) * layout.columns;
+  }
+
+  void trace(MatvecMemory& memory) {
+    if (layout_.staged_bytes > 0)
+      staged_.emplace(expression_, dot(0).args[0], origin_, layout_.walk.width,
+                      memory.input.value());
+    RowWalk walk(expression_, layout_.walk, origin_);
+    const std::vector<Prefetches> steps = prefetch_steps(walk);
+    std::optional<Prefetch> ending;
+    if (outputs() <= team_.size)
+      ending.emplace(expression_, job_.stores[0].value, output_point(team_.lane()));
+    prepare_rows(memory.reducer);
+
+    auto fetched = steps.begin();
     const Values partial = walk.fold(zero_sums(), [&](RowWalk::Step& step, const Values& sums) {
-      return select_all(step.valid, accumulate(step.at, rows, sums), sums);
+      std::vector<Point> operands = steps.empty() ? operands_at(step.at) : ready(*fetched++);
+      const Values added = layout_.coded.empty() ? accumulate(operands, sums)
+                                                 : accumulate_coded(step, operands, sums);
+      return select_all(step.valid, added, sums);
     });
-    store(total(partial, reducer));
+    store(total(partial, memory.reducer), ending);
   }
 
  private:
-  const Term& dot(size_t which) const { return job_.terms[dots_[which]]; }
-  size_t sum_index(size_t which, uint32_t row, uint32_t column) const {
-    return (which * rows_ + row) * columns_ + column;
+  using Prefetches = std::vector<Prefetch>;
+
+  /// For each dot, a thread's share of its team's sums: those at `lane % period`, a period apart.
+  struct Totals {
+    std::vector<Values> sums;
+    uint32_t period = 1;
+  };
+
+  const Term& dot(size_t which) const { return job_.terms[layout_.dots[which]]; }
+  uint32_t sums_per_dot() const { return layout_.rows * layout_.columns; }
+  /// Lines of weights go by dot and then column.
+  size_t sum_index(uint32_t line, uint32_t row) const {
+    return line / layout_.columns * sums_per_dot() + row * layout_.columns + line % layout_.columns;
   }
-  size_t sums_per_dot() const { return size_t{rows_} * columns_; }
-
-  bool has_fixed_depth() const { return extent(job_, job_.inner) % fixed_depth_multiple == 0; }
-
-  /// Of the columns, all axes but the first are sizes of heads and the like.
-  AxisSet fixed_axes() const {
-    const AxisSet minor_columns = axes_.columns & (axes_.columns - 1);
-    return axes_.rows | axes_.spread | (has_fixed_depth() ? job_.inner | minor_columns : 0);
-  }
-
-  int64_t groups_per_batch() const {
-    return ceil_div(extent(job_, axes_.columns), int64_t{columns_} * (threads_ / shape_.team.size));
-  }
-
-  void shape_along_depth(uint32_t width, const Launcher& launcher) {
-    const int64_t runs = extent(job_, job_.inner) / width;
-    uint32_t size = power_of_two_for(runs / 2, std::min(threads_, max_team));
-    // A team that divides the depth needs no masks.
-    if (runs % 32 == 0) size = std::min(size, static_cast<uint32_t>(runs & -runs));
-    shape_ = {.team = {size, 1}, .width = width, .unroll = launcher.unroll(2)};
-
-    const int64_t steps = ceil_div(runs, size);
-    const auto dots = static_cast<uint32_t>(dots_.size());
-    columns_ = power_of_two_for(sums_per_team / (dots * (rows_ > 4 ? 2 : 1)), 16);
-    const auto is_too_many = [&] {
-      return groups() < matvec_groups_per_unit * launcher.compute_units() ||
-             steps * dots * columns_ > max_unrolled_loads;
-    };
-    while (columns_ > 1 && is_too_many()) columns_ /= 2;
-    if (has_fixed_depth() &&
-        steps * dots * columns_ * rows_ <= launcher.unroll(max_unrolled_loads)) {
-      shape_.steps = static_cast<uint32_t>(steps);
-    }
+  uint32_t runs_per_dot() const { return layout_.across ? 1 : layout_.columns; }
+  size_t weight_runs() const { return layout_.dots.size() * runs_per_dot(); }
+  uint32_t outputs() const {
+    return sums_per_dot() * static_cast<uint32_t>(extent(job_, layout_.axes.spread));
   }
 
-  /// The origin of each row of the input. The whole group computes the reductions of a norm.
-  std::vector<Point> prepare_rows(TeamReducer& reducer) const {
-    const WalkShape shape = walk_along(job_, run_width(job_, job_.inner, 8), threads_, 1);
-    std::vector<Point> rows;
-    for (uint32_t row = 0; row < rows_; ++row) {
+  /// The whole group computes the reductions of a norm.
+  void prepare_rows(TeamReducer& reducer) {
+    if (staged_) return staged_->fill(reducer);
+    const WalkShape shape = walk_along(job_, run_width(job_, job_.inner, 8), layout_.threads, 1);
+    for (uint32_t row = 0; row < layout_.rows; ++row) {
       Point at = origin_;
-      expression_.place(at, axes_.rows, word_constant(row));
+      expression_.place(at, layout_.axes.rows, word_constant(row));
       RowWalk walk(expression_, shape, at);
       walk.reduce_all(reducer);
-      rows.push_back(walk.row());
+      rows_.push_back(walk.row());
     }
-    return rows;
   }
 
   Values zero_sums() const {
     Values zeros;
-    for (size_t which = 0; which < dots_.size(); ++which) {
+    for (size_t which = 0; which < layout_.dots.size(); ++which) {
       zeros.insert(zeros.end(), sums_per_dot(), constant(compute_type(dot(which).dtype), 0));
     }
     return zeros;
   }
 
-  /// The run of weights that goes with `depth`, for each column. Those past the end repeat others.
-  std::vector<Values> load_weights(int term, const Point& depth) const {
-    const Value count = expression_.extent(axes_.columns);
-    std::vector<Values> runs;
-    if (across_) {
-      Point at = expression_.point(axes_.columns, columns_);
-      at.coordinates = depth.coordinates;
-      expression_.place(at, axes_.columns, min(first_column_, count - columns_));
-      for (const Value weight : expression_.evaluate(term, at)) runs.push_back({weight});
-      return runs;
-    }
-    for (uint32_t column = 0; column < columns_; ++column) {
-      Point at = depth;
-      expression_.place(at, axes_.columns, min(first_column_ + column, count - 1));
-      runs.push_back(expression_.evaluate(term, at));
-    }
-    return runs;
+  /// The whole of a run along the depth, or one of the halves of a run of 4-bit codes.
+  Point part_of(Point depth, uint32_t half) const {
+    if (layout_.halves() == 1) return depth;
+    depth.width = CodedRun::bytes;
+    depth.coordinates.at(depth.axis) = word_constant(0);
+    depth.coordinates.at(depth.axis - 1) = word_constant(half);
+    return depth;
   }
 
-  Values load_input(const Point& depth, const Point& row_origin, uint32_t row) const {
-    Point at = depth;
-    expression_.place(at, axes_.rows, word_constant(row));
-    for (const auto& [term, values] : row_origin.known) at.set(term, values[0]);
-    return expression_.evaluate(dot(0).args[0], at);
+  /// Columns past the end repeat others.
+  Point weights_at(const Point& depth, uint32_t column) const {
+    const AxisSet axes = layout_.axes.columns;
+    Point at = layout_.across ? expression_.point(axes, layout_.columns) : part_of(depth, 0);
+    if (layout_.across) at.coordinates = depth.coordinates;
+    const Value last = expression_.extent(axes) - (layout_.across ? layout_.columns : 1);
+    expression_.place(at, axes, min(first_column_ + column, last));
+    return at;
   }
 
-  Values accumulate(const Point& depth, const std::vector<Point>& rows, Values sums) const {
-    std::vector<std::vector<Values>> weights(dots_.size());
-    for (size_t which = 0; which < dots_.size(); ++which) {
-      weights[which] = load_weights(dot(which).args[1], depth);
+  /// The runs that go with `depth`: the weights by dot and column, then the input by row and half.
+  std::vector<Point> operands_at(const Point& depth) const {
+    std::vector<Point> points;
+    for (uint32_t run = 0; run < weight_runs(); ++run)
+      points.push_back(weights_at(depth, run % runs_per_dot()));
+    for (uint32_t part = 0; !staged_ && part < layout_.rows * layout_.halves(); ++part) {
+      points.push_back(part_of(depth, part % layout_.halves()));
+      expression_.place(points.back(), layout_.axes.rows, word_constant(part / layout_.halves()));
     }
-    for (uint32_t row = 0; row < rows_; ++row) {
-      const Values input = load_input(depth, rows[row], row);
-      for (size_t which = 0; which < dots_.size(); ++which) {
-        for (uint32_t column = 0; column < columns_; ++column) {
-          Value& sum = sums[sum_index(which, row, column)];
-          for (size_t i = 0; i < input.size(); ++i) {
-            sum = multiply_add(input[i], weights[which][column][i], sum);
-          }
-        }
+    return points;
+  }
+
+  /// No load moves up past a norm's barrier, so an unrolled walk starts all of them before it.
+  std::vector<Prefetches> prefetch_steps(RowWalk& walk) const {
+    std::vector<Prefetches> steps;
+    if (!layout_.has_norm()) return steps;
+    for (const RowWalk::Step& step : walk.steps()) {
+      Prefetches& loads = steps.emplace_back();
+      for (const Point& at : operands_at(step.at)) {
+        const bool is_weight = loads.size() < weight_runs();
+        loads.emplace_back(expression_,
+                           is_weight ? dot(loads.size() / runs_per_dot()).args[1] : dot(0).args[0],
+                           at);
+      }
+    }
+    return steps;
+  }
+
+  static std::vector<Point> ready(const Prefetches& loads) {
+    std::vector<Point> operands(loads.size());
+    std::ranges::transform(loads, operands.begin(), &Prefetch::ready);
+    return operands;
+  }
+
+  Values input_run(std::span<Point> operands, size_t row) const {
+    Values run;
+    for (Point& at : operands.subspan(weight_runs() + row * layout_.halves(), layout_.halves())) {
+      for (const auto& [term, values] : rows_[row].known) at.set(term, values[0]);
+      for (const Value value : expression_.evaluate(dot(0).args[0], at)) run.push_back(value);
+    }
+    return run;
+  }
+
+  Values accumulate(std::span<Point> operands, Values sums) const {
+    std::vector<Values> lines;
+    for (size_t run = 0; run < weight_runs(); ++run) {
+      const Values weights = expression_.evaluate(dot(run / runs_per_dot()).args[1], operands[run]);
+      if (!layout_.across) lines.push_back(weights);
+      for (size_t i = 0; layout_.across && i < weights.size(); ++i) lines.push_back({weights[i]});
+    }
+    for (uint32_t row = 0; row < layout_.rows; ++row) {
+      const Values input = input_run(operands, row);
+      for (uint32_t line = 0; line < lines.size(); ++line) {
+        Value& sum = sums[sum_index(line, row)];
+        for (size_t i = 0; i < input.size(); ++i) sum = multiply_add(input[i], lines[line][i], sum);
       }
     }
     return sums;
   }
 
-  /// For each dot, the team's sums.
-  std::vector<Values> total(const Values& partial, TeamReducer& reducer) const {
+  Values accumulate_coded(const RowWalk::Step& step, std::span<Point> operands, Values sums) const {
+    std::vector<CodedRun> lines;
+    for (size_t run = 0; run < weight_runs(); ++run) {
+      lines.emplace_back(expression_, layout_.coded[run / layout_.columns], operands[run]);
+    }
+    for (uint32_t row = 0; row < layout_.rows; ++row) {
+      const CodedRun::Input input(staged_ ? staged_->run_at(select(step.valid, step.position, 0))
+                                          : input_run(operands, row));
+      for (uint32_t line = 0; line < lines.size(); ++line) {
+        Value& sum = sums[sum_index(line, row)];
+        sum = lines[line].add_products(input, sum);
+      }
+    }
+    return sums;
+  }
+
+  /// Trading first takes one shuffle a sum, where adding up each across a subgroup takes five.
+  Totals total(Values partial, TeamReducer& reducer) const {
+    const uint32_t subgroup = layout_.threads % std::max(1U, features().subgroup_size) == 0
+                                  ? features().subgroup_size
+                                  : 0;
+    const uint32_t reach = std::min(team_.size, subgroup / team_.stride);
+    Totals totals;
+    for (; totals.period < reach && sums_per_dot() / totals.period % 2 == 0; totals.period *= 2) {
+      partial = trade_sums(partial, totals.period * team_.stride);
+    }
+    const Team rest{team_.size / totals.period, team_.stride * totals.period};
     const bool one_type =
         std::ranges::all_of(partial, [&](const Value& sum) { return sum.type == partial[0].type; });
-    const Values all = one_type ? reducer.sum(partial, dot(0).dtype, shape_.team) : partial;
-    std::vector<Values> totals;
-    for (size_t which = 0; which < dots_.size(); ++which) {
-      const auto first = all.begin() + static_cast<ptrdiff_t>(sum_index(which, 0, 0));
-      const Values own(first, first + static_cast<ptrdiff_t>(sums_per_dot()));
-      totals.push_back(one_type ? own : reducer.sum(own, dot(which).dtype, shape_.team));
+    const Values all = one_type ? reducer.sum(partial, dot(0).dtype, rest) : partial;
+    const size_t share = sums_per_dot() / totals.period;
+    for (size_t which = 0; which < layout_.dots.size(); ++which) {
+      const std::span own = std::span(all).subspan(which * share, share);
+      const Values sums(own.begin(), own.end());
+      totals.sums.push_back(one_type ? sums : reducer.sum(sums, dot(which).dtype, rest));
     }
     return totals;
   }
 
-  /// Every thread of the team has all the sums, so each takes one output.
-  void store(const std::vector<Values>& totals) const {
-    const auto sums = static_cast<uint32_t>(sums_per_dot());
-    const auto outputs = static_cast<uint32_t>(sums * extent(job_, axes_.spread));
+  Value output_column(Value output) const { return first_column_ + output % layout_.columns; }
+
+  /// Outputs past the end repeat others.
+  Point output_point(Value output) const {
+    const MatmulAxes& axes = layout_.axes;
+    output = min(output, outputs() - 1);
+    Point at = origin_;
+    expression_.place(at, axes.spread, output / sums_per_dot());
+    expression_.place(at, axes.rows, output % sums_per_dot() / layout_.columns);
+    expression_.place(at, axes.columns,
+                      min(output_column(output), expression_.extent(axes.columns) - 1));
+    return at;
+  }
+
+  /// The threads of a team take its outputs in turn.
+  void store(const Totals& totals, const std::optional<Prefetch>& ending) const {
+    const Value columns = expression_.extent(layout_.axes.columns);
     const auto store_output = [&](Value output) {
-      const Value sum = output % sums;
-      const Value column = first_column_ + sum % columns_;
-      when((output < outputs) & (column < expression_.extent(axes_.columns)), [&] {
-        Point at = origin_;
-        expression_.place(at, axes_.spread, output / sums);
-        expression_.place(at, axes_.rows, sum / columns_);
-        expression_.place(at, axes_.columns, column);
-        for (size_t which = 0; which < dots_.size(); ++which) {
-          const Reduction reduction(ReduceOp::sum, dot(which).dtype);
-          at.set(dots_[which], reduction.result({pick(sum, totals[which])}));
+      when((output < outputs()) & (output_column(output) < columns), [&] {
+        Point at = ending ? ending->ready() : output_point(output);
+        for (size_t which = 0; which < layout_.dots.size(); ++which) {
+          const Value sum = pick(output % sums_per_dot() / totals.period, totals.sums[which]);
+          at.set(layout_.dots[which], Reduction(ReduceOp::sum, dot(which).dtype).result({sum}));
         }
         expression_.store(at);
       });
     };
-    if (outputs <= shape_.team.size) return store_output(shape_.team.lane());
-    loop(shape_.team.lane(), outputs, shape_.team.size, store_output);
+    if (outputs() <= team_.size) return store_output(team_.lane());
+    loop(team_.lane(), outputs(), team_.size, store_output);
   }
 
+  const MatvecLayout& layout_;
   const Job& job_;
-  MatmulAxes axes_;
+  Team team_;
   Expression expression_;
-  uint32_t threads_;
-  uint32_t rows_;
-  std::vector<int> dots_;
-  bool across_ = false;   ///< The weights' neighbours in memory are columns, not depths.
-  uint32_t columns_ = 1;  ///< For each team.
-  WalkShape shape_;
-
   Point origin_;
   Value first_column_;
+  std::vector<Point> rows_;  ///< The origin of each row of the input, with its norm known.
+  std::optional<StagedInput> staged_;
 };
 
 /// Gives each matvec a range of the groups.
-void trace_parts(std::span<Matvec> parts, Value group, TeamReducer& reducer) {
-  if (parts.size() == 1) return parts[0].trace(group, reducer);
+void trace_parts(std::span<const MatvecLayout> parts, Launcher& launcher, Value group,
+                 MatvecMemory& memory) {
+  const auto trace_first = [&] { Matvec(parts[0], launcher, group).trace(memory); };
+  if (parts.size() == 1) return trace_first();
   const Value count = word_param(parts[0].groups());
-  when(
-      group < count, [&] { parts[0].trace(group, reducer); },
-      [&] { trace_parts(parts.subspan(1), group - count, reducer); });
+  when(group < count, trace_first,
+       [&] { trace_parts(parts.subspan(1), launcher, group - count, memory); });
 }
 
 }  // namespace
 
 void matvec(std::span<const Job> jobs, Launcher& launcher) {
-  const uint32_t threads = std::min(launcher.default_threads(), group_size);
-  std::vector<Matvec> parts;
+  const std::vector<MatvecLayout> parts = choose_layouts(jobs, launcher);
   int64_t groups = 0;
-  for (const Job& job : jobs) groups += parts.emplace_back(job, launcher, threads).groups();
-  launcher.launch("matvec", threads, groups, [&](Value group) {
-    TeamReducer reducer;
-    trace_parts(parts, group, reducer);
+  int64_t staged_bytes = 0;
+  for (const MatvecLayout& part : parts) {
+    groups += part.groups();
+    staged_bytes = std::max(staged_bytes, part.staged_bytes);
+  }
+  launcher.launch("matvec", parts[0].threads, groups, [&](Value group) {
+    MatvecMemory memory;
+    if (staged_bytes > 0) memory.input = Span::shared(f32, static_cast<uint32_t>(staged_bytes / 4));
+    trace_parts(parts, launcher, group, memory);
   });
 }
 

@@ -9,8 +9,7 @@ namespace {
 
 using namespace lang;
 
-/// Holds the widest state of every thread in a group of 256.
-constexpr uint32_t scratch_words = 1024;
+constexpr uint32_t scratch_words = TeamReducer::shared_bytes / 4;
 /// Each thread reads this many states in a round through shared memory, at most.
 constexpr uint32_t max_fan_in = 16;
 
@@ -161,7 +160,8 @@ std::vector<Values> TeamReducer::reduce(const Reduction& reduction, std::vector<
   }
   for (Values& state : states) {
     const bool is_word = state[0].type == Type::f32 || state[0].type == Type::i32;
-    if (done.size == subgroup && reduction.is_sum() && is_word) {
+    // NVIDIA's driver puts a branch around each subgroup sum, so several cannot overlap.
+    if (done.size == subgroup && reduction.is_sum() && is_word && states.size() == 1) {
       state[0] = subgroup_add(state[0]);
       continue;
     }

@@ -59,6 +59,9 @@ struct Team {
 /// barrier between one round and the next.
 class TeamReducer {
  public:
+  /// The most that it uses, which holds the widest state of every thread in a group of 256.
+  static constexpr uint32_t shared_bytes = 4096;
+
   /// Gives each thread its team's total for each of `states`.
   std::vector<Values> reduce(const Reduction& reduction, std::vector<Values> states, Team team);
   /// The same for sums of one type.

@@ -39,6 +39,8 @@ class RowWalk {
   /// Computes all the job's reduce terms, in order; every point of the walk then knows them.
   void reduce_all(TeamReducer& reducer);
 
+  /// Those of a walk without a loop; else none.
+  std::span<Step> steps() { return steps_; }
   /// The row's origin, with the reduce terms known.
   const Point& row() const { return row_; }
 
