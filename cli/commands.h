@@ -24,7 +24,15 @@ struct ModelArguments {
   std::string name;
   std::optional<std::string> device;
   std::optional<std::string> dtype;
+  std::optional<std::string> quantize;
 };
+
+struct QuantizeArguments {
+  ModelArguments model = {.quantize = "int8"};
+  std::string folder;
+  bool json = false;
+};
+int run_quantize(const QuantizeArguments& arguments);
 
 struct GenerateArguments {
   ModelArguments model;
@@ -78,10 +86,15 @@ void print_device_details(const Device& device);
 struct BenchArguments {
   std::vector<std::string> names;
   std::optional<std::string> device;
-  std::optional<std::string> save;
   bool json = false;
 };
 int run_bench(const BenchArguments& arguments);
+
+struct TuneArguments {
+  ModelArguments model;  ///< With no name, for common work.
+  bool json = false;
+};
+int run_tune(const TuneArguments& arguments);
 
 struct SelftestArguments {
   std::optional<std::string> device;

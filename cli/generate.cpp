@@ -26,6 +26,7 @@ JsonObject report_generation(const LoadedModel& loaded, const Generation& genera
       .add("finish_reason", to_string(*generation.finish_reason))
       .add("device_name", model.device().info().name)
       .add("dtype", to_string(model.info().dtype))
+      .add("quantize", model.info().quantization ? to_string(*model.info().quantization) : "none")
       .add("layers", model.info().layers)
       .add("temperature", generation.sampling.temperature)
       .add("top_k", generation.sampling.top_k)

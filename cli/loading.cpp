@@ -30,7 +30,12 @@ LoadOptions load_options(const ModelArguments& arguments, ProgressLine& line) {
   };
   std::optional<DType> dtype;
   if (arguments.dtype) dtype = parse_dtype(*arguments.dtype);
-  return {.device = open_device(arguments.device), .dtype = dtype, .on_progress = on_progress};
+  std::optional<Quantization> quantization;
+  if (arguments.quantize) quantization = parse_quantization(*arguments.quantize);
+  return {.device = open_device(arguments.device),
+          .dtype = dtype,
+          .on_progress = on_progress,
+          .quantize = quantization};
 }
 
 }  // namespace weft::cli

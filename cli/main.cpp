@@ -50,6 +50,15 @@ void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("--dtype", model.dtype, "f32, f16 or bf16. Default: the checkpoint's");
 }
 
+void add_language_model(CLI::App& command, ModelArguments& model) {
+  add_model(command, model);
+  command
+      .add_option_function<std::string>(
+          "--quantize", [&model](const std::string& name) { model.quantize = name; },
+          "int8 or int4: smaller and faster weights, a little less exact")
+      ->default_str(model.quantize.value_or(""));
+}
+
 void add_sampling(CLI::App& command, GenerateOptions& options) {
   add_integer<int64_t>(command, "--max-tokens", options.max_tokens, "The most tokens to generate")
       ->default_str(std::to_string(options.max_tokens));
@@ -71,7 +80,7 @@ void add_sampling(CLI::App& command, GenerateOptions& options) {
 
 CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
   CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
-  add_model(*command, arguments.model);
+  add_language_model(*command, arguments.model);
   command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
   add_sampling(*command, arguments.options);
   command->add_flag("--json", arguments.json, "Print the text, tokens and rates as JSON");
@@ -80,12 +89,20 @@ CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
 
 CLI::App* add_chat(CLI::App& app, ChatArguments& arguments) {
   CLI::App* command = app.add_subcommand("chat", "Talk with a language model, one turn a line");
-  add_model(*command, arguments.model);
+  add_language_model(*command, arguments.model);
   command->add_option_function<std::string>(
       "--system", [&arguments](const std::string& text) { arguments.system = text; },
       "The system message. Default: the template's own, if it has one");
   add_sampling(*command, arguments.options);
   command->add_flag("--json", arguments.json, "Print each reply as a line of JSON");
+  return command;
+}
+
+CLI::App* add_quantize(CLI::App& app, QuantizeArguments& arguments) {
+  CLI::App* command = app.add_subcommand("quantize", "Save a language model with smaller weights");
+  add_language_model(*command, arguments.model);
+  command->add_option("FOLDER", arguments.folder, "A new folder for the result")->required();
+  command->add_flag("--json", arguments.json, "Print JSON");
   return command;
 }
 
@@ -141,8 +158,15 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
                       "Cases, such as matmul_f16; groups, such as matmul; or device, for its "
                       "bandwidths, FLOP/s and latencies");
   add_device_option(*command, arguments.device);
-  command->add_option("--save", arguments.save,
-                      "Write the inputs and a sample of each output to this folder");
+  command->add_flag("--json", arguments.json, "Print JSON");
+  return command;
+}
+
+CLI::App* add_tune(CLI::App& app, TuneArguments& arguments) {
+  CLI::App* command = app.add_subcommand("tune", "Find and store a GPU's fastest kernels");
+  add_language_model(*command, arguments.model);
+  command->get_option("MODEL")->required(false)->description(
+      "A folder or a Hugging Face name. Default: common matmuls and convolutions, in f16");
   command->add_flag("--json", arguments.json, "Print JSON");
   return command;
 }
@@ -198,12 +222,16 @@ int run(int argc, char** argv) {
   const CLI::App* generate = add_generate(app, generate_arguments);
   ChatArguments chat_arguments;
   const CLI::App* chat = add_chat(app, chat_arguments);
+  QuantizeArguments quantize_arguments;
+  const CLI::App* quantize = add_quantize(app, quantize_arguments);
   EmbedArguments embed_arguments;
   const CLI::App* embed = add_embed(app, embed_arguments);
   ClassifyArguments classify_arguments;
   const CLI::App* classify = add_classify(app, classify_arguments);
   const CLI::App* devices = add_devices(app, devices_arguments);
   const CLI::App* bench = add_bench(app, bench_arguments);
+  TuneArguments tune_arguments;
+  const CLI::App* tune = add_tune(app, tune_arguments);
   SelftestArguments selftest_arguments;
   const CLI::App* selftest = add_selftest(app, selftest_arguments);
   ProfileArguments profile_arguments;
@@ -220,10 +248,12 @@ int run(int argc, char** argv) {
   return run_profiled(profile_arguments, [&] {
     if (generate->parsed()) return run_generate(generate_arguments);
     if (chat->parsed()) return run_chat(chat_arguments);
+    if (quantize->parsed()) return run_quantize(quantize_arguments);
     if (embed->parsed()) return run_embed(embed_arguments);
     if (classify->parsed()) return run_classify(classify_arguments);
     if (devices->parsed()) return run_devices(devices_arguments);
     if (bench->parsed()) return run_bench(bench_arguments);
+    if (tune->parsed()) return run_tune(tune_arguments);
     if (selftest->parsed()) return run_selftest(selftest_arguments);
     std::fputs(app.help().c_str(), stderr);
     return usage_status;

@@ -34,9 +34,14 @@ struct ModelInfo {
   std::optional<int32_t> bos_token;
   std::vector<int32_t> eos_tokens;
   Sampling sampling;  ///< What the model's `generation_config.json` recommends.
+  std::optional<Quantization> quantization;
 };
 
 class KVCache;
+namespace models {
+class Decoder;
+struct LoadedLanguageModel;
+}  // namespace models
 
 /// A causal language model on a device. Copies share the weights, and threads may share a model.
 class LanguageModel {
@@ -57,7 +62,8 @@ class LanguageModel {
   Array forward(const Array& ids, KVCache& cache, Positions positions = Positions::all) const;
 
  private:
-  struct State;
+  friend class models::Decoder;
+  using State = models::LoadedLanguageModel;
   explicit LanguageModel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<const State> state_;
@@ -85,6 +91,7 @@ class KVCache {
 
  private:
   friend class LanguageModel;
+  friend class models::Decoder;
 
   LanguageModel model_;
   std::vector<Array> arrays_;  // each layer's keys, then its values

@@ -21,6 +21,11 @@ struct LoadProgress {
   uint64_t total = 0;     ///< 0 while the size is unknown.
 };
 
+/// Weights in fewer bits; see docs/quantize.md.
+enum class Quantization : uint8_t { int8, int4 };
+std::string_view to_string(Quantization quantization);
+Quantization parse_quantization(std::string_view name);
+
 struct LoadOptions {
   Device device = {};
   /// f32, f16 or bf16. By default, the type that the checkpoint is stored in.
@@ -31,6 +36,8 @@ struct LoadOptions {
   bool load_tokenizer = true;
   /// Returning false throws `Cancelled`.
   std::function<bool(const LoadProgress&)> on_progress = {};
+  /// For language models. One that was saved quantised loads as it is.
+  std::optional<Quantization> quantize = {};
 };
 
 }  // namespace weft

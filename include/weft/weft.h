@@ -20,6 +20,7 @@
 #include "weft/ops.h"
 #include "weft/print.h"
 #include "weft/profile.h"
+#include "weft/quantize.h"
 #include "weft/random.h"
 #include "weft/safetensors.h"
 #include "weft/selftest.h"

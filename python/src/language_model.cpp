@@ -9,6 +9,7 @@
 #include "messages.h"
 #include "weft/chat.h"
 #include "weft/ops/creation.h"
+#include "weft/quantize.h"
 
 namespace weft::python {
 namespace {
@@ -63,10 +64,11 @@ Generation generate_text(const LanguageModel& model, const Prompt& prompt,
 
 /// A name is loaded. A model that is loaded already must be as asked.
 LanguageModel language_model_of(std::string_view operation, nb::handle model,
-                                const std::optional<Device>& device, std::optional<DType> dtype) {
+                                const std::optional<Device>& device, std::optional<DType> dtype,
+                                const QuantizationName& quantize) {
   if (is_path(model)) {
     const LoadOptions options =
-        load_options(device ? *device : Device(), dtype, "main", true, nb::none());
+        load_options(device ? *device : Device(), dtype, "main", true, nb::none(), quantize);
     return without_gil(
         [&, name = to_path(model)] { return LanguageModel::from_pretrained(name, options); });
   }
@@ -79,7 +81,21 @@ LanguageModel language_model_of(std::string_view operation, nb::handle model,
     fail<ValueError>("{}: the model is loaded on {} in {}. Leave out device and dtype.", operation,
                      loaded.device().id(), loaded.info().dtype);
   }
+  if (quantize && parse_quantization(*quantize) != loaded.info().quantization) {
+    fail<ValueError>(
+        "{}: the model is loaded already, and not in {}. Give quantize to from_pretrained.",
+        operation, *quantize);
+  }
   return loaded;
+}
+
+ModelInfo save_quantized(nb::handle model, nb::handle folder, const std::string& kind,
+                         const Device& device, std::optional<DType> dtype, std::string revision,
+                         nb::handle on_progress) {
+  const LoadOptions options =
+      load_options(device, dtype, std::move(revision), true, on_progress, kind);
+  return without_gil(
+      [&, name = to_path(model), path = to_path(folder)] { return quantize(name, path, options); });
 }
 
 /// Skips the tokens whose text is held back.
@@ -156,6 +172,12 @@ void bind_model_info(nb::module_& module) {
       .def_ro("kv_heads", &ModelInfo::kv_heads, "The heads of keys and values in a layer.")
       .def_ro("head_size", &ModelInfo::head_size, "The length of a head's vectors.")
       .def_ro("dtype", &ModelInfo::dtype, "The type of the weights.")
+      .def_prop_ro(
+          "quantization",
+          [](const ModelInfo& self) {
+            return self.quantization ? std::optional(to_string(*self.quantization)) : std::nullopt;
+          },
+          "int8, int4 or None.")
       .def_ro("weight_bytes", &ModelInfo::weight_bytes, "On the device.")
       .def_ro("bos_token", &ModelInfo::bos_token, "The id that starts a text, or None.")
       .def_ro("eos_tokens", &ModelInfo::eos_tokens, "The ids that end a text.")
@@ -235,12 +257,13 @@ void bind_chat(nb::module_& module) {
           "__init__",
           [](ChatObject* self, nb::handle model, std::optional<std::string> system,
              const std::optional<Device>& device, std::optional<DType> dtype,
-             const TemplateVariables& variables) {
+             const QuantizationName& quantize, const TemplateVariables& variables) {
             const ChatOptions options{std::move(system), to_json_text(variables)};
-            new (self) ChatObject{Chat(language_model_of("chat", model, device, dtype), options)};
+            new (self) ChatObject{
+                Chat(language_model_of("chat", model, device, dtype, quantize), options)};
           },
           "model"_a, "system"_a = nb::none(), nb::kw_only(), "device"_a = nb::none(),
-          "dtype"_a = nb::none(), "variables"_a = nb::none(),
+          "dtype"_a = nb::none(), "quantize"_a = nb::none(), "variables"_a = nb::none(),
           "`model` is a name, a folder or a LanguageModel. `variables` go to the template, "
           "such as `enable_thinking`.")
       .def_prop_rw(
@@ -284,14 +307,29 @@ void bind_language_models(nb::module_& module) {
   bind_cache(module);
   bind_model_methods(model);
   bind_chat(module);
-  def_generating<nb::handle, const Prompt&, const std::optional<Device>&, std::optional<DType>>(
+  def_generating<nb::handle, const Prompt&, const std::optional<Device>&, std::optional<DType>,
+                 const QuantizationName&>(
       module, "generate",
       [](nb::handle given, const Prompt& prompt, const std::optional<Device>& device,
-         std::optional<DType> dtype, const GenerateOptions& options) {
-        return generate_text(language_model_of("generate", given, device, dtype), prompt, options);
+         std::optional<DType> dtype, const QuantizationName& quantize,
+         const GenerateOptions& options) {
+        return generate_text(language_model_of("generate", given, device, dtype, quantize), prompt,
+                             options);
       },
       "model"_a, "prompt"_a, nb::kw_only(), "device"_a = nb::none(), "dtype"_a = nb::none(),
+      "quantize"_a = nb::none(),
       "LanguageModel.generate in one call. `model` is a name, a folder or a LanguageModel.");
+  module.def(
+      "quantize", save_quantized, "model"_a, "folder"_a, "quantize"_a = "int8", nb::kw_only(),
+      "device"_a = nb::none(), "dtype"_a = nb::none(), "revision"_a = "main",
+      "on_progress"_a = nb::none(),
+      nb::sig(
+          "def quantize(model: str | os.PathLike[str], folder: str | os.PathLike[str], quantize: "
+          "str = 'int8', *, device: weft._core.Device | str | None = None, dtype: weft._core.DType "
+          "| numpy.typing.DTypeLike | None = None, revision: str = 'main', on_progress: "
+          "collections.abc.Callable[[int, int], object] | None = None) -> weft._core.ModelInfo"),
+      "Saves a language model with \"int8\" or \"int4\" weights in a new folder, which "
+      "`from_pretrained` loads as it is.");
 }
 
 }  // namespace weft::python

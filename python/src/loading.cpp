@@ -23,14 +23,20 @@ std::function<bool(int64_t, int64_t)> count_callback(nb::handle callback) {
 }
 
 LoadOptions load_options(const Device& device, std::optional<DType> dtype, std::string revision,
-                         bool load_tokenizer, nb::handle on_progress) {
+                         bool load_tokenizer, nb::handle on_progress,
+                         const QuantizationName& quantize) {
   // Always set, so that Ctrl-C ends a download.
   const auto report = [count = count_callback(on_progress)](const LoadProgress& progress) {
     check_interrupt();
     return !count ||
            count(static_cast<int64_t>(progress.done), static_cast<int64_t>(progress.total));
   };
-  return {device, dtype, std::move(revision), load_tokenizer, report};
+  return {device,
+          dtype,
+          std::move(revision),
+          load_tokenizer,
+          report,
+          quantize ? std::optional(parse_quantization(*quantize)) : std::nullopt};
 }
 
 }  // namespace weft::python

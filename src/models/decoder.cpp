@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "models/network.h"
 #include "models/sampling.h"
 #include "weft/ops.h"
 
@@ -16,6 +17,29 @@ constexpr size_t prompt_chunk = 512;
 /// text longer than this grows the cache as it goes.
 constexpr int64_t reserved_tokens = 2048;
 
+/// Samples a token, and under a repetition penalty adds it to those `seen`.
+Array draw_token(const Array& logits, const Sampling& sampling, const ops::RunTimeKey& key,
+                 const Variable& seen) {
+  if (sampling.repetition_penalty == 1) return sample(logits, sampling, key);
+  const Array before = seen.get();
+  Array token = sample(penalize(logits, before != 0, sampling.repetition_penalty), sampling, key);
+  seen.set(where(arange(before.size(), i32, before.device()) == token, 1, before));
+  return token;
+}
+
+/// From a token, the cache's lengths before and after it and a key's two halves, to the next token.
+CompiledFunction compile_step(const Network& network, const Sampling& sampling,
+                              const std::vector<Variable>& cache, const Variable& seen) {
+  return compile([&network, sampling, cache, seen](std::span<const Array> given) {
+    std::vector<Array> arrays(cache.size());
+    std::ranges::transform(cache, arrays.begin(), &Variable::get);
+    // It may be `no_token`, which the host has not seen yet and which must not index a table.
+    const Array hidden = network.hidden_states(maximum(given[0], 0), {arrays, given[1], given[2]});
+    for (size_t i = 0; i < cache.size(); ++i) cache[i].set(arrays[i]);
+    return std::vector{draw_token(network.logits(hidden), sampling, {given[3], given[4]}, seen)};
+  });
+}
+
 }  // namespace
 
 Decoder::Decoder(const LanguageModel& model, KVCache cache, const Sampling& sampling, uint64_t seed,
@@ -24,7 +48,9 @@ Decoder::Decoder(const LanguageModel& model, KVCache cache, const Sampling& samp
       cache_(std::move(cache)),
       sampling_(sampling),
       key_(random::key(seed)),
-      limit_(limit) {}
+      limit_(limit),
+      lent_cache_(2 * static_cast<size_t>(model.info().layers)),
+      step_(compile_step(*model_.state_->network, sampling, lent_cache_, seen_)) {}
 
 void Decoder::warm_up(int64_t prompt_length) {
   cache_.reserve(prompt_length + std::min(limit_ - 1, reserved_tokens));
@@ -51,7 +77,7 @@ bool Decoder::read_prompt(std::span<const int32_t> prompt,
     if (on_progress) model_.device().synchronize();
     if (!report()) return false;
   }
-  queue_step(upload(prompt));
+  queue_first_step(upload(prompt));
   unread_.front().bytes();
   return report();
 }
@@ -84,22 +110,43 @@ void Decoder::note_prompt(std::span<const int32_t> prompt) {
   if (sampling_.repetition_penalty == 1) return;
   std::vector<int32_t> seen(static_cast<size_t>(model_.info().vocab_size));
   for (const int32_t id : prompt) seen[static_cast<size_t>(id)] = 1;
-  seen_ = upload(seen);
+  seen_.set(upload(seen));
 }
 
-void Decoder::queue_step(Array ids) {
-  const bool penalizes = sampling_.repetition_penalty != 1;
-  Array logits = model_.forward(ids, cache_, LanguageModel::Positions::last);
-  if (penalizes) logits = penalize(logits, seen_ != 0, sampling_.repetition_penalty);
-  newest_ = sample(logits, sampling_, random::fold_in(key_, static_cast<uint64_t>(queued_)));
-  if (penalizes) seen_ = where(arange(seen_.size(), i32, seen_.device()) == newest_, 1, seen_);
-  ids = logits = {};  // a value that is still held would be stored, not fused away
-  cache_.eval(penalizes ? std::vector{newest_, seen_} : std::vector{newest_});
+random::Key Decoder::next_key() const {
+  return random::fold_in(key_, static_cast<uint64_t>(queued_));
+}
+
+void Decoder::queue_first_step(Array ids) {
+  Array token = draw_token(model_.forward(ids, cache_, LanguageModel::Positions::last), sampling_,
+                           ops::run_time_key(next_key(), model_.device()), seen_);
+  ids = {};  // a value that is still held would be stored, not fused away
+  cache_.eval(seen_.get().defined() ? std::vector{token, seen_.get()} : std::vector{token});
+  start_reading(std::move(token));
+}
+
+void Decoder::queue_next_step() {
+  const Device& device = model_.device();
+  const int64_t start = cache_.length();
+  cache_.reserve(start + 1);
+  const ops::RunTimeKey key = ops::run_time_key(next_key(), device);
+  // The variables must be the only holders, for the step to update the arrays in place.
+  for (size_t i = 0; i < lent_cache_.size(); ++i)
+    lent_cache_[i].set(std::exchange(cache_.arrays_[i], {}));
+  Array token = step_(newest_, full({}, start, i32, device), full({}, start + 1, i32, device),
+                      key[0], key[1])[0];
+  for (size_t i = 0; i < lent_cache_.size(); ++i) {
+    cache_.arrays_[i] = lent_cache_[i].get();
+    lent_cache_[i].set({});
+  }
+  ++cache_.length_;
+  start_reading(std::move(token));
+}
+
+void Decoder::start_reading(Array token) {
+  newest_ = std::move(token);
   unread_.push_back(newest_.read_async());
   ++queued_;
 }
-
-/// The input may be `no_token`, which the host has not seen yet and which must not index a table.
-void Decoder::queue_next_step() { queue_step(maximum(newest_, 0)); }
 
 }  // namespace weft::models

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "weft/compile.h"
 #include "weft/language_model.h"
 #include "weft/random.h"
 
@@ -36,8 +37,10 @@ class Decoder {
  private:
   Array upload(std::span<const int32_t> ids) const;
   void note_prompt(std::span<const int32_t> prompt);
-  void queue_step(Array ids);
+  void queue_first_step(Array ids);
   void queue_next_step();
+  void start_reading(Array token);
+  random::Key next_key() const;
 
   LanguageModel model_;
   KVCache cache_;
@@ -45,8 +48,10 @@ class Decoder {
   random::Key key_;
   int64_t limit_;
   int64_t queued_ = 0;
-  Array newest_;  // the last token queued, which feeds the next step without leaving the device
-  Array seen_;    // under a repetition penalty, whether the text has each token
+  Array newest_;   // the last token queued, which feeds the next step without leaving the device
+  Variable seen_;  // under a repetition penalty, whether the text has each token
+  std::vector<Variable> lent_cache_;  // holds the cache's arrays while `step_` runs
+  CompiledFunction step_;
   std::deque<PendingRead> unread_;
 };
 

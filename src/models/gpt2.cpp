@@ -42,23 +42,37 @@ struct Gpt2Config {
   bool scale_by_head_size, scale_by_layer, tied;
 };
 
-/// GPT-2 stores a projection's weight as (in, out).
-Array project_transposed(const Array& x, const Affine& layer) {
-  return matmul(x, layer.weight) + layer.bias;
-}
-
 /// One of the three projections that are stored side by side.
-Affine third_of(const Affine& layer, int64_t index) {
-  const int64_t width = layer.weight.shape(0);
-  const auto part = [&](const Array& x) {
-    return slice(x, -1, index * width, (index + 1) * width);
+Array project_third(const Array& x, const Linear& layer, int64_t index) {
+  const int64_t width = x.shape(-1);
+  const auto part = [&](const Array& all) {
+    return slice(all, 0, index * width, (index + 1) * width);
   };
-  return {part(layer.weight), part(layer.bias)};
+  return nn::linear(x, part(layer.weight.values()), part(layer.bias));
 }
 
 struct Gpt2Block {
-  Affine attention_norm, query_key_value, attention_out, mlp_norm, up, down;
+  Affine attention_norm, mlp_norm;
+  Linear query_key_value, attention_out, up, down;
 };
+
+Gpt2Block load_gpt2_block(const Weights& weights, const Gpt2Config& config, int64_t layer) {
+  const std::string block = weft::format("h.{}.", layer);
+  const auto linear = [&](const char* name, int64_t out, int64_t in, const Array& gain) {
+    return Linear{weights.matrix(block + name + ".weight", {out, in},
+                                 {.input_gain = gain, .is_transposed = true}),
+                  weights.get(block + name + ".bias", {out})};
+  };
+  const int64_t width = config.width;
+  const Affine attention_norm = weights.affine(block + "ln_1", {width});
+  const Affine mlp_norm = weights.affine(block + "ln_2", {width});
+  return {.attention_norm = attention_norm,
+          .mlp_norm = mlp_norm,
+          .query_key_value = linear("attn.c_attn", 3 * width, width, attention_norm.weight),
+          .attention_out = linear("attn.c_proj", width, width, {}),
+          .up = linear("mlp.c_fc", config.inner, width, mlp_norm.weight),
+          .down = linear("mlp.c_proj", width, config.inner, {})};
+}
 
 class Gpt2 final : public Network {
  public:
@@ -76,38 +90,28 @@ class Gpt2 final : public Network {
 
   void load(const Weights& weights) override {
     const int64_t width = config_.width;
-    tokens_ = weights.embeddings("wte.weight", {config_.vocab_size, width}, config_.tied);
+    final_norm_ = weights.affine("ln_f", {width});
+    tokens_ = weights.embeddings("wte.weight", {config_.vocab_size, width}, config_.tied,
+                                 final_norm_.weight);
     positions_ = weights.get("wpe.weight", {config_.positions, width});
     blocks_.clear();
     for (int64_t layer = 0; layer < config_.layers; ++layer) {
-      const auto affine = [&](std::string_view name, const Shape& shape) {
-        return weights.affine(format("h.{}.{}", layer, name), shape, shape.size() - 1);
-      };
-      blocks_.push_back({.attention_norm = affine("ln_1", {width}),
-                         .query_key_value = affine("attn.c_attn", {width, 3 * width}),
-                         .attention_out = affine("attn.c_proj", {width, width}),
-                         .mlp_norm = affine("ln_2", {width}),
-                         .up = affine("mlp.c_fc", {width, config_.inner}),
-                         .down = affine("mlp.c_proj", {config_.inner, width})});
+      blocks_.push_back(load_gpt2_block(weights, config_, layer));
     }
-    final_norm_ = weights.affine("ln_f", {width});
   }
 
   Array hidden_states(const Array& ids, const Past& past) const override {
-    Array x =
-        nn::embedding(ids, tokens_.input) + dynamic_slice(positions_, 0, past.length, ids.size());
+    Array x = tokens_.input.rows(ids) + dynamic_slice(positions_, 0, past.start, ids.size());
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const Gpt2Block& block = blocks_[layer];
       x = x + attention(norm(x, block.attention_norm), layer, past);
-      x = x + project_transposed(
-                  config_.activation(project_transposed(norm(x, block.mlp_norm), block.up)),
-                  block.down);
+      x = x + block.down(config_.activation(block.up(norm(x, block.mlp_norm))));
     }
     return x;
   }
 
   Array logits(const Array& hidden) const override {
-    return matmul(norm(hidden, final_norm_), matrix_transpose(tokens_.output), f32);
+    return matmul(norm(hidden, final_norm_), matrix_transpose(tokens_.output.values()), f32);
   }
 
  private:
@@ -119,12 +123,10 @@ class Gpt2 final : public Network {
     const Gpt2Block& block = blocks_[layer];
     // Three products, not three slices of one, so that keys and values go straight to the cache.
     const auto heads = [&](int64_t index) {
-      return split_heads(project_transposed(x, third_of(block.query_key_value, index)),
-                         config_.head_size());
+      return split_heads(project_third(x, block.query_key_value, index), config_.head_size());
     };
-    return project_transposed(
-        past.attend(layer, heads(0), heads(1), heads(2), config_.attention_scale(layer)),
-        block.attention_out);
+    return block.attention_out(
+        past.attend(layer, heads(0), heads(1), heads(2), config_.attention_scale(layer)));
   }
 
   Gpt2Config config_;

@@ -9,34 +9,34 @@
 
 namespace weft {
 
-struct LanguageModel::State {
-  Device device;
-  std::unique_ptr<models::Network> network;
-  ModelInfo info;
-  std::optional<Tokenizer> tokenizer;
-};
-
-LanguageModel LanguageModel::from_pretrained(std::string_view model, const LoadOptions& options) {
-  hub::Repository repository = models::open_repository(model, options);
+models::LoadedLanguageModel models::load_language_model(hub::Repository& repository,
+                                                        const LoadOptions& options,
+                                                        NamedArrays* tensors) {
   const auto config = io::Json::from_file(repository.file("config.json"));
-  State state{.device = options.device, .network = models::make_network(config)};
+  LoadedLanguageModel state{.device = options.device, .network = make_network(config)};
 
   ModelInfo& info = state.info;
   info = state.network->describe();
   info.architecture = config.get<std::string>("model_type");
   const auto generation = repository.find("generation_config.json");
-  models::read_generation_settings(config, generation ? io::Json::from_file(*generation) : config,
-                                   info);
+  read_generation_settings(config, generation ? io::Json::from_file(*generation) : config, info);
   if (options.load_tokenizer) {
     state.tokenizer = Tokenizer::from_pretrained(repository);
   }
 
-  const models::Loaded loaded = models::load_weights(
+  const Loaded loaded = load_weights(
       io::Checkpoint(repository.weights()), state.network->weight_prefix(), options,
-      [&state](const models::Weights& weights) { state.network->load(weights); });
+      [&state](const Weights& weights) { state.network->load(weights); }, tensors);
   info.dtype = loaded.dtype;
   info.weight_bytes = loaded.bytes;
-  return LanguageModel(std::make_shared<const State>(std::move(state)));
+  info.quantization = loaded.quantization;
+  return state;
+}
+
+LanguageModel LanguageModel::from_pretrained(std::string_view model, const LoadOptions& options) {
+  hub::Repository repository = models::open_repository(model, options);
+  return LanguageModel(
+      std::make_shared<const State>(models::load_language_model(repository, options)));
 }
 
 const ModelInfo& LanguageModel::info() const { return state_->info; }
@@ -59,9 +59,10 @@ Array LanguageModel::forward(const Array& ids, KVCache& cache, Positions positio
   models::require_device("forward", "ids", ids, device());
   if (cache.model_.state_ != state_) fail<ValueError>("forward: the cache is another model's.");
 
-  cache.reserve(cache.length_ + ids.size());
-  const Array hidden = state_->network->hidden_states(ids, {cache.arrays_, cache.length_});
-  cache.length_ += ids.size();
+  const int64_t end = cache.length_ + ids.size();
+  cache.reserve(end);
+  const Array hidden = state_->network->hidden_states(ids, {cache.arrays_, cache.length_, end});
+  cache.length_ = end;
   return state_->network->logits(positions == Positions::last ? slice(hidden, 0, -1, {}) : hidden);
 }
 

@@ -1,5 +1,6 @@
 // The Llama family: Llama 2 and 3, SmolLM2, Mistral, Qwen2 and Qwen3.
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -11,11 +12,6 @@
 namespace weft::models {
 namespace {
 
-struct Linear {
-  Array weight, bias;
-  Array operator()(const Array& x) const { return nn::linear(x, weight, bias); }
-};
-
 struct LlamaBlock {
   Array attention_norm;
   Linear query, key, value, out;
@@ -25,11 +21,16 @@ struct LlamaBlock {
 };
 
 LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t layer) {
-  const auto get = [&](std::string_view name, std::string_view part, const Shape& shape) {
-    return weights.get(format("layers.{}.{}.{}", layer, name, part), shape);
+  const auto full = [&](std::string_view name, std::string_view part) {
+    return weft::format("layers.{}.{}.{}", layer, name, part);
   };
-  const auto linear = [&](std::string_view name, int64_t out, int64_t in, bool has_bias) {
-    return Linear{get(name, "weight", {out, in}), has_bias ? get(name, "bias", {out}) : Array()};
+  const auto get = [&](std::string_view name, std::string_view part, const Shape& shape) {
+    return weights.get(full(name, part), shape);
+  };
+  const auto linear = [&](std::string_view name, int64_t out, int64_t in, bool has_bias,
+                          const MatrixTraits& traits) {
+    return Linear{weights.matrix(full(name, "weight"), {out, in}, traits),
+                  has_bias ? get(name, "bias", {out}) : Array()};
   };
   const auto head_norm = [&](std::string_view name) {
     return config.head_norms ? get(name, "weight", {config.head_size}) : Array();
@@ -37,17 +38,24 @@ LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t
   const int64_t width = config.width;
   const int64_t query_width = config.heads * config.head_size;
   const int64_t kv_width = config.kv_heads * config.head_size;
-  return {.attention_norm = get("input_layernorm", "weight", {width}),
-          .query = linear("self_attn.q_proj", query_width, width, config.qkv_bias),
-          .key = linear("self_attn.k_proj", kv_width, width, config.qkv_bias),
-          .value = linear("self_attn.v_proj", kv_width, width, config.qkv_bias),
-          .out = linear("self_attn.o_proj", width, query_width, config.out_bias),
-          .query_norm = head_norm("self_attn.q_norm"),
-          .key_norm = head_norm("self_attn.k_norm"),
-          .mlp_norm = get("post_attention_layernorm", "weight", {width}),
-          .gate = linear("mlp.gate_proj", config.inner, width, config.mlp_bias),
-          .up = linear("mlp.up_proj", config.inner, width, config.mlp_bias),
-          .down = linear("mlp.down_proj", width, config.inner, config.mlp_bias)};
+  const Array attention_norm = get("input_layernorm", "weight", {width});
+  const Array mlp_norm = get("post_attention_layernorm", "weight", {width});
+  const MatrixTraits keys_and_values{.input_gain = attention_norm, .is_sensitive = true};
+  // The outer layers write the few huge activations that all the others depend on.
+  const bool is_outer = std::min(layer, config.layers - 1 - layer) < (config.layers + 9) / 10;
+  return {
+      .attention_norm = attention_norm,
+      .query = linear("self_attn.q_proj", query_width, width, config.qkv_bias, {attention_norm}),
+      .key = linear("self_attn.k_proj", kv_width, width, config.qkv_bias, keys_and_values),
+      .value = linear("self_attn.v_proj", kv_width, width, config.qkv_bias, keys_and_values),
+      .out = linear("self_attn.o_proj", width, query_width, config.out_bias, {}),
+      .query_norm = head_norm("self_attn.q_norm"),
+      .key_norm = head_norm("self_attn.k_norm"),
+      .mlp_norm = mlp_norm,
+      .gate = linear("mlp.gate_proj", config.inner, width, config.mlp_bias, {mlp_norm}),
+      .up = linear("mlp.up_proj", config.inner, width, config.mlp_bias, {mlp_norm}),
+      .down = linear("mlp.down_proj", width, config.inner, config.mlp_bias,
+                     {.is_sensitive = is_outer})};
 }
 
 class Llama final : public Network {
@@ -65,21 +73,21 @@ class Llama final : public Network {
   std::string weight_prefix() const override { return "model."; }
 
   void load(const Weights& weights) override {
+    final_norm_ = weights.get("norm.weight", {config_.width});
     tokens_ = weights.embeddings("embed_tokens.weight", {config_.vocab_size, config_.width},
-                                 config_.tied);
+                                 config_.tied, final_norm_);
     blocks_.clear();
     for (int64_t layer = 0; layer < config_.layers; ++layer) {
       blocks_.push_back(load_block(weights, config_, layer));
     }
-    final_norm_ = weights.get("norm.weight", {config_.width});
     const std::vector<double>& exact = config_.rope.frequencies;
     frequencies_ = asarray(std::vector<float>(exact.begin(), exact.end()), final_norm_.device());
   }
 
   Array hidden_states(const Array& ids, const Past& past) const override {
-    const Array positions = arange(ids.size(), i32, ids.device()) + past.length;
+    const Array positions = arange(ids.size(), i32, ids.device()) + past.start;
     const Array rotations = nn::rotary_table(expand_dims(astype(positions, f32), 1) * frequencies_);
-    Array x = nn::embedding(ids, tokens_.input);
+    Array x = tokens_.input.rows(ids);
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const LlamaBlock& block = blocks_[layer];
       x = x + attention(norm(x, block.attention_norm), layer, rotations, past);
@@ -89,7 +97,7 @@ class Llama final : public Network {
   }
 
   Array logits(const Array& hidden) const override {
-    return matmul(norm(hidden, final_norm_), matrix_transpose(tokens_.output), f32);
+    return matmul(norm(hidden, final_norm_), matrix_transpose(tokens_.output.values()), f32);
   }
 
  private:

@@ -29,14 +29,11 @@ Array Past::attend(size_t layer, const Array& query, const Array& key, const Arr
   const int64_t tokens = query.shape(2);
   Array& keys = arrays[2 * layer];
   Array& values = arrays[2 * layer + 1];
-  keys = update_slice(keys, key, 2, length);
-  values = update_slice(values, value, 2, length);
-  const Array mixed = nn::scaled_dot_product_attention(query, keys, values,
-                                                       {.is_causal = true,
-                                                        .scale = scale,
-                                                        .enable_gqa = true,
-                                                        .key_length = length + tokens,
-                                                        .window = window});
+  keys = update_slice(keys, key, 2, start);
+  values = update_slice(values, value, 2, start);
+  const Array mixed = nn::scaled_dot_product_attention(
+      query, keys, values,
+      {.is_causal = true, .scale = scale, .enable_gqa = true, .key_length = end, .window = window});
   return reshape(swapaxes(mixed, 1, 2), {tokens, -1});
 }
 

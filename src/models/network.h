@@ -10,14 +10,17 @@
 
 #include "io/json.h"
 #include "models/weights.h"
+#include "weft/hub.h"
 #include "weft/language_model.h"
+#include "weft/safetensors.h"
 
 namespace weft::models {
 
 /// The cache, as one forward pass sees it.
 struct Past {
   std::span<Array> arrays;  ///< Each layer's keys and values: (1, kv heads, capacity, head size).
-  int64_t length = 0;       ///< Tokens before this pass, and so the position of its first.
+  Operand start;            ///< Tokens before this pass, and so the position of its first.
+  Operand end;              ///< Tokens after it. A sum on the device would cost a dispatch.
 
   /// Appends a layer's keys and values, and attends causally to all that it then holds. The inputs
   /// are (1, heads, tokens, head size), and the result is (tokens, heads * head size).
@@ -54,5 +57,16 @@ std::unique_ptr<Network> make_network(const io::Json& config);
 
 std::unique_ptr<Network> make_gpt2(const io::Json& config);
 std::unique_ptr<Network> make_llama(const io::Json& config);
+
+struct LoadedLanguageModel {
+  Device device;
+  std::unique_ptr<Network> network;
+  ModelInfo info;
+  std::optional<Tokenizer> tokenizer;
+};
+
+/// `tensors` is as for `load_weights`.
+LoadedLanguageModel load_language_model(hub::Repository& repository, const LoadOptions& options,
+                                        NamedArrays* tensors = nullptr);
 
 }  // namespace weft::models

@@ -23,17 +23,16 @@ Array nucleus(const Array& sorted, double top_p) {
   return where((before < top_p) | is_best, sorted, -std::numeric_limits<float>::infinity());
 }
 
-Array draw(const Array& logits, const Sampling& sampling, random::Key key) {
-  if (sampling.temperature == 0) return argmax(logits, -1);
+Array draw(const Array& logits, const Sampling& sampling, const ops::RunTimeKey& key) {
   const int64_t vocabulary = logits.shape(-1);
   const int64_t kept = sampling.top_k == 0 ? vocabulary : std::min(sampling.top_k, vocabulary);
   if (kept == vocabulary && sampling.top_p == 1) {
-    return random::categorical(key, tempered(logits, sampling.temperature));
+    return ops::categorical(key, tempered(logits, sampling.temperature));
   }
   const TopK best = top_k(logits, kept);
   Array candidates = tempered(best.values, sampling.temperature);
   if (sampling.top_p < 1) candidates = nucleus(candidates, sampling.top_p);
-  const Array rank = expand_dims(random::categorical(key, candidates), -1);
+  const Array rank = expand_dims(ops::categorical(key, candidates), -1);
   return squeeze(take_along_axis(best.indices, rank), -1);
 }
 
@@ -69,8 +68,14 @@ Array penalize(const Array& logits, const Array& seen, double penalty) {
   return where(seen, where(logits < 0, logits * penalty, logits / penalty), logits);
 }
 
-Array sample(const Array& logits, const Sampling& sampling, random::Key key) {
-  return where(isfinite(max(logits, -1)), astype(draw(logits, sampling, key), i32), no_token);
+Array sample(const Array& logits, const Sampling& sampling, const ops::RunTimeKey& key) {
+  if (sampling.temperature > 0) {
+    return where(isfinite(max(logits, -1)), astype(draw(logits, sampling, key), i32), no_token);
+  }
+  // Looking the best logit up saves a second pass over them.
+  const Array best = astype(argmax(logits, -1), i32);
+  const Array best_logit = squeeze(take_along_axis(logits, expand_dims(best, -1)), -1);
+  return where(isfinite(best_logit), best, no_token);
 }
 
 }  // namespace weft::models

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "ops/run_time_key.h"
 #include "weft/generate.h"
-#include "weft/random.h"
 
 namespace weft::models {
 
@@ -20,6 +20,6 @@ void check_sampling(const Sampling& sampling);
 Array penalize(const Array& logits, const Array& seen, double penalty);
 
 /// Draws an i32 token from each row of `logits`, on the device: (rows, vocabulary) to (rows,).
-Array sample(const Array& logits, const Sampling& sampling, random::Key key);
+Array sample(const Array& logits, const Sampling& sampling, const ops::RunTimeKey& key);
 
 }  // namespace weft::models

@@ -6,13 +6,21 @@
 #include <string_view>
 
 #include "io/safetensors.h"
-#include "weft/array.h"
+#include "models/matrix.h"
+#include "models/quantized_file.h"
 
 namespace weft::models {
 
 struct Embeddings {
-  Array input;
-  Array output;
+  Matrix input;
+  Matrix output;
+};
+
+struct Linear {
+  Matrix weight;
+  Array bias;
+
+  Array operator()(const Array& x) const { return nn::linear(x, weight.values(), bias); }
 };
 
 /// A norm's or a projection's parameters.
@@ -30,6 +38,9 @@ class Weights {
     /// As `dtype`, or else in the model's type.
     virtual Array load(const std::string& name, const io::StoredTensor& tensor,
                        std::optional<DType> dtype) = 0;
+    virtual Matrix load_matrix(const std::string& name, const io::StoredTensor& tensor,
+                               const MatrixTraits& traits) = 0;
+    virtual Matrix load_quantized(const std::string& name, const StoredQuantized& stored) = 0;
     virtual Array store(const Array& derived, std::optional<DType> dtype) = 0;
   };
 
@@ -37,10 +48,13 @@ class Weights {
   Weights(const io::Checkpoint& checkpoint, std::string prefix, Source& source)
       : checkpoint_(checkpoint), prefix_(std::move(prefix)), source_(source) {}
 
-  bool contains(const std::string& name) const { return checkpoint_.contains(stored_name(name)); }
+  bool contains(const std::string& name) const { return holds(stored_name(name)); }
 
   /// In the model's type, unless `dtype` is given.
   Array get(const std::string& name, const Shape& shape, std::optional<DType> dtype = {}) const;
+
+  /// A matrix that may be quantised, whose `shape` is (out, in).
+  Matrix matrix(const std::string& name, const Shape& shape, const MatrixTraits& traits) const;
 
   /// `name`.weight of this shape, and `name`.bias with one value for each entry of `bias_axis`.
   Affine affine(const std::string& name, const Shape& shape, size_t bias_axis = 0) const;
@@ -51,9 +65,13 @@ class Weights {
   }
 
   /// The table `name` and the output layer. When they are `tied`, either may stand for both.
-  Embeddings embeddings(const std::string& name, const Shape& shape, bool tied) const;
+  /// `gain` is that of the norm before the output layer.
+  Embeddings embeddings(const std::string& name, const Shape& shape, bool tied,
+                        const Array& gain) const;
 
  private:
+  bool holds(const std::string& stored) const;
+  io::StoredTensor checked(const std::string& stored, const Shape& shape) const;
   std::string stored_name(const std::string& name) const;
   bool same_values(const std::string& first, const std::string& second) const;
 

@@ -9,6 +9,7 @@
 #include "core/integer_range.h"
 #include "kernels/threefry.h"
 #include "ops/nodes.h"
+#include "ops/run_time_key.h"
 #include "ops/trace.h"
 
 namespace weft::random {
@@ -48,12 +49,6 @@ class Draws {
     return dtype == f64 ? coarse + astype(words() >> 3, f64) * 0x1p-53 : astype(coarse, dtype);
   }
 
-  /// Exponential f32 numbers that are finite and positive, in steps of 2^-32 near 0.
-  Array exponential() {
-    const Array open = minimum((astype(words(), f32) + 0.5) * 0x1p-32, 1 - 0x1p-24);
-    return -log1p(-open);
-  }
-
   /// Integers in [0, bound): u32 if the bound is one, else the bits of an i64.
   Array below(uint64_t bound) {
     const DType dtype = bound <= UINT32_MAX ? u32 : i64;
@@ -81,6 +76,13 @@ class Draws {
   Array places_;
   uint64_t drawn_ = 0;
 };
+
+/// The Gumbel-max trick. The noise is finite, so it cannot lift a logit of -inf.
+Array gumbel_max(const Array& logits, const Array& words) {
+  // Exponential numbers that are finite and positive, in steps of 2^-32 near 0.
+  const Array open = minimum((astype(words, f32) + 0.5) * 0x1p-32, 1 - 0x1p-24);
+  return argmax(logits - log(-log1p(-open)), -1);
+}
 
 /// The process's own keys. Unless it is seeded, they differ from run to run.
 struct Sequence {
@@ -160,9 +162,26 @@ Array categorical(Key key, const Array& logits) {
     fail<ValueError>("categorical: logits of shape {} have no classes along a last axis.",
                      logits.shape());
   }
-  // The Gumbel-max trick. The noise is finite, so it cannot lift a logit of -inf.
-  Draws draws("categorical", key, logits.shape(), logits.device());
-  return argmax(logits - log(draws.exponential()), -1);
+  return gumbel_max(logits, Draws("categorical", key, logits.shape(), logits.device()).words());
 }
 
 }  // namespace weft::random
+
+namespace weft::ops {
+
+RunTimeKey run_time_key(random::Key key, const Device& device) {
+  const auto [low, high] = random::split(key.bits);
+  return {full({}, low, u32, device), full({}, high, u32, device)};
+}
+
+Array categorical(const RunTimeKey& key, const Array& logits) {
+  constexpr std::string_view operation = "categorical";
+  const Shape& shape = logits.shape();
+  const Array words =
+      make(operation, graph::Apply{ScalarOp::random_bits}, shape, u32,
+           {broadcast(operation, key[0], shape), broadcast(operation, key[1], shape),
+            iota(operation, shape, logits.device())});
+  return random::gumbel_max(logits, words);
+}
+
+}  // namespace weft::ops

@@ -41,7 +41,9 @@ TEST_CASE("sampling: tokens are drawn with the right probabilities") {
     const Array logits = broadcast_to(log(asarray(probabilities, target.device)), {draws, 5});
     for (const Distribution& expected : distributions) {
       INFO(target.name, ", case ", &expected - distributions.data());
-      const auto tokens = sample(logits, expected.sampling, random::key(7)).to_vector<int32_t>();
+      const auto tokens =
+          sample(logits, expected.sampling, ops::run_time_key(random::key(7), target.device))
+              .to_vector<int32_t>();
       const double total = std::reduce(expected.weights.begin(), expected.weights.end());
       for (int32_t token = 0; token < 5; ++token) {
         const double chance = expected.weights[token] / total;
@@ -58,7 +60,8 @@ TEST_CASE("sampling: NaN and overflow give no token, and a hidden token is not a
   for (const auto& target : testing::test_devices()) {
     for (const Distribution& each : distributions) {
       INFO(target.name, ", case ", &each - distributions.data());
-      const Array tokens = sample(asarray(rows, {3, 3}, target.device), each.sampling, {});
+      const Array tokens = sample(asarray(rows, {3, 3}, target.device), each.sampling,
+                                  ops::run_time_key({}, target.device));
       CHECK(tokens.to_vector<int32_t>() == std::vector{no_token, no_token, 2});
     }
   }
