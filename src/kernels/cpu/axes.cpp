@@ -56,7 +56,7 @@ void Axes::add(int64_t axis, int64_t size) {
 
 int64_t Axes::steady_run(AxisSet axes) const {
   int64_t run = 1;
-  for (size_t i = order_.size(); i-- > 0 && !contains(axes, order_[i]);) run *= sizes_[i];
+  for (size_t i = 0; i < order_.size(); ++i) run = contains(axes, order_[i]) ? 1 : run * sizes_[i];
   return run;
 }
 
