@@ -1,10 +1,8 @@
 #pragma once
 
-// The cases of `weft bench`, and how they are timed. compare.py holds the same work in PyTorch.
+// The cases of `weft bench`, and how they are timed.
 
 #include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -37,12 +35,8 @@ struct Result {
   double first_call_seconds = 0;  ///< From cold, compiling included.
   uint64_t dispatches = 0;
   std::vector<std::pair<DType, Shape>> inputs;
-  int64_t sample_step = 1;
 };
 
-/// With a `folder`, also writes the inputs' bytes to NAME.0, NAME.1 and so on, and every
-/// `sample_step`-th element of the output, as f64, to NAME.out.
-Result measure(const Case& one, const Device& device,
-               const std::optional<std::filesystem::path>& folder = {});
+Result measure(const Case& one, const Device& device);
 
 }  // namespace weft::bench

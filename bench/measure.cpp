@@ -1,13 +1,9 @@
 #include "bench/bench.h"
-#include "core/format.h"
-#include "core/os.h"
 #include "weft/benchmark.h"
 #include "weft/ops.h"
 
 namespace weft::bench {
 namespace {
-
-constexpr int64_t sample_size = 65536;
 
 void set_rate(Result& result, const Case& one, const Inputs& inputs, const Array& output) {
   if (one.operations != nullptr) {
@@ -21,25 +17,9 @@ void set_rate(Result& result, const Case& one, const Inputs& inputs, const Array
   result.unit = "GB/s";
 }
 
-void save(const std::filesystem::path& folder, const Result& result, const Inputs& inputs,
-          const Array& output) {
-  std::filesystem::create_directories(folder);
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    os::write_file_atomically(folder / format("{}.{}", result.name, index),
-                              inputs[index].read_async().bytes());
-  }
-  // Evaluated first, so that the sample comes from the kernel that was timed.
-  eval(output);
-  const auto sample =
-      slice(reshape(output, {-1}), 0, {}, {}, result.sample_step).to_vector<double>();
-  os::write_file_atomically(folder / format("{}.out", result.name),
-                            std::as_bytes(std::span(sample)));
-}
-
 }  // namespace
 
-Result measure(const Case& one, const Device& device,
-               const std::optional<std::filesystem::path>& folder) {
+Result measure(const Case& one, const Device& device) {
   const Inputs inputs = one.make_inputs(device);
   eval(inputs);
 
@@ -52,9 +32,6 @@ Result measure(const Case& one, const Device& device,
   const Array output = one.run(inputs);
   result.dispatches = explain(output).dispatches;
   set_rate(result, one, inputs, output);
-  // Odd, so that the sample visits every column of rows whose length is a power of two.
-  result.sample_step = (output.size() / sample_size) | 1;
-  if (folder) save(*folder, result, inputs, output);
   return result;
 }
 

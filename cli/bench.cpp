@@ -24,8 +24,7 @@ JsonObject describe(const bench::Result& result) {
       .add("seconds", result.seconds)
       .add("first_call_seconds", result.first_call_seconds)
       .add("dispatches", result.dispatches)
-      .add("inputs", inputs)
-      .add("sample_step", result.sample_step);
+      .add("inputs", inputs);
 }
 
 std::string table_row(const bench::Result& result) {
@@ -67,8 +66,8 @@ constexpr std::array figures{
 };
 
 void bench_device(const BenchArguments& arguments) {
-  if (arguments.names.size() > 1 || arguments.save) {
-    fail<ValueError>("bench device takes no other case, and no --save. Run those on their own.");
+  if (arguments.names.size() > 1) {
+    fail<ValueError>("bench device takes no other case. Run those on their own.");
   }
   const Device device = open_and_announce(arguments);
   const DeviceBenchmark measured = benchmark_device(device);
@@ -94,7 +93,7 @@ void bench_cases(const BenchArguments& arguments) {
   const Device device = open_and_announce(arguments);
   std::vector<JsonObject> results;
   for (const bench::Case& one : cases) {
-    const bench::Result result = bench::measure(one, device, arguments.save);
+    const bench::Result result = bench::measure(one, device);
     results.push_back(describe(result));
     if (!arguments.json) print(table_row(result));
   }

@@ -1,10 +1,13 @@
-// Running, explaining and profiling work.
+// Running, explaining, profiling and tuning work.
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 
 #include "binding.h"
 #include "core/format.h"
+#include "loading.h"
 #include "weft/profile.h"
+#include "weft/tune.h"
 
 namespace weft::python {
 namespace {
@@ -75,6 +78,39 @@ void bind_profile(nb::module_& module) {
           nb::sig("def __exit__(self, *error: object) -> None"));
 }
 
+std::vector<TunedProblem> tune_workload(const nb::callable& workload, const Device& device,
+                                        nb::handle on_progress) {
+  const auto run = [&workload] {
+    const WithGil held;
+    eval(arrays_in_tree("tune", workload()));
+  };
+  return without_gil(
+      [&, report = count_callback(on_progress)] { return tune(device, run, report); });
+}
+
+void bind_tune(nb::module_& module) {
+  nb::class_<TunedProblem>(module, "TunedProblem", "The candidate kernels for one class of work.")
+      .def_ro("problem", &TunedProblem::problem, "Such as f16 matmuls of about one size.")
+      .def_ro("usual", &TunedProblem::usual, "What the device's properties alone would pick.")
+      .def_ro("winner", &TunedProblem::winner, "`usual`, unless another is clearly faster.")
+      .def_ro("seconds", &TunedProblem::seconds, "Each candidate's time in one run of the work.")
+      .def("__repr__", [](const TunedProblem& self) {
+        return weft::format("<TunedProblem {}: {}>", self.problem, self.winner);
+      });
+
+  module.def(
+      "tune", tune_workload, "workload"_a, nb::kw_only(), "device"_a = nb::none(),
+      "on_progress"_a = nb::none(),
+      nb::sig("def tune(workload: collections.abc.Callable[[], object], *, device: "
+              "weft._core.Device | str | None = None, on_progress: collections.abc.Callable[[int, "
+              "int], object] | None = None) -> list[weft._core.TunedProblem]"),
+      "Calls `workload` many times, with each candidate kernel for its work on `device`, and "
+      "stores the winners for this process and later ones.\n\n"
+      "It must do the same every time. Arrays that it returns are evaluated. "
+      "`on_progress(done, total)` counts candidates. After an exception or Ctrl-C, nothing is "
+      "stored.");
+}
+
 }  // namespace
 
 void bind_evaluation(nb::module_& module) {
@@ -86,6 +122,7 @@ void bind_evaluation(nb::module_& module) {
       "It does not wait for a GPU: reading a value does, and so does `Device.synchronize`.");
   bind_explain(module);
   bind_profile(module);
+  bind_tune(module);
 }
 
 }  // namespace weft::python
