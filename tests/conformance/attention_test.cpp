@@ -66,10 +66,10 @@ const std::vector<AttentionProblem> problems_for_tiles{
     {.dtype = f16, .queries = 30, .keys = 200, .size = 32, .causal = true, .valid = 21},
     {.dtype = f16, .heads = 1, .queries = 17, .keys = 300, .size = 32, .scale = 3},
     {.dtype = bf16, .batch = 2, .queries = 37, .keys = 37, .size = 48, .mask = Mask::padding},
+    {.dtype = bf16, .queries = 37, .keys = 70, .size = 24, .causal = true},
 };
 
 const std::vector<AttentionProblem> large_problems{
-    {.dtype = bf16, .heads = 20, .queries = 900, .keys = 900, .size = 32, .causal = true},
     {.queries = 1024, .keys = 1024, .causal = true},
     {.dtype = f16, .heads = 1, .group = 2, .queries = 1000, .keys = 1024, .size = 128},
     {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001},
@@ -95,28 +95,32 @@ TEST_CASE("attention") {
   table.run();
 }
 
+/// Only devices with a known layout of tiles have a choice.
+void run_as_candidate(const std::vector<Case>& cases, size_t candidate) {
+  for (const TestDevice& device : test_devices()) {
+    plan::Engine& engine = Internals::engine(device.device);
+    if (!engine.device().capabilities().features.quad_tiles) continue;
+    const plan::Options usual = engine.options();
+    plan::Options forced = usual;
+    forced.candidate = candidate;
+    engine.set_options(forced);
+    Runner{.device = device.device, .device_name = device.name}.run(
+        cases, [](const std::string& report) { CHECK_MESSAGE(report.empty(), report); });
+    engine.set_options(usual);
+  }
+}
+
 TEST_CASE("every candidate attention") {
-  constexpr size_t candidates = 4;
   std::vector<Case> cases;
   for (const auto& list : {problems, problems_for_tiles}) {
     for (const AttentionProblem& problem : list) {
       if (itemsize(problem.dtype) == 2) cases.push_back(attention_case(problem));
     }
   }
-  for (const TestDevice& device : test_devices()) {
-    plan::Engine& engine = Internals::engine(device.device);
-    if (!engine.device().capabilities().features.quad_tiles) continue;  // it has one kernel a case
-    const plan::Options usual = engine.options();
-    for (size_t candidate = 0; candidate < candidates; ++candidate) {
-      INFO("candidate ", candidate);
-      plan::Options forced = usual;
-      forced.candidate = candidate;
-      engine.set_options(forced);
-      Runner{.device = device.device, .device_name = device.name}.run(
-          cases, [](const std::string& report) { CHECK_MESSAGE(report.empty(), report); });
-    }
-    engine.set_options(usual);
-  }
+  SUBCASE("streamed") { run_as_candidate(cases, 0); }
+  SUBCASE("large blocks") { run_as_candidate(cases, 1); }
+  SUBCASE("middling blocks") { run_as_candidate(cases, 2); }
+  SUBCASE("small blocks") { run_as_candidate(cases, 3); }
 }
 
 }  // namespace

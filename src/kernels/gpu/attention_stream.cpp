@@ -183,7 +183,7 @@ class StreamAttention {
 }  // namespace
 
 AttentionKernel stream_kernel(const AttentionProblem& problem, Launcher& launcher) {
-  return {"stream", problem.groups(quad_count) <= 2 * launcher.compute_units(),
+  return {"stream", problem.groups(quad_count) <= launcher.compute_units(),
           [&problem, &launcher] { StreamAttention(problem, launcher).launch(); }};
 }
 
