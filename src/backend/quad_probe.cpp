@@ -43,9 +43,9 @@ void trace_quad_probe(DType dtype) {
 
   const Span shared = Span::shared(dtype, quads::side * quads::side);
   const Value first = local_index() * quads::elements;
-  std::vector<Value> run;
+  std::vector<Value> run(quads::elements);
   for (uint32_t i = 0; i < quads::elements; ++i) {
-    run.push_back(element(Type::tile_b, first / quads::side, first % quads::side + i));
+    run[i] = element(Type::tile_b, first / quads::side, first % quads::side + i);
   }
   shared.store(first, run);
   barrier();
