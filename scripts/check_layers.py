@@ -15,7 +15,7 @@ LAYERS = ["core", "lang", "backend", "kernels", "graph", "plan", "ops", "nn", "d
 ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(LAYERS)} | {
     "src/io": {"core", "io"},
     "src/text": {"core", "io", "text"},
-    "src/models": {"core", "io", "text", "models"},
+    "src/models": {"core", "ops", "io", "text", "models"},
     "cli": {"core", "io", "text"},
     "bench": {"core"},
     "python": {"core"},
