@@ -1,7 +1,5 @@
 #include "kernels/gpu/coded_run.h"
 
-#include <utility>
-
 namespace weft::kernels::gpu {
 namespace {
 
@@ -30,15 +28,13 @@ Value masked_products(const Values& words, uint32_t mask, std::span<const Value>
   return sum;
 }
 
+}  // namespace
+
 Value sum_in_pairs(std::span<const Value> values) {
   const size_t half = values.size() / 2;
   return half == 0 ? values[0]
                    : sum_in_pairs(values.first(half)) + sum_in_pairs(values.subspan(half));
 }
-
-}  // namespace
-
-CodedRun::Input::Input(Values run) : values(std::move(run)), sum(sum_in_pairs(values)) {}
 
 CodedRun::CodedRun(const Expression& expression, const QuantizedWeights& weights, Point& at)
     : words_(pack(expression.evaluate(weights.codes, at), u8)),

@@ -9,6 +9,8 @@
 
 namespace weft::kernels::gpu {
 
+Value sum_in_pairs(std::span<const Value> values);
+
 /// The weights whose codes are one load: 16 of 8 bits, or 32 of 4 bits.
 class CodedRun {
  public:
@@ -16,8 +18,6 @@ class CodedRun {
 
   /// The input that goes with a run, and its sum, which all columns share.
   struct Input {
-    explicit Input(Values run);
-
     Values values;
     Value sum;
   };

@@ -3,6 +3,7 @@
 // over in microseconds, so every load starts as early as it can.
 
 #include <algorithm>
+#include <deque>
 
 #include "kernels/gpu/coded_run.h"
 #include "kernels/gpu/kernels.h"
@@ -54,15 +55,18 @@ class Matvec {
       staged_.emplace(expression_, dot(0).args[0], origin_, layout_.walk.width,
                       memory.input.value());
     RowWalk walk(expression_, layout_.walk, origin_);
-    const std::vector<Prefetches> steps = prefetch_steps(walk);
+    // No load moves up past a norm's barrier, so an unrolled walk starts its loads before that.
+    // Half of the codes start after it, and so arrive while the others are being decoded.
+    const size_t loads = layout_.has_norm() ? walk.steps().size() * operand_runs() : 0;
+    prefetch(walk, staged_ ? loads / 2 : loads);
     std::optional<Prefetch> ending;
     if (outputs() <= team_.size)
       ending.emplace(expression_, job_.stores[0].value, output_point(team_.lane()));
     prepare_rows(memory.reducer);
+    prefetch(walk, loads);
 
-    auto fetched = steps.begin();
     const Values partial = walk.fold(zero_sums(), [&](RowWalk::Step& step, const Values& sums) {
-      std::vector<Point> operands = steps.empty() ? operands_at(step.at) : ready(*fetched++);
+      std::vector<Point> operands = loads == 0 ? operands_at(step.at) : take_prefetched();
       const Values added = layout_.coded.empty() ? accumulate(operands, sums)
                                                  : accumulate_coded(step, operands, sums);
       return select_all(step.valid, added, sums);
@@ -71,8 +75,6 @@ class Matvec {
   }
 
  private:
-  using Prefetches = std::vector<Prefetch>;
-
   /// For each dot, a thread's share of its team's sums: those at `lane % period`, a period apart.
   struct Totals {
     std::vector<Values> sums;
@@ -87,6 +89,8 @@ class Matvec {
   }
   uint32_t runs_per_dot() const { return layout_.across ? 1 : layout_.columns; }
   size_t weight_runs() const { return layout_.dots.size() * runs_per_dot(); }
+  size_t input_runs() const { return staged_ ? 0 : size_t{layout_.rows} * layout_.halves(); }
+  size_t operand_runs() const { return weight_runs() + input_runs(); }
   uint32_t outputs() const {
     return sums_per_dot() * static_cast<uint32_t>(extent(job_, layout_.axes.spread));
   }
@@ -136,32 +140,28 @@ class Matvec {
     std::vector<Point> points;
     for (uint32_t run = 0; run < weight_runs(); ++run)
       points.push_back(weights_at(depth, run % runs_per_dot()));
-    for (uint32_t part = 0; !staged_ && part < layout_.rows * layout_.halves(); ++part) {
+    for (uint32_t part = 0; part < input_runs(); ++part) {
       points.push_back(part_of(depth, part % layout_.halves()));
       expression_.place(points.back(), layout_.axes.rows, word_constant(part / layout_.halves()));
     }
     return points;
   }
 
-  /// No load moves up past a norm's barrier, so an unrolled walk starts all of them before it.
-  std::vector<Prefetches> prefetch_steps(RowWalk& walk) const {
-    std::vector<Prefetches> steps;
-    if (!layout_.has_norm()) return steps;
-    for (const RowWalk::Step& step : walk.steps()) {
-      Prefetches& loads = steps.emplace_back();
-      for (const Point& at : operands_at(step.at)) {
-        const bool is_weight = loads.size() < weight_runs();
-        loads.emplace_back(expression_,
-                           is_weight ? dot(loads.size() / runs_per_dot()).args[1] : dot(0).args[0],
-                           at);
-      }
+  /// Starts loading the operands of the walk's steps, in order, until `count` have been started.
+  void prefetch(RowWalk& walk, size_t count) {
+    for (size_t next = prefetched_.size(); next < count; ++next) {
+      const size_t run = next % operand_runs();
+      const int term = run < weight_runs() ? dot(run / runs_per_dot()).args[1] : dot(0).args[0];
+      prefetched_.emplace_back(expression_, term,
+                               operands_at(walk.steps()[next / operand_runs()].at)[run]);
     }
-    return steps;
   }
 
-  static std::vector<Point> ready(const Prefetches& loads) {
-    std::vector<Point> operands(loads.size());
-    std::ranges::transform(loads, operands.begin(), &Prefetch::ready);
+  /// The operands of the next step.
+  std::vector<Point> take_prefetched() {
+    std::vector<Point> operands;
+    for (; operands.size() < operand_runs(); prefetched_.pop_front())
+      operands.push_back(prefetched_.front().ready());
     return operands;
   }
 
@@ -191,14 +191,20 @@ class Matvec {
     return sums;
   }
 
+  CodedRun::Input coded_input(const RowWalk::Step& step, std::span<Point> operands,
+                              size_t row) const {
+    if (staged_) return staged_->run_at(select(step.valid, step.position, 0));
+    const Values run = input_run(operands, row);
+    return {run, sum_in_pairs(run)};
+  }
+
   Values accumulate_coded(const RowWalk::Step& step, std::span<Point> operands, Values sums) const {
     std::vector<CodedRun> lines;
     for (size_t run = 0; run < weight_runs(); ++run) {
       lines.emplace_back(expression_, layout_.coded[run / layout_.columns], operands[run]);
     }
     for (uint32_t row = 0; row < layout_.rows; ++row) {
-      const CodedRun::Input input(staged_ ? staged_->run_at(select(step.valid, step.position, 0))
-                                          : input_run(operands, row));
+      const CodedRun::Input input = coded_input(step, operands, row);
       for (uint32_t line = 0; line < lines.size(); ++line) {
         Value& sum = sums[sum_index(line, row)];
         sum = lines[line].add_products(input, sum);
@@ -269,6 +275,7 @@ class Matvec {
   Value first_column_;
   std::vector<Point> rows_;  ///< The origin of each row of the input, with its norm known.
   std::optional<StagedInput> staged_;
+  std::deque<Prefetch> prefetched_;
 };
 
 /// Gives each matvec a range of the groups.

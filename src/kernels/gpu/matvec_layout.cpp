@@ -30,6 +30,7 @@ constexpr auto tuned_shapes = std::to_array<MatvecShape>({{32, 4},
                                                           {128, 8},
                                                           {32, 4, 256},
                                                           {64, 4, 256},
+                                                          {64, 8, 256},
                                                           {128, 8, 256},
                                                           {256, 4, 256}});
 
@@ -68,7 +69,8 @@ void walk_along_depth(MatvecLayout& layout, uint32_t width, const MatvecShape& s
 
   const int64_t steps = ceil_div(runs, size);
   const int64_t dots = std::ssize(layout.dots);
-  layout.columns = power_of_two_for(shape.lines / dots, shape.lines);
+  const uint32_t lines = layout.coded.empty() ? shape.lines : launcher.unroll(shape.lines);
+  layout.columns = power_of_two_for(lines / dots, lines);
   if (has_fixed_depth(layout) &&
       steps * dots * layout.columns * layout.rows <= launcher.unroll(max_unrolled_loads)) {
     layout.walk.steps = static_cast<uint32_t>(steps);
@@ -82,7 +84,9 @@ MatvecShape usual_shape(std::span<const Job> jobs, const Launcher& launcher) {
   MatvecShape shape{
       .team = power_of_two_for(first.coded.empty() ? runs / 2 : runs, first.rows > 4 ? 64 : 128),
       .lines = first.rows > 1 && first.rows <= 4 ? 2U : 4U};
-  if (first.staged_bytes > 0) shape = {.team = 64, .lines = 4, .threads = 256};
+  if (first.staged_bytes > 0) {
+    shape = {.team = 64, .lines = 4 * static_cast<uint32_t>(first.dots.size()), .threads = 256};
+  }
   const auto groups = [&] {
     int64_t count = 0;
     for (const Job& job : jobs) count += MatvecLayout(job, shape, launcher).groups();

@@ -5,7 +5,9 @@ namespace {
 
 using namespace lang;
 
-/// After each run, so that neighbouring threads read different banks.
+/// A thread computes this many elements at a time.
+constexpr uint32_t piece_width = 8;
+/// After each run, so that neighbouring threads read different banks. It holds its pieces' sums.
 constexpr uint32_t run_padding = 4;
 
 }  // namespace
@@ -19,7 +21,7 @@ StagedInput::StagedInput(const Expression& expression, int term, const Point& or
     : expression_(expression),
       term_(term),
       run_width_(run_width),
-      shape_(walk_along(expression.job(), 8, group_threads(), 1)),
+      shape_(walk_along(expression.job(), piece_width, group_threads(), 1)),
       walk_(expression, shape_, origin),
       shared_(shared) {
   for (const RowWalk::Step& step : walk_.steps()) loads_.emplace_back(expression, term, step.at);
@@ -34,15 +36,20 @@ void StagedInput::fill(TeamReducer& reducer) {
   walk_.reduce_all(reducer);
   walk_.fold({}, [&](RowWalk::Step& step, const Values& none) {
     const Values values = expression_.evaluate(term_, step.at);
-    when(step.valid & (shape_.team.number() == 0),
-         [&] { shared_.store(place(step.position), values); });
+    when(step.valid & (shape_.team.number() == 0), [&] {
+      const Value in_run = step.position % run_width_;
+      shared_.store(place(step.position), values);
+      shared_.store(place(step.position - in_run) + run_width_ + in_run / piece_width,
+                    sum_in_pairs(values));
+    });
     return none;
   });
   barrier();
 }
 
-Values StagedInput::run_at(Value position) const {
-  return shared_.load(place(position), run_width_);
+CodedRun::Input StagedInput::run_at(Value position) const {
+  const Values sums = shared_.load(place(position) + run_width_, run_width_ / piece_width);
+  return {shared_.load(place(position), run_width_), sum_in_pairs(sums)};
 }
 
 }  // namespace weft::kernels::gpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/gpu/coded_run.h"
 #include "kernels/gpu/prefetch.h"
 #include "kernels/gpu/row_walk.h"
 
@@ -11,7 +12,7 @@ class StagedInput {
  public:
   static int64_t shared_bytes(int64_t depth, uint32_t run_width);
 
-  /// Starts the loads of `term`. Threads will read it in runs of `run_width`, a multiple of 8.
+  /// Starts the loads of `term`. Threads will read it in runs of `run_width`, 16 or 32.
   /// `shared` has `shared_bytes` or more.
   StagedInput(const Expression& expression, int term, const Point& origin, uint32_t run_width,
               const Span& shared);
@@ -19,7 +20,7 @@ class StagedInput {
   /// Computes the row, its norm included. Every thread of the group must take part.
   void fill(TeamReducer& reducer);
 
-  Values run_at(Value position) const;
+  CodedRun::Input run_at(Value position) const;
 
  private:
   Value place(Value position) const;
