@@ -39,7 +39,8 @@ void Engine::set_options(const Options& options) {
   const BlockingLock lock(mutex_);
   options_ = options;
   capabilities_ = device_->capabilities();
-  capabilities_.prefers_short_code = device_->info().kind == DeviceKind::software_gpu;
+  capabilities_.prefers_short_code =
+      device_->info().kind == DeviceKind::software_gpu && !options.unrolls_everywhere;
   if (!options.subgroups) capabilities_.features.subgroup_size = 0;
   if (!options.tiles || !options.subgroups) capabilities_.features.tiles.clear();
   plans_.clear();

@@ -17,6 +17,8 @@ struct Options {
   bool tuning = true;  ///< Off: the winners that `tune` stored are passed over.
   /// Every kernel that has candidates takes this one. `WEFT_CANDIDATE` sets it, for tests.
   std::optional<size_t> candidate;
+  /// A software GPU then gets the unrolled kernels of a real one, so that tests can check them.
+  bool unrolls_everywhere = false;
 
   /// Checks each plan for conflicts without a barrier and for values overwritten while they are
   /// needed. `WEFT_VALIDATE=1` turns it on.

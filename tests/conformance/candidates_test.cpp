@@ -11,7 +11,7 @@ namespace weft::testing {
 namespace {
 
 /// More than any job has.
-constexpr size_t most_candidates = 32;
+constexpr size_t most_candidates = 48;
 
 /// Checks `compute` under each candidate that gives another plan. A software driver takes long to
 /// compile them, and the simulated GPUs run the same code, so it gets the last alone.

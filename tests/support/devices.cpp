@@ -7,6 +7,7 @@
 #include "backend/cpu/device.h"
 #include "core/os.h"
 #include "ops/internals.h"
+#include "plan/engine.h"
 
 namespace weft::testing {
 namespace {
@@ -41,8 +42,11 @@ std::optional<lang::Features> simulated_features(std::string_view name) {
 
 TestDevice open_test_device(const std::string& name) {
   if (const auto features = simulated_features(name)) {
-    return {name, Internals::adopt(backend::cpu::open_simulated_gpu(*features)), Speed::simulated,
-            name != "sim32" && name != "sim0"};
+    const Device device = Internals::adopt(backend::cpu::open_simulated_gpu(*features));
+    plan::Options options = Internals::engine(device).options();
+    options.unrolls_everywhere = name == "sim32";
+    Internals::engine(device).set_options(options);
+    return {name, device, Speed::simulated, name != "sim32" && name != "sim0"};
   }
   const Device device = Device::open(name);
   const bool software = device.info().kind == DeviceKind::software_gpu;
