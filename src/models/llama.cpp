@@ -20,6 +20,12 @@ struct LlamaBlock {
   Linear gate, up, down;
 };
 
+/// How large a projection's outputs tend to be after a norm with this gain. It is lazy, and only
+/// quantising needs it.
+Array output_sizes(const Linear& projection, const Array& gain) {
+  return sqrt(sum(square(astype(projection.weight.values(), f32) * astype(gain, f32)), 1));
+}
+
 LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t layer) {
   const auto full = [&](std::string_view name, std::string_view part) {
     return weft::format("layers.{}.{}.{}", layer, name, part);
@@ -41,8 +47,12 @@ LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t
   const Array attention_norm = get("input_layernorm", "weight", {width});
   const Array mlp_norm = get("post_attention_layernorm", "weight", {width});
   const MatrixTraits keys_and_values{.input_gain = attention_norm, .is_sensitive = true};
+  const Linear gate = linear("mlp.gate_proj", config.inner, width, config.mlp_bias, {mlp_norm});
+  const Linear up = linear("mlp.up_proj", config.inner, width, config.mlp_bias, {mlp_norm});
   // The outer layers write the few huge activations that all the others depend on.
   const bool is_outer = std::min(layer, config.layers - 1 - layer) < (config.layers + 9) / 10;
+  const MatrixTraits down{.input_gain = output_sizes(gate, mlp_norm) * output_sizes(up, mlp_norm),
+                          .is_sensitive = is_outer};
   return {
       .attention_norm = attention_norm,
       .query = linear("self_attn.q_proj", query_width, width, config.qkv_bias, {attention_norm}),
@@ -52,10 +62,9 @@ LlamaBlock load_block(const Weights& weights, const LlamaConfig& config, int64_t
       .query_norm = head_norm("self_attn.q_norm"),
       .key_norm = head_norm("self_attn.k_norm"),
       .mlp_norm = mlp_norm,
-      .gate = linear("mlp.gate_proj", config.inner, width, config.mlp_bias, {mlp_norm}),
-      .up = linear("mlp.up_proj", config.inner, width, config.mlp_bias, {mlp_norm}),
-      .down = linear("mlp.down_proj", width, config.inner, config.mlp_bias,
-                     {.is_sensitive = is_outer})};
+      .gate = gate,
+      .up = up,
+      .down = linear("mlp.down_proj", width, config.inner, config.mlp_bias, down)};
 }
 
 class Llama final : public Network {

@@ -75,7 +75,7 @@ class Survey final : public Weights::Source {
   Array load(const std::string&, const io::StoredTensor& tensor, std::optional<DType>) override {
     parameters_ += static_cast<uint64_t>(tensor.shape.elements());
     note_type(tensor);
-    return zeros(tensor.shape, f32, options_.device);
+    return stand_in(tensor.shape);
   }
 
   Matrix load_matrix(const std::string& name, const io::StoredTensor& tensor,
@@ -84,11 +84,13 @@ class Survey final : public Weights::Source {
     const auto form = choose_form(options_.quantize, tensor.shape, traits);
     if (!form) return plain_matrix(load(name, tensor, {}), traits);
     note_type(tensor);
-    return count_quantized(form->bits, form->bytes(tensor.shape.elements()));
+    count_quantized(form->bits, form->bytes(tensor.shape.elements()));
+    return plain_matrix(stand_in(tensor.shape), traits);
   }
 
   Matrix load_quantized(const std::string&, const StoredQuantized& stored) override {
-    return count_quantized(stored.bits, stored_bytes(stored));
+    count_quantized(stored.bits, stored_bytes(stored));
+    return Matrix(stand_in({stored.codes.shape[0], stored.codes.shape[1] * 8 / stored.bits}));
   }
 
   Array store(const Array& derived, std::optional<DType>) override { return derived; }
@@ -101,17 +103,18 @@ class Survey final : public Weights::Source {
   bool can_quantize() const { return has_plain_matrices_; }
 
  private:
+  Array stand_in(const Shape& shape) const { return zeros(shape, f32, options_.device); }
+
   void note_type(const io::StoredTensor& tensor) {
     if (tensor.shape.elements() <= largest_) return;
     largest_ = tensor.shape.elements();
     dtype_ = tensor.dtype == f64 ? f32 : tensor.dtype;
   }
 
-  Matrix count_quantized(int bits, uint64_t bytes) {
+  void count_quantized(int bits, uint64_t bytes) {
     quantized_bytes_ += bytes;
-    if (quantization_ != Quantization::int4)
+    if (bits == 4 || !quantization_)
       quantization_ = bits == 4 ? Quantization::int4 : Quantization::int8;
-    return {};
   }
 
   const LoadOptions& options_;
@@ -179,10 +182,10 @@ class Uploader final : public Weights::Source {
   Matrix finish_quantized(const std::string& name, int bits,
                           const ops::QuantizedMatrix::Parts& parts) {
     advance(parts.codes.nbytes() + parts.scales.nbytes() + parts.offsets.nbytes());
-    if (tensors_ == nullptr) return {{parts, bits}, dtype_};
-    eval({parts.codes, parts.scales, parts.offsets});
-    for (auto& named : name_parts(name, bits, parts)) tensors_->push_back(std::move(named));
-    return {};
+    if (tensors_ != nullptr) {
+      for (auto& named : name_parts(name, bits, parts)) tensors_->push_back(std::move(named));
+    }
+    return {{parts, bits}, dtype_};
   }
 
   void advance(uint64_t bytes) {

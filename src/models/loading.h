@@ -26,7 +26,7 @@ struct Loaded {
 
 /// Calls `load` twice: with stand-ins, which checks every name and shape and that the weights fit
 /// before any is uploaded, and then with the weights. `tensors`, if given, gets what a file of
-/// the model would hold; its quantised matrices go there alone, so the model cannot be run.
+/// the model would hold.
 Loaded load_weights(const io::Checkpoint& checkpoint, const std::string& prefix,
                     const LoadOptions& options, const std::function<void(const Weights&)>& load,
                     NamedArrays* tensors = nullptr);

@@ -31,7 +31,8 @@ class Matrix {
 
 /// What a model knows of a matrix, beside its shape.
 struct MatrixTraits {
-  /// Its input is a norm's result, which this multiplies: errors count as much as it is large.
+  /// How large each entry of its input tends to be, such as the gain of the norm before it. Errors
+  /// in that column count as much more.
   Array input_gain = {};
   bool is_sensitive = false;   ///< It keeps 8 bits where others get 4.
   bool is_transposed = false;  ///< Unless it is quantised, it is stored as (in, out).

@@ -46,10 +46,11 @@ std::optional<QuantizedForm> choose_form(std::optional<Quantization> asked, cons
 ops::QuantizedMatrix::Parts quantize_stored(
     const io::StoredTensor& tensor, const QuantizedForm& form, const MatrixTraits& traits,
     const std::function<Array(const io::StoredTensor&)>& upload) {
+  const Array& gain = traits.input_gain;
+  const Array importance = gain.defined() ? square(astype(gain, f32)) : gain;
+  if (importance.defined()) eval(importance);
   const auto quantize = [&](const Array& matrix) {
-    const Array& gain = traits.input_gain;
-    return ops::quantize(matrix, form.bits, form.group_size,
-                         gain.defined() ? square(astype(gain, f32)) : gain);
+    return ops::quantize(matrix, form.bits, form.group_size, importance);
   };
   if (traits.is_transposed) return quantize(matrix_transpose(upload(tensor)));
 

@@ -65,7 +65,7 @@ def by_hand(model, bits, group):
 def small_llama(tmp_path_factory):
     """Under int4 its middle layer has both 4 and 8 bits. Its table is tied."""
     model = random_model(
-        "llama", intermediate_size=96, num_hidden_layers=3, tie_word_embeddings=True
+        "llama", intermediate_size=128, num_hidden_layers=3, tie_word_embeddings=True
     )
     return save(model, tmp_path_factory.mktemp("small"))
 
