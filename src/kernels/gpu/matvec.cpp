@@ -138,6 +138,7 @@ class Matvec {
   /// The runs that go with `depth`: the weights by dot and column, then the input by row and half.
   std::vector<Point> operands_at(const Point& depth) const {
     std::vector<Point> points;
+    points.reserve(operand_runs());
     for (uint32_t run = 0; run < weight_runs(); ++run)
       points.push_back(weights_at(depth, run % runs_per_dot()));
     for (uint32_t part = 0; part < input_runs(); ++part) {
@@ -200,6 +201,7 @@ class Matvec {
 
   Values accumulate_coded(const RowWalk::Step& step, std::span<Point> operands, Values sums) const {
     std::vector<CodedRun> lines;
+    lines.reserve(weight_runs());
     for (size_t run = 0; run < weight_runs(); ++run) {
       lines.emplace_back(expression_, layout_.coded[run / layout_.columns], operands[run]);
     }
