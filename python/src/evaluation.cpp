@@ -14,24 +14,27 @@ namespace {
 
 constexpr int max_nesting = 256;
 
-void collect(const char* operation, nb::handle tree, std::vector<Array>& arrays, int depth = 0) {
+void collect(const char* operation, nb::handle tree, std::vector<Array>& arrays, bool strict,
+             int depth = 0) {
   if (depth > max_nesting) fail<ValueError>("{}: a container holds itself.", operation);
   if (nb::isinstance<Array>(tree)) {
     arrays.push_back(nb::cast<Array>(tree));
   } else if (nb::isinstance<nb::dict>(tree)) {
-    collect(operation, nb::borrow<nb::dict>(tree).values(), arrays, depth + 1);
+    collect(operation, nb::borrow<nb::dict>(tree).values(), arrays, strict, depth + 1);
   } else if (nb::isinstance<nb::iterable>(tree) && !nb::isinstance<nb::str>(tree) &&
              !nb::hasattr(tree, "__array__")) {
-    for (const nb::handle item : tree) collect(operation, item, arrays, depth + 1);
-  } else if (!tree.is_none() && !nb::isinstance<nb::str>(tree) && PyNumber_Check(tree.ptr()) == 0) {
+    for (const nb::handle item : tree) collect(operation, item, arrays, strict, depth + 1);
+  } else if (strict && !tree.is_none() && !nb::isinstance<nb::str>(tree) &&
+             PyNumber_Check(tree.ptr()) == 0) {
     fail<TypeError>("{}: a {} is not an array. Pass arrays, or lists, tuples and dicts of them.",
                     operation, python::type_name(tree));
   }
 }
 
-std::vector<Array> arrays_in_tree(const char* operation, nb::handle tree) {
+/// Unless `strict`, other objects are passed over.
+std::vector<Array> arrays_in_tree(const char* operation, nb::handle tree, bool strict = true) {
   std::vector<Array> arrays;
-  collect(operation, tree, arrays);
+  collect(operation, tree, arrays, strict);
   return arrays;
 }
 
@@ -82,7 +85,7 @@ std::vector<TunedProblem> tune_workload(const nb::callable& workload, const Devi
                                         nb::handle on_progress) {
   const auto run = [&workload] {
     const WithGil held;
-    eval(arrays_in_tree("tune", workload()));
+    eval(arrays_in_tree("tune", workload(), false));
   };
   return without_gil(
       [&, report = count_callback(on_progress)] { return tune(device, run, report); });

@@ -199,6 +199,10 @@ class Guard:
             yield vars(thing)
         members = chain.from_iterable(vars(base).items() for base in kind.__mro__)
         slots = [name for name, member in members if isinstance(member, MemberDescriptorType)]
-        if slots:
-            watch = _watch_attributes(thing, slots, lambda name: getattr(thing, name, _UNSET))
-            yield from self._add(watch)
+
+        def read(name: str) -> Any:
+            return getattr(thing, name, _UNSET)
+
+        # An extension's slot of a C type makes a new object for every read.
+        if slots := [name for name in slots if read(name) is read(name)]:
+            yield from self._add(_watch_attributes(thing, slots, read))

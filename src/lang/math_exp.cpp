@@ -272,7 +272,7 @@ Value pow(Value x, Value y) {
 
 Value sigmoid(Value x) {
   const Value decay = exp(-abs(x));
-  return select(x < 0, decay, 1) / (decay + 1);
+  return select(x < 0, decay, 1) * inverse_of_one_plus(decay);
 }
 
 Value normal_cdf(Value x) {

@@ -31,7 +31,7 @@ Value short_tanh(Value x) {
   const Value square = x * x;
   const Value rest = series(square, {near_zero.size()}, [&](int n) { return near_zero[n]; });
   const Value decay = exp2(size * (-2 * std::numbers::log2e));
-  const Value far = fma(decay / (decay + 1), -2, 1);
+  const Value far = fma(decay * inverse_of_one_plus(decay), -2, 1);
   return copy_sign(select(size >= 0.6, far, fma(rest * square, size, size)), x);
 }
 
@@ -56,8 +56,8 @@ Value tanh(Value x) {
 }
 
 Value rough_tanh(Value x) {
-  const Value growth = exp2(min(x * (2 * std::numbers::log2e), 64));
-  return select(abs(x) >= 0x1p-7, 1 - 2 / (growth + 1), x);
+  const Value decay = exp2(abs(x) * (-2 * std::numbers::log2e));
+  return select(abs(x) >= 0x1p-7, copy_sign(fma(inverse_of_one_plus(decay), 2, -1), x), x);
 }
 
 Value asinh(Value x) {

@@ -22,4 +22,14 @@ Value series(Value x, Terms terms, Coefficient coefficient) {
   return sum;
 }
 
+/// `1 / (1 + x)` for `x` in [0, 1]. In f32 it is Newton's method from a parabola that is 1% off,
+/// which a GPU runs several times faster than an exact division.
+inline Value inverse_of_one_plus(Value x) {
+  const Value sum = x + 1;
+  if (x.type == Type::f64) return 1 / sum;
+  Value inverse = fma(fma(sum, 32.0 / 99, -144.0 / 99), sum, 210.0 / 99);
+  for (int step = 0; step < 2; ++step) inverse = fma(fma(-sum, inverse, 1), inverse, inverse);
+  return inverse;
+}
+
 }  // namespace weft::lang

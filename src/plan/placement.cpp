@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <set>
+
+#include "plan/footprint.h"
 
 namespace weft::plan {
 namespace {
@@ -25,7 +26,11 @@ uint64_t cost_of(const Step& step) {
 class Placer {
  public:
   Placer(const Snapshot& graph, const Options& options, Plan& plan)
-      : graph_(graph), options_(options), plan_(plan), values_(graph.size()) {}
+      : graph_(graph),
+        options_(options),
+        plan_(plan),
+        values_(graph.size()),
+        since_barrier_(plan.identities) {}
 
   void place(std::span<const Task> tasks) {
     for (size_t i = 0; i < tasks.size(); ++i) {
@@ -64,7 +69,7 @@ class Placer {
     }
     if (launches.size() > 1) {
       pass_barrier();
-      note_accesses(task.step);
+      since_barrier_.add(task.step);
     }
     for (const Plan::Binding& binding : bindings) {
       if (binding.value == fault_record || !plan_.slots[binding.slot].temporary) continue;
@@ -77,26 +82,16 @@ class Placer {
 
   /// Notes what the step touches, and says whether it must wait for the steps before it.
   bool enter(const Step& step) {
-    bool conflicts = !options_.overlap && !plan_.dispatches.empty();
-    for (const int node : step.reads()) conflicts |= written_.contains(plan_.identities[node]);
-    for (const int node : step.writes()) {
-      const int value = plan_.identities[node];
-      conflicts |= written_.contains(value) || read_.contains(value);
-    }
+    const bool conflicts =
+        options_.overlap ? since_barrier_.conflicts_with(step) : !plan_.dispatches.empty();
     if (conflicts) pass_barrier();
-    note_accesses(step);
+    since_barrier_.add(step);
     return conflicts;
-  }
-
-  void note_accesses(const Step& step) {
-    for (const int node : step.reads()) read_.insert(plan_.identities[node]);
-    for (const int node : step.writes()) written_.insert(plan_.identities[node]);
   }
 
   /// A slot is reused only after a barrier that was needed anyway, so reuse adds none.
   void pass_barrier() {
-    read_.clear();
-    written_.clear();
+    since_barrier_ = Footprint(plan_.identities);
     for (const int slot : cooling_) free_.emplace(plan_.slots[slot].bytes, slot);
     cooling_.clear();
   }
@@ -156,8 +151,7 @@ class Placer {
   const Options& options_;
   Plan& plan_;
   std::vector<Value> values_;
-  std::set<int> read_;  ///< Values, since the last barrier.
-  std::set<int> written_;
+  Footprint since_barrier_;
   std::vector<int> cooling_;  ///< Slots whose values died since the last barrier.
   std::multimap<uint64_t, int> free_;
 };

@@ -95,6 +95,8 @@ PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& devi
   plan.identities.resize(graph.size());
   std::iota(plan.identities.begin(), plan.identities.end(), 0);
   if (options.reuse) drop_last_copies(steps, graph, survives, plan.identities);
+  if (options.overlap && !device.host_kernels)
+    gather_independent_steps(steps, graph, plan.identities);
 
   for (Step& step : slice_to_fit(std::move(steps), limits)) {
     auto recipe = cache.recipe(step.jobs, device);

@@ -95,6 +95,11 @@ TEST_CASE("convolutions") {
                   [](auto x, auto weight) { return convolve(x, weight, {.padding = 1}); },
                   image(trial, {1, 16, 24, 23}, f16, true), trial.input({12, 16, 3, 3}, f16));
             });
+  table.add("the same, depthwise", Speed::software, [](Trial& trial) {
+    trial.expect_same(
+        [](auto x, auto weight) { return convolve(x, weight, {.padding = 1, .groups = 16}); },
+        image(trial, {1, 16, 24, 23}, f16, true), trial.input({16, 1, 3, 3}, f16));
+  });
   table.run();
 }
 

@@ -67,6 +67,15 @@ TEST_CASE("a norm that feeds a matmul is stored in its own type") {
   CHECK(explain(y).temporary_bytes == x.nbytes());
 }
 
+TEST_CASE("independent products share their barriers") {
+  const Device gpu = large_gpu();
+  const Array x = stored({64, 64}, gpu);
+  const auto branch = [&] { return nn::softmax(matmul(x, stored({64, 64}, gpu)), 1); };
+  const Explanation plan = explain(std::vector{branch(), branch(), branch()});
+  CHECK(plan.dispatches == 6);
+  CHECK(plan.barriers == 1);
+}
+
 TEST_CASE("views and stored arrays need no dispatch") {
   const Array x = stored({4, 6, 8}, large_gpu());
   CHECK(dispatches(x) == 0);

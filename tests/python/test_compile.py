@@ -103,6 +103,19 @@ def test_captured_containers(array):
     assert f(array(1)).item() == 6
 
 
+def test_a_method_of_an_extension_is_traced_once(array):
+    @weft.compile
+    def add(x):
+        weft.eval(weft.arange(3, device=x.device))  # It runs only while tracing.
+        return method(x)
+
+    method = array(2).__add__
+    add(array(1))
+    with weft.Profile() as profile:
+        assert add(array(5)).item() == 7
+    assert sum(kernel.calls for kernel in profile.kernels()) == 1
+
+
 def test_methods_see_their_instance(array):
     class Model:
         offset = 0

@@ -42,7 +42,7 @@ uint32_t rows_per_thread(const Job& job, uint32_t width, const Launcher& launche
   };
   if (job.fault_buffer >= 0 || std::ranges::none_of(job.terms, is_shared)) return 1;
   const int64_t threads_in_flight = launcher.compute_units() * 2048;
-  uint32_t rows = run_width(job, 1, launcher.unroll(4));
+  uint32_t rows = run_width(job, 1, launcher.unroll(2));
   while (rows > 1 && (job.domain.elements() < threads_in_flight * width * rows ||
                       total_cost(job) * static_cast<int>(width * rows) > max_unrolled_cost)) {
     rows /= 2;

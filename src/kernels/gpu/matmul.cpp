@@ -8,6 +8,7 @@
 #include "core/format.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/matmul_block.h"
+#include "kernels/gpu/repack.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -19,9 +20,6 @@ constexpr int64_t least_split_depth = 256;
 constexpr int64_t max_depth_splits = 32;
 /// A shallower product stays one dispatch, unless tuning finds a split faster.
 constexpr int64_t usual_split_depth = 8192;
-
-constexpr int64_t least_repacked_uses = 512;
-constexpr int64_t most_repacked_elements = 1 << 23;
 
 /// Adds a split form of each kernel whose blocks leave the GPU short of work.
 void add_splits(std::vector<MatmulKernel>& kernels, const MatmulProblem& problem,
@@ -105,53 +103,13 @@ std::string problem_name(const MatmulProblem& problem) {
                       order(problem.operands[1]));
 }
 
-/// The operand to copy into the depth's order first; -1 for none. It is a weight with its channels
-/// first, which many places of an image with its channels last would read an element at a time.
-int operand_to_repack(const MatmulProblem& problem) {
-  const Job& job = problem.job;
-  const int last = last_axis(job.inner);
-  if (!has_windows(job) || job.domain[last] < 16) return -1;
-  for (size_t side = 0; side < 2; ++side) {
-    const Term& own = job.terms[problem.operands.at(side).term];
-    const MatmulProblem::Operand& other = problem.operands.at(1 - side);
-    const Term* image = main_load(job, other.term);
-    const bool is_plain =
-        own.kind == Term::Kind::load && own.access.index < 0 && own.access.guards.empty();
-    if (is_plain && own.access.strides[last] > 1 && image != nullptr &&
-        image->access.strides[last] == 1 && extent(job, other.axes) >= least_repacked_uses &&
-        extent(job, own.varies) <= most_repacked_elements) {
-      return problem.operands.at(side).term;
-    }
-  }
-  return -1;
-}
-
-/// Launches the copy, and gives the job that reads it.
-Job repack(const Job& job, int term, Launcher& launcher) {
-  const Term& load = job.terms[term];
-  Job copy{.domain = job.domain, .terms = {load}};
-  Access dense{launcher.add_scratch(extent(job, load.varies) * itemsize(load.dtype)), 0,
-               Shape::filled(job.domain.size(), 0)};
-  int64_t stride = 1;
-  for (size_t axis = job.domain.size(); axis-- > 0;) {
-    if (!contains(load.varies, axis)) copy.domain[axis] = 1;
-    if (contains(load.varies, axis))
-      dense.strides[axis] = std::exchange(stride, stride * job.domain[axis]);
-  }
-  copy.stores = {{.value = 0, .access = dense}};
-  elementwise(copy, launcher);
-  Job repacked = job;
-  repacked.terms[term].access = dense;
-  return repacked;
-}
-
 }  // namespace
 
 void matmul(const Job& job, Launcher& launcher) {
-  const MatmulProblem problem(job);
-  if (const int term = operand_to_repack(problem); term >= 0 && launcher.has_spare_binding()) {
-    return matmul(repack(job, term, launcher), launcher);
+  if (const auto repacked = with_repacked_weight(job, last_axis(job.inner), launcher)) {
+    return matmul(*repacked, launcher);
   }
+  const MatmulProblem problem(job);
   std::vector<MatmulKernel> kernels = kernels_with_tiles(problem, launcher);
   if (kernels.empty()) kernels = kernels_with_registers(problem, launcher);
   add_splits(kernels, problem, launcher);

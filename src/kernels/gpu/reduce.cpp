@@ -4,6 +4,7 @@
 
 #include "kernels/gpu/column_walk.h"
 #include "kernels/gpu/kernels.h"
+#include "kernels/gpu/repack.h"
 #include "kernels/gpu/row_walk.h"
 
 namespace weft::kernels::gpu {
@@ -180,6 +181,9 @@ class RowKernel {
 
 }  // namespace
 
-void reduce(const Job& job, Launcher& launcher) { RowKernel(job, launcher).launch(); }
+void reduce(const Job& job, Launcher& launcher) {
+  const auto repacked = with_repacked_weight(job, last_axis(all_axes(job) & ~job.inner), launcher);
+  RowKernel(repacked ? *repacked : job, launcher).launch();
+}
 
 }  // namespace weft::kernels::gpu
