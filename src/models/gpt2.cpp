@@ -104,7 +104,7 @@ class Gpt2 final : public Network {
     Array x = tokens_.input.rows(ids) + dynamic_slice(positions_, 0, past.start, ids.size());
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const Gpt2Block& block = blocks_[layer];
-      x = x + attention(norm(x, block.attention_norm), layer, past);
+      x = past.still_needed(layer, x + attention(norm(x, block.attention_norm), layer, past));
       x = x + block.down(config_.activation(block.up(norm(x, block.mlp_norm))));
     }
     return x;

@@ -61,9 +61,10 @@ Array LanguageModel::forward(const Array& ids, KVCache& cache, Positions positio
 
   const int64_t end = cache.length_ + ids.size();
   cache.reserve(end);
-  const Array hidden = state_->network->hidden_states(ids, {cache.arrays_, cache.length_, end});
+  const Array hidden = state_->network->hidden_states(
+      ids, {cache.arrays_, cache.length_, end, positions == Positions::last});
   cache.length_ = end;
-  return state_->network->logits(positions == Positions::last ? slice(hidden, 0, -1, {}) : hidden);
+  return state_->network->logits(hidden);
 }
 
 }  // namespace weft

@@ -99,7 +99,8 @@ class Llama final : public Network {
     Array x = tokens_.input.rows(ids);
     for (size_t layer = 0; layer < blocks_.size(); ++layer) {
       const LlamaBlock& block = blocks_[layer];
-      x = x + attention(norm(x, block.attention_norm), layer, rotations, past);
+      x = past.still_needed(layer,
+                            x + attention(norm(x, block.attention_norm), layer, rotations, past));
       x = x + mlp(norm(x, block.mlp_norm), block);
     }
     return x;

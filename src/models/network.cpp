@@ -24,6 +24,10 @@ constexpr std::array<Architecture, 5> architectures{{
 
 }  // namespace
 
+Array Past::still_needed(size_t layer, const Array& x) const {
+  return last_only && 2 * (layer + 1) == arrays.size() ? slice(x, 0, -1, {}) : x;
+}
+
 Array Past::attend(size_t layer, const Array& query, const Array& key, const Array& value,
                    double scale, std::optional<int64_t> window) const {
   const int64_t tokens = query.shape(2);

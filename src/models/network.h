@@ -22,6 +22,12 @@ struct Past {
   Operand start;            ///< Tokens before this pass, and so the position of its first.
   Operand end;              ///< Tokens after it. A sum on the device would cost a dispatch.
 
+  /// Only the last token's hidden state is asked for.
+  bool last_only = false;
+
+  /// The tokens of `x` that matter once `layer` has attended: after the last, none needs another.
+  Array still_needed(size_t layer, const Array& x) const;
+
   /// Appends a layer's keys and values, and attends causally to all that it then holds. The inputs
   /// are (1, heads, tokens, head size), and the result is (tokens, heads * head size).
   Array attend(size_t layer, const Array& query, const Array& key, const Array& value, double scale,
@@ -45,7 +51,7 @@ class Network {
   /// Replaces the weights.
   virtual void load(const Weights& weights) = 0;
 
-  /// (tokens,) to (tokens, width), through every layer.
+  /// (tokens,) to (tokens, width) or (1, width), through every layer.
   virtual Array hidden_states(const Array& ids, const Past& past) const = 0;
 
   /// (tokens, width) to (tokens, vocabulary), in f32.

@@ -15,7 +15,11 @@ using namespace lang;
 /// Neighbouring rows that a group takes when rows are columns of memory: a full cache line of f32.
 constexpr uint32_t column_lanes = 32;
 /// A row is split when a thread would take more steps than this and the GPU is not full.
-constexpr int64_t steps_per_part = 16;
+constexpr int64_t steps_to_split = 32;
+/// It costs a second dispatch however it is cut, so the parts are short, unless they are columns
+/// and each has many partial results to write.
+constexpr int64_t steps_per_part = 2;
+constexpr int64_t steps_per_column_part = 16;
 /// Past this it is split anyway, which bounds both the rounding error and the length of a loop.
 constexpr int64_t max_steps = 4096;
 constexpr int64_t groups_per_unit = 8;
@@ -93,7 +97,11 @@ class RowKernel {
     const int64_t steps = ceil_div(extent(job_, job_.inner), span());
     const int64_t to_fill =
         launcher_.compute_units() * (columns_ ? groups_per_unit / 2 : groups_per_unit) / groups();
-    return std::max(std::min(steps / steps_per_part, to_fill), ceil_div(steps, max_steps));
+    const int64_t useful =
+        steps < steps_to_split
+            ? 1
+            : std::min(steps / (columns_ ? steps_per_column_part : steps_per_part), to_fill);
+    return std::max(useful, ceil_div(steps, max_steps));
   }
 
   Row find_row(Value group, Team team, uint32_t width) const {
