@@ -43,7 +43,7 @@ std::optional<std::vector<int64_t>> as_integers(nb::handle object) {
 template <class Integers>
 nb::object to_tuple(const Integers& integers) {
   nb::list items;
-  for (const auto integer : integers) items.append(integer);
+  for (const auto& integer : integers) items.append(integer);
   return nb::tuple(items);
 }
 

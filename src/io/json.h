@@ -50,7 +50,7 @@ class Json {
   template <class T>
   T get(std::string_view key, T fallback) const {
     const auto member = find(key);
-    return member ? member->as<T>() : fallback;
+    return member ? member->as<T>() : std::move(fallback);
   }
 
   /// An array's elements.

@@ -14,7 +14,7 @@ namespace weft::nn {
 namespace {
 
 /// As in PyTorch, an empty list of strides is the default too.
-const Sizes& stride_of(const MaxPoolOptions& options, const Sizes& kernel_size) {
+Sizes stride_of(const MaxPoolOptions& options, const Sizes& kernel_size) {
   return options.stride && !options.stride->list().empty() ? *options.stride : kernel_size;
 }
 

@@ -52,7 +52,7 @@ Array padded(std::string_view operation, const Array& x, const Shape& before, co
     shape[axis] += before[axis] + after[axis];
     front[axis] = std::max<int64_t>(before[axis], 0);
   }
-  const Array kept = cropped(operation, x, before, after);
+  Array kept = cropped(operation, x, before, after);
   if (kept.shape() == shape) return kept;
   const auto filling = [&] {
     return constant(operation, fill.value_or(0), shape, x.dtype(), x.device());

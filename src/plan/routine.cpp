@@ -30,7 +30,7 @@ bool is_number(const graph::Node& node) {
 }
 
 /// The node that an output shows.
-const NodePtr& shown(const NodePtr& output) {
+NodePtr shown(const NodePtr& output) {
   return as<graph::View>(*output) && !as<graph::View>(*output->inputs[0]) ? output->inputs[0]
                                                                           : output;
 }
@@ -82,8 +82,8 @@ std::vector<Input> Input::prepare(std::span<const NodePtr> nodes) {
 }
 
 void Input::describe(Key& key) const {
-  key.add(array->engine.get(), array->shape, array->dtype, constant.has_value(),
-          layout.has_value());
+  key.add(reinterpret_cast<uintptr_t>(array->engine.get()), array->shape, array->dtype,
+          constant.has_value(), layout.has_value());
   if (layout) key.add(source->shape, layout->strides, layout->offset);
 }
 

@@ -84,20 +84,24 @@ TEST_CASE("convolutions") {
     const std::string name = weft::format("conv2d {} {} by {}{}", row.dtype, row.x, row.weight,
                                           row.channels_last ? ", channels last" : "");
     table.add(name, row.needs, [row](Trial& trial) {
-      trial.expect_same([&](auto x, auto weight) { return convolve(x, weight, row.how); },
-                        image(trial, row.x, row.dtype, row.channels_last),
-                        image(trial, row.weight, row.dtype, row.channels_last));
+      trial.expect_same(
+          [&](const auto& x, const auto& weight) { return convolve(x, weight, row.how); },
+          image(trial, row.x, row.dtype, row.channels_last),
+          image(trial, row.weight, row.dtype, row.channels_last));
     });
   }
-  table.add("conv2d of an image with its channels last, by a weight without", Speed::software,
-            [](Trial& trial) {
-              trial.expect_same(
-                  [](auto x, auto weight) { return convolve(x, weight, {.padding = 1}); },
-                  image(trial, {1, 16, 24, 23}, f16, true), trial.input({12, 16, 3, 3}, f16));
-            });
+  table.add(
+      "conv2d of an image with its channels last, by a weight without", Speed::software,
+      [](Trial& trial) {
+        trial.expect_same(
+            [](const auto& x, const auto& weight) { return convolve(x, weight, {.padding = 1}); },
+            image(trial, {1, 16, 24, 23}, f16, true), trial.input({12, 16, 3, 3}, f16));
+      });
   table.add("the same, depthwise", Speed::software, [](Trial& trial) {
     trial.expect_same(
-        [](auto x, auto weight) { return convolve(x, weight, {.padding = 1, .groups = 16}); },
+        [](const auto& x, const auto& weight) {
+          return convolve(x, weight, {.padding = 1, .groups = 16});
+        },
         image(trial, {1, 16, 24, 23}, f16, true), trial.input({16, 1, 3, 3}, f16));
   });
   table.run();
@@ -116,7 +120,7 @@ TEST_CASE("hard convolutions") {
 
 TEST_CASE("temporaries that keep their channels last") {
   using namespace nn;
-  const auto block = [](auto x, auto weight) {
+  const auto block = [](const auto& x, const auto& weight) {
     const auto first = relu(convolve(x, weight, {.padding = 1}));
     return relu(convolve(first, weight, {.padding = 1}) + first);
   };
@@ -126,11 +130,12 @@ TEST_CASE("temporaries that keep their channels last") {
   Table table;
   table.add("a residual block", [&](Trial& trial) {
     const auto [x, weight] = inputs(trial);
-    trial.expect_same([&](auto a, auto b) { return mean(block(a, b), {2, 3}); }, x, weight);
+    trial.expect_same([&](const auto& a, const auto& b) { return mean(block(a, b), {2, 3}); }, x,
+                      weight);
   });
   table.add("consumers that cannot follow the order", [&](Trial& trial) {
     const auto [x, weight] = inputs(trial);
-    const auto mixed = [&](auto a, auto b) {
+    const auto mixed = [&](const auto& a, const auto& b) {
       const auto flat = reshape(block(a, b), {9, 80});
       return cumulative_sum(slice(flat, 1, 0, 77), 1) + slice(flat, 1, 3, 80);
     };

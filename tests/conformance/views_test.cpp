@@ -108,17 +108,18 @@ TEST_CASE("large transpositions and tails") {
   for (const auto& [shape, dtype] : std::vector<std::pair<Shape, DType>>{
            {{136, 200}, f16}, {{3, 75, 91}, f32}, {{2, 132, 70}, u8}}) {
     table.add(format("transposed {} {}", dtype, shape), [shape = shape, dtype = dtype](Trial& t) {
-      t.expect_same([](auto a, auto b) { return a + b; }, t.input(shape, dtype, View::transposed),
-                    t.input(shape, dtype));
+      t.expect_same([](const auto& a, const auto& b) { return a + b; },
+                    t.input(shape, dtype, View::transposed), t.input(shape, dtype));
     });
   }
   for (const DType dtype : {u8, f32}) {
     table.add(format("odd length {}", dtype), [=](Trial& t) {
-      t.expect_same([](auto a) { return a + a; }, t.input({16391}, dtype));
+      t.expect_same([](const auto& a) { return a + a; }, t.input({16391}, dtype));
     });
   }
   table.add("a vector broadcast down many rows", Speed::native, [](Trial& t) {
-    t.expect_same([](auto a, auto b) { return a * b + b; }, t.input({4100, 1100}), t.input({1100}));
+    t.expect_same([](const auto& a, const auto& b) { return a * b + b; }, t.input({4100, 1100}),
+                  t.input({1100}));
   });
   table.run();
 }
