@@ -39,6 +39,14 @@ Array column_shares(const Array& importance, const Shape& shape, const Device& d
   return raised / sum(raised, -1, true);
 }
 
+/// Small f16s are evenly spaced. Rounding a scale down to one, or to 0, would leave a group's
+/// larger values out of its codes' reach.
+Array stored_scale(const Array& scale) {
+  constexpr double least_normal = 0x1p-14;
+  constexpr double spacing = 0x1p-24;
+  return astype(where(scale < least_normal, ceil(scale * (1 / spacing)) * spacing, scale), f16);
+}
+
 }  // namespace
 
 QuantizedMatrix::Parts quantize(const Array& matrix, int bits, int64_t group_size,
@@ -56,7 +64,7 @@ QuantizedMatrix::Parts quantize(const Array& matrix, int bits, int64_t group_siz
     eval({codes, shares});
     line = fit_line(groups, codes, shares);
   }
-  const CodeLine stored{astype(line.scale, f16), astype(line.offset, f16)};
+  const CodeLine stored{stored_scale(line.scale), astype(line.offset, f16)};
   Array codes =
       nearest_codes(groups, {astype(stored.scale, f32), astype(stored.offset, f32)}, highest);
   line = {};

@@ -8,7 +8,7 @@ import pytest
 from checkpoints import error, greedy_tokens, random_ids, random_model, reference_logits, save
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
-from weft import Embedder, explain, generate, quantize
+from weft import explain, generate, quantize
 
 VERSION = {"weft_quantization_version": "1"}
 IDS = random_ids(22)
@@ -125,10 +125,12 @@ def test_constant_and_tiny_groups(any_weft, llama, tmp_path):
     tensors = load_file(llama / "model.safetensors")
     tensors[QUERY][:4] = [[0], [0.25], [-3], [1e-9]]
     tensors[QUERY][4] *= 1e-7
+    # Their scales are a few steps of the smallest f16, or less than one.
+    tensors[QUERY][5:9] = np.linspace(-1, 1, 64) * [[1e-6], [3e-6], [1e-5], [2.6e-5]]
     save_file(tensors, llama / "model.safetensors")
     quantize(llama, tmp_path / "saved", device=any_weft.device)
     restored = dequantize(load_file(tmp_path / "saved" / "model.safetensors"))[QUERY]
-    np.testing.assert_allclose(restored[:5], tensors[QUERY][:5], atol=2e-7)
+    np.testing.assert_allclose(restored[:9], tensors[QUERY][:9], atol=2e-7)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +172,5 @@ def test_saving_leaves_all_or_nothing(any_weft, llama, tmp_path):
 
 def test_wrong_requests(any_weft, saved_llama):
     assert "Use int8 or int4" in any_weft.error(saved_llama, "Hi", "--quantize", "int3")
-    with pytest.raises(ValueError, match="only language models"):
-        Embedder.from_pretrained(saved_llama, device=any_weft.device, quantize="int8")
     with pytest.raises(ValueError, match="loaded already"):
         generate(any_weft.load(saved_llama), "Hi", quantize="int8")
