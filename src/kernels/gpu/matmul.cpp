@@ -9,6 +9,7 @@
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/matmul_block.h"
 #include "kernels/gpu/repack.h"
+#include "kernels/quantized.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -89,6 +90,13 @@ std::string candidate_name(const MatmulKernel& kernel) {
                       shape.splits > 1 ? ", split" : "");
 }
 
+/// Quantised weights have a depth of several axes, as windows do, but other kernels win for them.
+std::string_view product_kind(const MatmulProblem& problem) {
+  if (const auto weights = find_quantized(problem.job, problem.operands[1].term))
+    return weights->half_axis ? "int4 matmul" : "int8 matmul";
+  return has_windows(problem.job) ? "convolution" : "matmul";
+}
+
 std::string problem_name(const MatmulProblem& problem) {
   const Job& job = problem.job;
   const DType dtype = job.terms[problem.operands[0].term].dtype;
@@ -97,10 +105,9 @@ std::string problem_name(const MatmulProblem& problem) {
     return weft::format("{}{}", is_odd(job, operand) ? "odd " : "",
                         operand.along_depth ? "rows" : "columns");
   };
-  return weft::format("{} {} {}x{}x{}x{} by {} and {}", has_windows(job) ? "convolution" : "matmul",
-                      dtype, size(problem.axes.batch), size(problem.axes.rows),
-                      size(problem.axes.columns), size(job.inner), order(problem.operands[0]),
-                      order(problem.operands[1]));
+  return weft::format("{} {} {}x{}x{}x{} by {} and {}", product_kind(problem), dtype,
+                      size(problem.axes.batch), size(problem.axes.rows), size(problem.axes.columns),
+                      size(job.inner), order(problem.operands[0]), order(problem.operands[1]));
 }
 
 }  // namespace
