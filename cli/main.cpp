@@ -48,10 +48,6 @@ void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("MODEL", model.name, "A folder or a Hugging Face name")->required();
   add_device_option(command, model.device);
   command.add_option("--dtype", model.dtype, "f32, f16 or bf16. Default: the checkpoint's");
-}
-
-void add_language_model(CLI::App& command, ModelArguments& model) {
-  add_model(command, model);
   command
       .add_option_function<std::string>(
           "--quantize", [&model](const std::string& name) { model.quantize = name; },
@@ -80,7 +76,7 @@ void add_sampling(CLI::App& command, GenerateOptions& options) {
 
 CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
   CLI::App* command = app.add_subcommand("generate", "Continue a text with a language model");
-  add_language_model(*command, arguments.model);
+  add_model(*command, arguments.model);
   command->add_option("PROMPT", arguments.prompt, "The text to continue")->required();
   add_sampling(*command, arguments.options);
   command->add_flag("--json", arguments.json, "Print the text, tokens and rates as JSON");
@@ -89,7 +85,7 @@ CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
 
 CLI::App* add_chat(CLI::App& app, ChatArguments& arguments) {
   CLI::App* command = app.add_subcommand("chat", "Talk with a language model, one turn a line");
-  add_language_model(*command, arguments.model);
+  add_model(*command, arguments.model);
   command->add_option_function<std::string>(
       "--system", [&arguments](const std::string& text) { arguments.system = text; },
       "The system message. Default: the template's own, if it has one");
@@ -100,7 +96,7 @@ CLI::App* add_chat(CLI::App& app, ChatArguments& arguments) {
 
 CLI::App* add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   CLI::App* command = app.add_subcommand("quantize", "Save a language model with smaller weights");
-  add_language_model(*command, arguments.model);
+  add_model(*command, arguments.model);
   command->add_option("FOLDER", arguments.folder, "A new folder for the result")->required();
   command->add_flag("--json", arguments.json, "Print JSON");
   return command;
@@ -164,7 +160,7 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& arguments) {
 
 CLI::App* add_tune(CLI::App& app, TuneArguments& arguments) {
   CLI::App* command = app.add_subcommand("tune", "Find and store a GPU's fastest kernels");
-  add_language_model(*command, arguments.model);
+  add_model(*command, arguments.model);
   command->get_option("MODEL")->required(false)->description(
       "A folder or a Hugging Face name. Default: common matmuls and convolutions, in f16");
   command->add_flag("--json", arguments.json, "Print JSON");

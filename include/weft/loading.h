@@ -36,7 +36,7 @@ struct LoadOptions {
   bool load_tokenizer = true;
   /// Returning false throws `Cancelled`.
   std::function<bool(const LoadProgress&)> on_progress = {};
-  /// For language models. One that was saved quantised loads as it is.
+  /// For transformers. One that was saved quantised loads as it is.
   std::optional<Quantization> quantize = {};
 };
 

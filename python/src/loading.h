@@ -46,7 +46,7 @@ void def_from_pretrained(nb::class_<Model>& type, const char* name) {
       "revision"_a = "main", "load_tokenizer"_a = true, "on_progress"_a = nb::none(),
       "quantize"_a = nb::none(), nb::sig(signature.c_str()),
       "From a folder or a Hugging Face name. `dtype` is the checkpoint's by default. "
-      "`quantize` is \"int8\" or \"int4\", for language models.\n\n"
+      "`quantize` is \"int8\" or \"int4\", for any model but ResNet.\n\n"
       "`on_progress(done, total)` counts the bytes of each download, and then those loaded.");
 }
 

@@ -155,7 +155,6 @@ struct Classifier::State {
 };
 
 Classifier Classifier::from_pretrained(std::string_view model, const LoadOptions& options) {
-  models::refuse_quantizing(options);
   hub::Repository repository = models::open_repository(model, options);
   const auto config = io::Json::from_file(repository.file("config.json"));
   const Architecture& architecture = models::find_architecture(config, architectures);

@@ -19,7 +19,6 @@ struct Embedder::State {
 };
 
 Embedder Embedder::from_pretrained(std::string_view model, const LoadOptions& options) {
-  models::refuse_quantizing(options);
   hub::Repository repository = models::open_repository(model, options);
   const auto config = io::Json::from_file(repository.file("config.json"));
   models::Bert encoder(config);

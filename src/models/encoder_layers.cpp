@@ -4,6 +4,21 @@
 #include "weft/nn/functional.h"
 
 namespace weft::models {
+namespace {
+
+/// One product is faster than several of the same input.
+Linear join_projections(const std::vector<Linear>& projections, const Weights& weights) {
+  std::vector<Array> matrices;
+  std::vector<Array> biases;
+  for (const Linear& projection : projections) {
+    matrices.push_back(projection.weight.values());
+    if (projection.bias.defined()) biases.push_back(projection.bias);
+  }
+  return {Matrix(weights.store(concat(matrices))),
+          biases.empty() ? Array() : weights.store(concat(biases))};
+}
+
+}  // namespace
 
 EncoderConfig read_encoder_config(const io::Json& config) {
   return {.layers = read_size(config, "num_hidden_layers", 12),
@@ -28,19 +43,21 @@ void EncoderLayers::load(const Weights& weights, const LayerNames& names) {
     const auto full = [&](std::string_view name) {
       return weft::format("{}.{}.{}", names.stack, layer, name);
     };
-    const auto joined = [&](const char* parameter, const Shape& shape) {
-      return weights.store(concat({weights.get(full(names.query) + parameter, shape),
-                                   weights.get(full(names.key) + parameter, shape),
-                                   weights.get(full(names.value) + parameter, shape)}));
+    const auto linear = [&](std::string_view name, int64_t out, int64_t in, bool has_bias = true) {
+      return Linear{weights.matrix(full(name) + ".weight", {out, in}, {}),
+                    has_bias ? weights.get(full(name) + ".bias", {out}) : Array()};
     };
-    layers_.push_back(
-        {.query_key_value = {joined(".weight", {width, width}),
-                             config_.attention_bias ? joined(".bias", {width}) : Array()},
-         .attention_out = weights.affine(full(names.attention_out), {width, width}),
-         .attention_norm = weights.affine(full(names.attention_norm), {width}),
-         .up = weights.affine(full(names.up), {config_.inner, width}),
-         .down = weights.affine(full(names.down), {width, config_.inner}),
-         .mlp_norm = weights.affine(full(names.mlp_norm), {width})});
+    std::vector<Linear> trio;
+    for (const std::string_view name : {names.query, names.key, names.value}) {
+      trio.push_back(linear(name, width, width, config_.attention_bias));
+    }
+    if (!trio[0].weight.is_quantized()) trio = {join_projections(trio, weights)};
+    layers_.push_back({.query_key_value = std::move(trio),
+                       .attention_out = linear(names.attention_out, width, width),
+                       .up = linear(names.up, config_.inner, width),
+                       .down = linear(names.down, width, config_.inner),
+                       .attention_norm = weights.affine(full(names.attention_norm), {width}),
+                       .mlp_norm = weights.affine(full(names.mlp_norm), {width})});
   }
 }
 
@@ -64,16 +81,22 @@ Array EncoderLayers::norm(const Array& x, const Affine& layer) const {
 
 Array EncoderLayers::attention(const Array& x, const Layer& layer, const Array& mask) const {
   const int64_t heads = config_.heads;
-  const Shape by_head{x.shape(0), x.shape(1), 3 * heads, config_.width / heads};
-  const Array all = swapaxes(reshape(project(x, layer.query_key_value), by_head), 1, 2);
-  const auto third = [&](int64_t i) { return slice(all, 1, i * heads, (i + 1) * heads); };
+  std::vector<Array> trio;
+  for (const Linear& projection : layer.query_key_value) {
+    const int64_t count = 3 * heads / std::ssize(layer.query_key_value);
+    const Shape by_head{x.shape(0), x.shape(1), count, config_.width / heads};
+    const Array all = swapaxes(reshape(projection(x), by_head), 1, 2);
+    for (int64_t first = 0; first < count; first += heads) {
+      trio.push_back(slice(all, 1, first, first + heads));
+    }
+  }
   const Array mixed =
-      nn::scaled_dot_product_attention(third(0), third(1), third(2), {.attn_mask = mask});
-  return project(reshape(swapaxes(mixed, 1, 2), x.shape()), layer.attention_out);
+      nn::scaled_dot_product_attention(trio[0], trio[1], trio[2], {.attn_mask = mask});
+  return layer.attention_out(reshape(swapaxes(mixed, 1, 2), x.shape()));
 }
 
 Array EncoderLayers::mlp(const Array& x, const Layer& layer) const {
-  return project(config_.activation(project(x, layer.up)), layer.down);
+  return layer.down(config_.activation(layer.up(x)));
 }
 
 Array project(const Array& x, const Affine& layer) {

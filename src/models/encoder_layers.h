@@ -43,7 +43,10 @@ class EncoderLayers {
 
  private:
   struct Layer {
-    Affine query_key_value, attention_out, attention_norm, up, down, mlp_norm;
+    /// One projection for the three, or one each if they are quantised.
+    std::vector<Linear> query_key_value;
+    Linear attention_out, up, down;
+    Affine attention_norm, mlp_norm;
   };
 
   Array attention(const Array& x, const Layer& layer, const Array& mask) const;

@@ -32,8 +32,8 @@ void check_quantization(const Loaded& weights, std::optional<Quantization> asked
   if (!asked || weights.quantization == asked) return;
   if (!weights.quantization) {
     fail<ValueError>(
-        "quantize: no matrix of this model has rows that split into even groups. Leave out "
-        "quantize.");
+        "quantize: this model has no transformer layers whose rows split into even groups. Leave "
+        "out quantize.");
   }
   fail<ValueError>("quantize: the model is stored in {} already. For {}, start from the original.",
                    to_string(*weights.quantization), to_string(*asked));
@@ -215,11 +215,6 @@ hub::Repository open_repository(std::string_view model, const LoadOptions& optio
     };
   }
   return hub::Repository(model, std::move(download));
-}
-
-void refuse_quantizing(const LoadOptions& options) {
-  if (options.quantize)
-    fail<ValueError>("quantize: only language models can be quantised. Leave it out.");
 }
 
 Loaded load_weights(const io::Checkpoint& checkpoint, const std::string& prefix,

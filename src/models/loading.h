@@ -16,8 +16,6 @@ namespace weft::models {
 /// Checks the options, and sends the downloads' progress to them. They must outlive the result.
 hub::Repository open_repository(std::string_view model, const LoadOptions& options);
 
-void refuse_quantizing(const LoadOptions& options);
-
 struct Loaded {
   DType dtype = f32;
   uint64_t bytes = 0;

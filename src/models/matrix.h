@@ -16,6 +16,8 @@ class Matrix {
   Matrix(ops::QuantizedMatrix quantized, DType dtype)
       : quantized_(std::move(quantized)), dtype_(dtype) {}
 
+  bool is_quantized() const { return quantized_.has_value(); }
+
   /// For one use: quantised values are lazy, and would be stored if they were held.
   Array values() const { return quantized_ ? quantized_->values(dtype_) : plain_; }
 

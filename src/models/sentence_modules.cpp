@@ -156,6 +156,7 @@ void SentenceModules::load_dense(const std::string& folder, hub::Repository& rep
   const Activation activation = read_dense_activation(config);
   const Shape shape{read_size(config, "out_features", dimension_), dimension_};
   options.dtype = f32;
+  options.quantize.reset();
   Affine layer;
   load_weights(io::Checkpoint(repository.file(folder + "/model.safetensors")), "", options,
                [&](const Weights& weights) {

@@ -46,6 +46,18 @@ def test_variants_of_image_models(cpu, tmp_path, model_type, settings):
     check_image_model(tmp_path, cpu, model_type, **settings)
 
 
+def test_a_vit_is_quantized_and_a_resnet_is_refused(cpu, tmp_path):
+    model, processor = save_image_model(tmp_path / "vit", "vit", qkv_bias=False)
+    pixels = processor(PICTURES, return_tensors="pt").pixel_values
+    classifier = weft.Classifier.from_pretrained(tmp_path / "vit", device=cpu, quantize="int8")
+    actual = np.asarray(classifier.forward(weft.asarray(pixels.numpy(), device=cpu)))
+    assert 1e-3 < np.abs(actual - model(pixels).logits.numpy()).max() < 0.05
+
+    save_image_model(tmp_path / "resnet", "resnet")
+    with pytest.raises(ValueError, match="no transformer layers"):
+        weft.classify(tmp_path / "resnet", PICTURES, device=cpu, quantize="int8")
+
+
 @pytest.mark.parametrize("model_type", ["resnet", "vit"])
 def test_forward_compiles_in_f16_with_no_preprocessor(cpu, tmp_path, rng, model_type):
     model, _ = save_image_model(tmp_path, model_type)

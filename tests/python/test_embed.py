@@ -50,6 +50,22 @@ def test_sixteen_bits(cpu, tmp_path, bert, dtype, tolerance):
     assert_close(actual, mean_embeddings(bert, encode(TEXTS)), tolerance)
 
 
+@pytest.mark.parametrize("bits", [8, 4])
+def test_quantizing_keeps_only_weights_that_its_codes_hold(cpu, tmp_path, bert, rng, bits):
+    def embed():
+        return np.asarray(weft.embed(tmp_path, TEXTS, device=cpu, quantize=f"int{bits}"))
+
+    assert np.abs(embed() - mean_embeddings(bert, encode(TEXTS))).max() > 1e-3
+
+    highest = 2**bits - 1
+    for weight in (x for x in bert.encoder.parameters() if x.ndim == 2):
+        codes = rng.integers(highest, size=weight.shape)
+        codes[:, 0::8], codes[:, 1::8] = 0, highest
+        weight.copy_(torch.from_numpy((codes - highest / 2) / 2 ** (bits + 1)))
+    bert.save_pretrained(tmp_path)
+    assert_close(embed(), mean_embeddings(bert, encode(TEXTS)))
+
+
 def test_prefixed_and_old_names(cpu, tmp_path):
     model = save_text_model(tmp_path, "bert", transformers.AutoModelForMaskedLM)
     weights = {
@@ -118,6 +134,7 @@ def test_dense_and_normalize(cpu, tmp_path, bert):
     mean = torch.from_numpy(mean_embeddings(bert, encode(TEXTS)))
     expected = torch.nn.functional.normalize(dense(mean).tanh())
     assert_close(weft.embed(tmp_path, TEXTS, device=cpu), expected.numpy())
+    assert_close(weft.embed(tmp_path, TEXTS, device=cpu, quantize="int8"), expected.numpy(), 0.01)
 
 
 def test_length_case_and_prompt(cpu, tmp_path, bert, capfd):
