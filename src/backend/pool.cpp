@@ -10,6 +10,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/rounding.h"
 
 namespace weft::backend {
 namespace {
@@ -64,7 +65,7 @@ std::optional<uint64_t> memory_capacity(std::optional<uint64_t> total,
 
 uint64_t size_class(uint64_t bytes) {
   const uint64_t step = class_step(bytes);
-  return std::max(step, (bytes + step - 1) / step * step);
+  return std::max(step, round_up(bytes, step));
 }
 
 uint64_t size_class_below(uint64_t bytes) { return bytes - bytes % class_step(bytes); }

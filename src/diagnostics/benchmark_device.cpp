@@ -7,6 +7,7 @@
 #include "diagnostics/timing.h"
 #include "lang/memory.h"
 #include "ops/internals.h"
+#include "ops/interop.h"
 #include "plan/engine.h"
 #include "weft/benchmark.h"
 #include "weft/ops.h"
@@ -17,12 +18,11 @@ namespace {
 
 using diagnostics::median;
 using diagnostics::seconds_of;
+using ops::backend_of;
 
 constexpr uint64_t mebibyte = 1 << 20;
 /// For work that does not depend on the GPU's clocks, or that follows a full load at once.
 constexpr double short_load_seconds = 0.1;
-
-backend::Device& backend_of(const Device& device) { return Internals::engine(device).device(); }
 
 /// The largest power of two, up to `wanted`, that fits one buffer and leaves most memory alone.
 uint64_t fitting_bytes(const Device& device, uint64_t wanted) {

@@ -3,6 +3,7 @@
 #include "weft/nn/pooling.h"
 
 #include "core/format.h"
+#include "core/rounding.h"
 #include "nn/axes.h"
 #include "nn/pooled.h"
 #include "nn/precision.h"
@@ -73,7 +74,7 @@ class SlidingWindows {
     const int64_t stride = window_.stride[axis];
     const int64_t slide = room(axis, before_[axis]);
     if (slide <= -stride) return 0;
-    const int64_t last_start = (slide + stride - 1) / stride * stride;
+    const int64_t last_start = round_up(slide, stride);
     return last_start < before_[axis] + lengths_[axis] ? last_start - slide : 0;
   }
 

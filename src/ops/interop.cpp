@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/format.h"
+#include "core/rounding.h"
 #include "kernels/pages.h"
 #include "ops/picking.h"
 #include "plan/engine.h"
@@ -17,8 +18,7 @@ void check_range(std::string_view operation, const ForeignRange& range, const Ar
         "array.",
         operation, range.offset, buffer_alignment);
   }
-  const uint64_t padded =
-      (array.nbytes() + buffer_alignment - 1) / buffer_alignment * buffer_alignment;
+  const uint64_t padded = round_up(array.nbytes(), buffer_alignment);
   if (range.offset > range.buffer_bytes || padded > range.buffer_bytes - range.offset) {
     fail<ValueError>(
         "{}: shape {} of {} takes {} bytes when padded to a multiple of {}, which do not fit at "

@@ -11,6 +11,7 @@
 #include "backend/cpu/thread_pool.h"
 #include "backend/cpu/workgroup.h"
 #include "core/format.h"
+#include "core/rounding.h"
 
 namespace weft::backend::cpu {
 namespace {

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
 
+#include "backend/cpu/lane_analysis.h"
 #include "backend/cpu/strip_function.h"
 #include "core/format.h"
+#include "core/rounding.h"
 
 namespace weft::backend::cpu {
 namespace {
@@ -27,61 +28,9 @@ size_t value_bytes(Type type) {
   return type == Type::words2 ? 8 : lane_bytes(type);
 }
 
-/// Each lane of the result depends on that lane of the arguments alone, so it may overwrite one.
-bool is_lanewise(Op op) { return op >= Op::add && op <= Op::unpack_half; }
-
 void repeat_loop(const Step& step, Machine& machine) {
   if (--machine.iterations_left == 0) throw EndlessLoop{step.id};
   machine.next = &step + step.literal;
-}
-
-/// Which values need a register, and until when.
-struct Liveness {
-  std::vector<Id> owner;     ///< Whose register a value lives in: a bitcast moves no data.
-  std::vector<Id> last_use;  ///< Of each owner. A result's is past the last instruction.
-
-  explicit Liveness(const lang::Kernel& kernel) : owner(kernel.code.size()) {
-    std::iota(owner.begin(), owner.end(), 0);
-    last_use = owner;
-    const auto end = static_cast<Id>(kernel.code.size());
-    std::vector<Id> open_loops;
-    for (Id id = 0; id < end; ++id) {
-      const Instruction& instruction = kernel.code[id];
-      if (instruction.op == Op::bitcast) owner[id] = owner[instruction.args[0]];
-      for (const Id argument : instruction.args) {
-        if (argument != no_id) last_use[owner[argument]] = id;
-      }
-      if (instruction.op == Op::loop_begin) open_loops.push_back(id);
-      if (instruction.op == Op::loop_end) {
-        keep_through_loop(open_loops.back(), id);
-        open_loops.pop_back();
-      }
-    }
-    for (const Id result : kernel.results) last_use[owner[result]] = end;
-  }
-
-  /// The next iteration needs again what this one took from before the loop.
-  void keep_through_loop(Id begin, Id end) {
-    for (Id id = 0; id < begin; ++id) {
-      if (last_use[id] > begin) last_use[id] = end;
-    }
-  }
-};
-
-/// Marks the values that are the same in every lane.
-std::vector<bool> uniform_values(const lang::Kernel& kernel, const std::vector<bool>& arguments) {
-  std::vector<bool> uniform;
-  const auto is_uniform = [&](Id id) { return id == no_id || uniform[id]; };
-  for (const Instruction& instruction : kernel.code) {
-    if (instruction.op == Op::argument) {
-      uniform.push_back(instruction.literal < arguments.size() && arguments[instruction.literal]);
-    } else {
-      uniform.push_back(
-          instruction.op == Op::constant ||
-          (is_lanewise(instruction.op) && std::ranges::all_of(instruction.args, is_uniform)));
-    }
-  }
-  return uniform;
 }
 
 class Compiler {
@@ -391,7 +340,7 @@ std::byte* thread_scratch(size_t bytes) {
     std::array<std::byte, cache_line> bytes;
   };
   thread_local std::vector<Line> lines;
-  if (lines.size() * cache_line < bytes) lines.resize(round_up(bytes, cache_line) / cache_line);
+  if (lines.size() * cache_line < bytes) lines.resize(divide_up(bytes, cache_line));
   return reinterpret_cast<std::byte*>(lines.data());
 }
 

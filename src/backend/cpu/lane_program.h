@@ -47,8 +47,4 @@ size_t tile_elements(const lang::TileShape& shape, lang::Type type);
 /// The calling thread's own memory, aligned to a cache line. Valid until its next call.
 std::byte* thread_scratch(size_t bytes);
 
-constexpr size_t round_up(size_t value, size_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 }  // namespace weft::backend::cpu

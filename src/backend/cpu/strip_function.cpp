@@ -5,6 +5,7 @@
 
 #include "backend/cpu/lane_program.h"
 #include "core/format.h"
+#include "core/rounding.h"
 
 namespace weft::backend::cpu {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/thread_pool.h"
 #include "core/interrupt.h"
+#include "core/rounding.h"
 
 namespace weft::backend::vulkan {
 namespace {
@@ -22,7 +23,7 @@ constexpr size_t piece_bytes = size_t{512} << 10;
 /// One core copies at a fraction of the bus's rate, and at less from a file that it must page in.
 void copy_in_parallel(std::byte* target, std::span<const std::byte> bytes) {
   const Uninterrupted whole;
-  cpu::parallel_for((bytes.size() + piece_bytes - 1) / piece_bytes, [&](size_t piece, size_t) {
+  cpu::parallel_for(divide_up(bytes.size(), piece_bytes), [&](size_t piece, size_t) {
     const size_t start = piece * piece_bytes;
     std::memcpy(target + start, bytes.data() + start, std::min(piece_bytes, bytes.size() - start));
   });

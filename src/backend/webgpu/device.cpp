@@ -7,6 +7,7 @@
 #include "backend/webgpu/compiler.h"
 #include "core/format.h"
 #include "core/log.h"
+#include "core/rounding.h"
 
 namespace weft::backend::webgpu {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/rounding.h"
 
 namespace weft::backend::webgpu {
 

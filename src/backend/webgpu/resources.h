@@ -10,10 +10,6 @@
 
 namespace weft::backend::webgpu {
 
-constexpr uint64_t round_up(uint64_t bytes, uint64_t unit) {
-  return (bytes + unit - 1) / unit * unit;
-}
-
 /// A run of a WebGPU buffer: the whole of one of Weft's, or a part of an application's.
 class Range final : public Block {
  public:

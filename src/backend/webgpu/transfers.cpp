@@ -5,6 +5,7 @@
 
 #include "backend/webgpu/compiler.h"
 #include "core/format.h"
+#include "core/rounding.h"
 #include "lang/memory.h"
 
 namespace weft::backend::webgpu {
