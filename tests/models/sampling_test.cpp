@@ -1,4 +1,4 @@
-#include "models/sampling.h"
+#include "models/language/sampling.h"
 
 #include <doctest/doctest.h>
 

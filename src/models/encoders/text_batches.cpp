@@ -1,4 +1,4 @@
-#include "models/text_batches.h"
+#include "models/encoders/text_batches.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/log.h"
+#include "core/rounding.h"
 #include "text/utf8.h"
 
 namespace weft::models {
@@ -14,7 +15,7 @@ namespace {
 /// Each length has a plan of its own, so there are only four between one power of two and the next.
 size_t round_length(size_t length) {
   const size_t step = std::max<size_t>(std::bit_floor(length) / 4, 8);
-  return std::max((length + step - 1) / step * step, step);
+  return std::max(round_up(length, step), step);
 }
 
 void warn_of_cuts(const std::vector<size_t>& cut, size_t total, int64_t max_length) {

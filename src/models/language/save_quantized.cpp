@@ -3,8 +3,8 @@
 #include "core/atomic_file.h"
 #include "core/format.h"
 #include "io/files.h"
+#include "models/language/network.h"
 #include "models/loading.h"
-#include "models/network.h"
 #include "models/quantized_file.h"
 #include "weft/quantize.h"
 

@@ -6,8 +6,8 @@
 #include <memory>
 #include <string>
 
-#include "models/classifier_network.h"
-#include "models/encoder_layers.h"
+#include "models/encoders/classifier_network.h"
+#include "models/encoders/encoder_layers.h"
 
 namespace weft::models {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/format.h"
-#include "models/llama_config.h"
-#include "models/network.h"
+#include "models/language/llama_config.h"
+#include "models/language/network.h"
 #include "weft/nn/functional.h"
 
 namespace weft::models {

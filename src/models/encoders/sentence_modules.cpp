@@ -1,11 +1,11 @@
-#include "models/sentence_modules.h"
+#include "models/encoders/sentence_modules.h"
 
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "core/format.h"
-#include "models/encoder_layers.h"
+#include "models/encoders/encoder_layers.h"
 #include "models/loading.h"
 #include "text/unicode.h"
 #include "weft/nn/functional.h"

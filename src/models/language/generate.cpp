@@ -6,9 +6,9 @@
 
 #include "core/format.h"
 #include "core/interrupt.h"
-#include "models/decoder.h"
-#include "models/sampling.h"
-#include "models/stop_strings.h"
+#include "models/language/decoder.h"
+#include "models/language/sampling.h"
+#include "models/language/stop_strings.h"
 
 namespace weft {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "io/json.h"
 #include "models/config.h"
-#include "models/rope.h"
+#include "models/language/rope.h"
 
 namespace weft::models {
 

@@ -1,10 +1,10 @@
-#include "models/decoder.h"
+#include "models/language/decoder.h"
 
 #include <algorithm>
 
 #include "core/format.h"
-#include "models/network.h"
-#include "models/sampling.h"
+#include "models/language/network.h"
+#include "models/language/sampling.h"
 #include "weft/ops.h"
 
 namespace weft::models {

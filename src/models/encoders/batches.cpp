@@ -1,4 +1,4 @@
-#include "models/batches.h"
+#include "models/encoders/batches.h"
 
 #include <algorithm>
 #include <cmath>

@@ -5,7 +5,7 @@
 
 #include "core/format.h"
 #include "models/config.h"
-#include "models/network.h"
+#include "models/language/network.h"
 #include "weft/nn/functional.h"
 
 namespace weft::models {

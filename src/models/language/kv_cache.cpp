@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/rounding.h"
 #include "weft/language_model.h"
 #include "weft/ops.h"
 
@@ -11,7 +12,7 @@ namespace {
 /// once it is long.
 int64_t grown_capacity(int64_t capacity, int64_t needed) {
   constexpr int64_t block = 256;
-  return (std::max(needed, capacity + capacity / 4) + block - 1) / block * block;
+  return round_up(std::max(needed, capacity + capacity / 4), block);
 }
 
 }  // namespace

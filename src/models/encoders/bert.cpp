@@ -1,4 +1,4 @@
-#include "models/bert.h"
+#include "models/encoders/bert.h"
 
 #include <array>
 

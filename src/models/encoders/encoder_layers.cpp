@@ -1,4 +1,4 @@
-#include "models/encoder_layers.h"
+#include "models/encoders/encoder_layers.h"
 
 #include "core/format.h"
 #include "weft/nn/functional.h"

@@ -1,4 +1,4 @@
-#include "models/classifier_network.h"
+#include "models/encoders/classifier_network.h"
 
 #include "core/format.h"
 #include "weft/ops/creation.h"

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/format.h"
-#include "models/classifier_network.h"
 #include "models/config.h"
+#include "models/encoders/classifier_network.h"
 #include "weft/nn/convolution.h"
 #include "weft/nn/functional.h"
 #include "weft/nn/pooling.h"

@@ -1,8 +1,8 @@
 // The Vision Transformer.
 
 #include "core/format.h"
-#include "models/classifier_network.h"
-#include "models/encoder_layers.h"
+#include "models/encoders/classifier_network.h"
+#include "models/encoders/encoder_layers.h"
 #include "weft/nn/convolution.h"
 #include "weft/ops.h"
 

@@ -1,4 +1,4 @@
-#include "models/stop_strings.h"
+#include "models/language/stop_strings.h"
 
 #include <algorithm>
 

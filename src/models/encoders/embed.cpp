@@ -1,10 +1,10 @@
 #include "weft/embed.h"
 
 #include "core/format.h"
-#include "models/bert.h"
+#include "models/encoders/bert.h"
+#include "models/encoders/sentence_modules.h"
+#include "models/encoders/text_batches.h"
 #include "models/loading.h"
-#include "models/sentence_modules.h"
-#include "models/text_batches.h"
 #include "weft/ops/creation.h"
 
 namespace weft {

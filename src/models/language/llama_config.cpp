@@ -1,4 +1,4 @@
-#include "models/llama_config.h"
+#include "models/language/llama_config.h"
 
 #include <string_view>
 

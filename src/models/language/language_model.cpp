@@ -3,8 +3,8 @@
 #include "core/format.h"
 #include "io/safetensors.h"
 #include "models/config.h"
+#include "models/language/network.h"
 #include "models/loading.h"
-#include "models/network.h"
 #include "weft/ops.h"
 
 namespace weft {

@@ -1,4 +1,4 @@
-#include "models/image_processor.h"
+#include "models/encoders/image_processor.h"
 
 #include <algorithm>
 

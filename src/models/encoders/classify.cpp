@@ -7,11 +7,11 @@
 #include "core/format.h"
 #include "core/missing_file.h"
 #include "io/files.h"
-#include "models/bert.h"
-#include "models/image_processor.h"
-#include "models/labels.h"
+#include "models/encoders/bert.h"
+#include "models/encoders/image_processor.h"
+#include "models/encoders/labels.h"
+#include "models/encoders/text_batches.h"
 #include "models/loading.h"
-#include "models/text_batches.h"
 #include "weft/ops.h"
 
 namespace weft {

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "models/batches.h"
-#include "models/bert.h"
+#include "models/encoders/batches.h"
+#include "models/encoders/bert.h"
 #include "weft/loading.h"
 #include "weft/tokenizer.h"
 

@@ -1,4 +1,4 @@
-#include "models/labels.h"
+#include "models/encoders/labels.h"
 
 #include <algorithm>
 #include <map>

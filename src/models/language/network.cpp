@@ -1,4 +1,4 @@
-#include "models/network.h"
+#include "models/language/network.h"
 
 #include <array>
 #include <string_view>
