@@ -7,8 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "diagnostics/spied_device.h"
 #include "ops/internals.h"
+#include "support/spied_device.h"
 #include "weft/error.h"
 
 namespace weft::testing {

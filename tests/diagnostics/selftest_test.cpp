@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "diagnostics/spied_device.h"
 #include "ops/internals.h"
+#include "support/spied_device.h"
 #include "weft/error.h"
 
 namespace weft::testing {

@@ -6,8 +6,8 @@
 
 #include "backend/cpu/device.h"
 #include "core/format.h"
-#include "diagnostics/spied_device.h"
 #include "ops/device_chooser.h"
+#include "support/spied_device.h"
 #include "weft/settings.h"
 
 namespace weft {

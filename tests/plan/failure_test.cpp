@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "diagnostics/spied_device.h"
 #include "plan/gpus.h"
+#include "support/spied_device.h"
 
 namespace weft::testing {
 namespace {
