@@ -53,7 +53,8 @@ all: configure-tests
 
 test:
 	$(MAKE) $(SIDE_BY_SIDE) all $(TEST_TOOLS)
-	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package test-python test-cpp $(ALSO)
+	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package wheel
+	$(MAKE) $(SIDE_BY_SIDE) --assume-old=wheel test-python test-cpp $(ALSO)
 
 test-long:
 	WEFT_TEST_FULL=1 CTEST_OPTIONS="-C long" $(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) test
