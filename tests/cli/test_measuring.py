@@ -71,13 +71,18 @@ def test_selftest_reports_a_failure(build, monkeypatch):
 @pytest.mark.parametrize("device", [name for name in DEVICES if name != "cpu"][:1])
 def test_selftest_reaches_every_gpu_kernel(build, device, tmp_path):
     sources = (Path(__file__).parents[2] / "src" / "kernels" / "gpu").glob("*.cpp")
-    kernels = set(re.findall(r'launch\(\s*"(\w+)"', "".join(map(Path.read_text, sources))))
+    launches = re.findall(r'launch\(([^,]*"[^,]*),', "".join(map(Path.read_text, sources)))
+    kernels = set(re.findall(r'"(\w+)"', "".join(launches)))
     trace = tmp_path / "trace.json"
     report = output(build / "weft", "selftest", "--device", device, "--json", "--trace", trace)
     if "matrix_tiles" not in json.loads(report)["device"]["features"]:
-        kernels -= {"matmul_tiles", "attention_tiles"}
+        kernels -= {"matmul_tiles"}
     events = json.loads(trace.read_text())["traceEvents"]
-    assert {event["name"] for event in events if event["ph"] == "X"} == kernels
+    reached = {event["name"] for event in events if event["ph"] == "X"}
+    # A GPU whose tiles' layout is known takes the first two, and any other the third.
+    by_layout = {"attention_flash", "attention_stream", "attention_tiles"}
+    assert kernels - by_layout <= reached <= kernels
+    assert bool(reached & by_layout) == ("matmul_tiles" in kernels)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -50,6 +50,16 @@ def test_sixteen_bits(cpu, tmp_path, bert, dtype, tolerance):
     assert_close(actual, mean_embeddings(bert, encode(TEXTS)), tolerance)
 
 
+def save_on_the_grid(bert, folder, rng, bits):
+    """Gives the model weights that quantising keeps exactly."""
+    highest = 2**bits - 1
+    for weight in (x for x in bert.encoder.parameters() if x.ndim == 2):
+        codes = rng.integers(highest, size=weight.shape)
+        codes[:, 0::8], codes[:, 1::8] = 0, highest
+        weight.copy_(torch.from_numpy((codes - highest / 2) / 2 ** (bits + 1)))
+    bert.save_pretrained(folder)
+
+
 @pytest.mark.parametrize("bits", [8, 4])
 def test_quantizing_keeps_only_weights_that_its_codes_hold(cpu, tmp_path, bert, rng, bits):
     def embed():
@@ -57,12 +67,7 @@ def test_quantizing_keeps_only_weights_that_its_codes_hold(cpu, tmp_path, bert, 
 
     assert np.abs(embed() - mean_embeddings(bert, encode(TEXTS))).max() > 1e-3
 
-    highest = 2**bits - 1
-    for weight in (x for x in bert.encoder.parameters() if x.ndim == 2):
-        codes = rng.integers(highest, size=weight.shape)
-        codes[:, 0::8], codes[:, 1::8] = 0, highest
-        weight.copy_(torch.from_numpy((codes - highest / 2) / 2 ** (bits + 1)))
-    bert.save_pretrained(tmp_path)
+    save_on_the_grid(bert, tmp_path, rng, bits)
     assert_close(embed(), mean_embeddings(bert, encode(TEXTS)))
 
 
@@ -124,7 +129,8 @@ def test_pooling(cpu, tmp_path, bert, config, modes):
     assert_close(weft.embed(tmp_path, TEXTS, device=cpu), expected.numpy(), 5e-5)
 
 
-def test_dense_and_normalize(cpu, tmp_path, bert):
+def test_dense_and_normalize(cpu, tmp_path, bert, rng):
+    save_on_the_grid(bert, tmp_path, rng, 8)
     add_modules(tmp_path, {"pooling_mode": "mean"}, "Dense", "Normalize")
     dense = torch.nn.Linear(WIDTH, 10).requires_grad_(False)
     config = {"out_features": 10, "activation_function": "torch.nn.modules.activation.Tanh"}
@@ -134,7 +140,7 @@ def test_dense_and_normalize(cpu, tmp_path, bert):
     mean = torch.from_numpy(mean_embeddings(bert, encode(TEXTS)))
     expected = torch.nn.functional.normalize(dense(mean).tanh())
     assert_close(weft.embed(tmp_path, TEXTS, device=cpu), expected.numpy())
-    assert_close(weft.embed(tmp_path, TEXTS, device=cpu, quantize="int8"), expected.numpy(), 0.01)
+    assert_close(weft.embed(tmp_path, TEXTS, device=cpu, quantize="int8"), expected.numpy())
 
 
 def test_length_case_and_prompt(cpu, tmp_path, bert, capfd):

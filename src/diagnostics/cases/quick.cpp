@@ -37,6 +37,9 @@ Cases storage_cases() {
                     t.input({4096}, f32, {-99, 99}));
     }));
   }
+  cases.emplace_back("a large transposition", [](Trial& t) {
+    t.expect_same([](const auto& x) { return matrix_transpose(x); }, t.input({136, 200}, f16));
+  });
   cases.emplace_back("f16 subnormals and limits", [](Trial& t) {
     const Input x = t.upload(vector_of(f32, {0x1p-24, 0x3p-25, -0x1p-15, 65519, 65520, inf, nan}));
     t.expect_same([](const auto& y) { return astype(astype(y, f16), f32); }, x);
@@ -108,6 +111,7 @@ Cases reduction_cases() {
           sized("rows of", {33, 1000}, check_reductions),
           sized("one long row of", {1, 200'003}, check_reductions),
           sized("columns of", {2, 1500, 65}, check_reductions),
+          sized("short columns of", {2, 40, 64}, check_reductions),
           sized("softmax and layer_norm of", {9, 768}, check_norms),
           sized("softmax and layer_norm of", {2, 50'257}, check_norms),
           {"NaN wins max", [](Trial& t) {
