@@ -33,8 +33,10 @@ def draw(runs: list[Results], path: Path) -> None:
     for (axes,), (run, bars) in zip(grid, panels, strict=True):
         works, shares, labels = zip(*bars, strict=True)
         colours = [MET if share >= 1 else MISSED for share in shares]
-        drawn = axes.barh(works, [min(share, LONGEST) for share in shares], color=colours)
-        axes.bar_label(drawn, labels, padding=3, fontsize=8)
+        lengths = [min(share, LONGEST) for share in shares]
+        axes.barh(works, lengths, color=colours)
+        for row, (length, label) in enumerate(zip(lengths, labels, strict=True)):
+            axes.text(max(length, 1) + 0.02, row, label, va="center", fontsize=8)
         axes.axvline(1, color="black", linewidth=0.8)
         axes.set_xticks([0, 0.5, 1, 1.5, LONGEST], ["0", "50%", "target", "150%", "200% or more"])
         axes.set(xlim=(0, LONGEST * 1.2), ylim=(len(bars) - 0.4, -0.6))
