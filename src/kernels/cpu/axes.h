@@ -8,15 +8,13 @@
 #include <span>
 #include <vector>
 
+#include "core/rounding.h"
 #include "kernels/job.h"
 
 namespace weft::kernels::cpu {
 
 /// A coordinate for each axis of the domain.
 using Point = std::array<int64_t, Shape::capacity>;
-
-constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
-constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
 
 inline int64_t element_at(int64_t offset, const Shape& strides, const Point& point) {
   for (size_t axis = 0; axis < strides.size(); ++axis) offset += point[axis] * strides[axis];

@@ -19,7 +19,7 @@ struct AttentionProblem : AttentionTerms {
   int64_t heads() const { return job.domain[batch] * job.domain[head]; }
   int64_t rows() const { return job.domain[group] * job.domain[query]; }
   int64_t groups(uint32_t rows_per_group) const {
-    return heads() * ceil_div(rows(), rows_per_group);
+    return heads() * divide_up(rows(), rows_per_group);
   }
   uint32_t length(Axis axis) const { return static_cast<uint32_t>(job.domain[axis]); }
   uint32_t width(Axis axis) const {

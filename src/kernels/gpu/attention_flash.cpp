@@ -93,7 +93,7 @@ class SharedChunk {
 /// Renumbers the groups, which count a head's causal blocks from the longest, so that several heads
 /// begin together. Otherwise the last head's longest block would be left to run alone.
 Value longest_first(const Problem& problem, uint32_t rows, Value group) {
-  const Value blocks = word_param(ceil_div(problem.rows(), rows));
+  const Value blocks = word_param(divide_up(problem.rows(), rows));
   const Value first_head = group / (blocks * heads_together) * heads_together;
   const Value heads = min(word_param(problem.heads()) - first_head, heads_together);
   const Value turn = group - first_head * blocks;

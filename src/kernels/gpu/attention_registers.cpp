@@ -47,7 +47,7 @@ class RegisterAttention {
     const int64_t runs = problem.length(Problem::value_size) / width_;
     slices_.stride = power_of_two_for(runs, threads_);
     slices_.size = threads_ / slices_.stride;
-    passes_ = static_cast<uint32_t>(ceil_div(runs, slices_.stride));
+    passes_ = static_cast<uint32_t>(divide_up(runs, slices_.stride));
   }
 
   void launch() const {
@@ -174,7 +174,7 @@ class RegisterAttention {
 }  // namespace
 
 void attention_with_registers(const AttentionProblem& problem, Launcher& launcher) {
-  const int64_t chunks = ceil_div(problem.length(Problem::key), launcher.default_threads());
+  const int64_t chunks = divide_up(problem.length(Problem::key), launcher.default_threads());
   const int64_t units = launcher.compute_units();
   uint32_t rows = power_of_two_for(problem.rows(), launcher.unroll(max_rows));
   while (rows > 1 && problem.groups(rows) * chunks < units) rows /= 2;

@@ -52,7 +52,7 @@ StreamShape stream_shape(const Problem& problem, const Launcher& launcher) {
   }
 
   shape.subgroups = size + shape.columns > most_elements_for_16 ? 8 : 16;
-  if (units_per_block == 0) shape.subgroups = power_of_two_for(ceil_div(keys, shape.keys()), 8);
+  if (units_per_block == 0) shape.subgroups = power_of_two_for(divide_up(keys, shape.keys()), 8);
   const Features& features = launcher.features();
   while (shape.subgroups * quads::lanes > features.max_threads ||
          shape.shared_floats() * 4 > features.max_shared_bytes) {

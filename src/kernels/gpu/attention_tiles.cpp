@@ -71,7 +71,7 @@ class TiledAttention {
 
  private:
   uint32_t padded(Problem::Axis axis) const {
-    return static_cast<uint32_t>(ceil_div(problem_.length(axis), side_)) * side_;
+    return static_cast<uint32_t>(divide_up(problem_.length(axis), side_)) * side_;
   }
 
   // Shared memory holds the keys and then the values of a chunk; the scores; their weights; and for

@@ -59,7 +59,7 @@ void launch_runs(const Job& job, Launcher& launcher) {
   const uint32_t threads = launcher.default_threads();
   const uint32_t rows = rows_per_thread(job, width, launcher);
   const int64_t runs = elements / width / rows;
-  launcher.launch("elementwise", threads, ceil_div(runs, threads), [&](Value group) {
+  launcher.launch("elementwise", threads, divide_up(runs, threads), [&](Value group) {
     const Expression expression(job, launcher);
     const auto store = [&](Value first, uint32_t count) {
       std::vector<Point> points(rows, expression.point(all_axes(job), count));
@@ -143,7 +143,7 @@ class Transposition {
 
  private:
   int64_t tiles(size_t side) const {
-    return ceil_div(job_.domain[axes_.at(side)], int64_t{sizes_.at(side)} * threads_.at(side));
+    return divide_up(job_.domain[axes_.at(side)], int64_t{sizes_.at(side)} * threads_.at(side));
   }
 
   /// The rectangle as runs along one of its sides.

@@ -15,13 +15,13 @@ constexpr int64_t assumed_compute_units = 32;
 
 /// A grid of at least `groups` groups, within the device's limit along each axis.
 std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit) {
-  const int64_t layers = ceil_div(groups, int64_t{limit} * limit);
-  const int64_t rows = ceil_div(groups, layers * limit);
+  const int64_t layers = divide_up(groups, int64_t{limit} * limit);
+  const int64_t rows = divide_up(groups, layers * limit);
   if (layers > limit) {
     fail<ValueError>(
         "a kernel needs {} groups, more than the device's grid holds. Use smaller arrays.", groups);
   }
-  return {static_cast<uint32_t>(ceil_div(groups, layers * rows)), static_cast<uint32_t>(rows),
+  return {static_cast<uint32_t>(divide_up(groups, layers * rows)), static_cast<uint32_t>(rows),
           static_cast<uint32_t>(layers)};
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "core/rounding.h"
 #include "kernels/lower.h"
 #include "kernels/pages.h"
 #include "lang/memory.h"
@@ -15,7 +16,6 @@ using lang::Type;
 using lang::Value;
 using Values = std::vector<Value>;
 
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 /// The least power of two that is at least `count`, or `limit` if that is less.
 uint32_t power_of_two_for(int64_t count, uint32_t limit);
 

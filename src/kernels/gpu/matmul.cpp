@@ -32,7 +32,7 @@ void add_splits(std::vector<MatmulKernel>& kernels, const MatmulProblem& problem
     split.shape.splits = std::min({2 * launcher.compute_units() / problem.groups(split.shape),
                                    depth / least_split_depth, max_depth_splits});
     if (split.shape.splits <= 1) continue;
-    split.shape.splits = ceil_div(depth, problem.split_depth(split.shape));
+    split.shape.splits = divide_up(depth, problem.split_depth(split.shape));
     kernels.push_back(std::move(split));
   }
 }
@@ -69,7 +69,7 @@ double estimate(const MatmulKernel& kernel, const MatmulProblem& problem,
   const double wait = depth / shape.depth * 315 + 700;
 
   const auto blocks =
-      static_cast<double>(ceil_div(problem.groups(shape), launcher.compute_units()));
+      static_cast<double>(divide_up(problem.groups(shape), launcher.compute_units()));
   const double at_once = std::clamp(std::floor(65536 / registers), 1.0, 8.0);
   const double combining = shape.splits > 1 ? 5000 : 0;
   return blocks * work + std::ceil(blocks / at_once) * wait + combining;

@@ -29,7 +29,7 @@ void launch_combine(const MatmulProblem& problem, Launcher& launcher, int64_t sp
   const uint32_t threads = launcher.default_threads();
   const uint32_t width = run_width(job, problem.axes.columns, 4);
   const int64_t outputs = extent(job, all_axes(job) & ~job.inner);
-  launcher.launch("matmul_combine", threads, ceil_div(outputs / width, threads), [&](Value group) {
+  launcher.launch("matmul_combine", threads, divide_up(outputs / width, threads), [&](Value group) {
     const Expression expression(job, launcher);
     const Span memory = launcher.buffer(partials, sum_dtype(problem));
     const Value count = word_param(outputs);
@@ -75,12 +75,12 @@ MatmulProblem::MatmulProblem(const Job& source) : job(source), axes(matmul_axes(
 }
 
 int64_t MatmulProblem::groups(const BlockShape& block) const {
-  return extent(job, axes.batch) * ceil_div(extent(job, axes.rows), block.rows) *
-         ceil_div(extent(job, axes.columns), block.columns) * block.splits;
+  return extent(job, axes.batch) * divide_up(extent(job, axes.rows), block.rows) *
+         divide_up(extent(job, axes.columns), block.columns) * block.splits;
 }
 
 int64_t MatmulProblem::split_depth(const BlockShape& block) const {
-  return ceil_div(extent(job, job.inner), block.splits * block.depth) * block.depth;
+  return divide_up(extent(job, job.inner), block.splits * block.depth) * block.depth;
 }
 
 void MatmulBlock::launch(const Kernel& kernel, const MatmulProblem& problem, Launcher& launcher) {

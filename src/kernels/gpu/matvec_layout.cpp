@@ -67,7 +67,7 @@ void walk_along_depth(MatvecLayout& layout, uint32_t width, const MatvecShape& s
   if (runs % 32 == 0) size = std::min(size, static_cast<uint32_t>(runs & -runs));
   layout.walk = {.team = {size, 1}, .width = width, .unroll = launcher.unroll(2)};
 
-  const int64_t steps = ceil_div(runs, size);
+  const int64_t steps = divide_up(runs, size);
   const int64_t dots = std::ssize(layout.dots);
   const uint32_t lines = layout.coded.empty() ? shape.lines : launcher.unroll(shape.lines);
   layout.columns = power_of_two_for(lines / dots, lines);
@@ -168,7 +168,7 @@ AxisSet MatvecLayout::fixed_axes() const {
 }
 
 int64_t MatvecLayout::groups_per_batch() const {
-  return ceil_div(extent(job, axes.columns), int64_t{columns} * (threads / walk.team.size));
+  return divide_up(extent(job, axes.columns), int64_t{columns} * (threads / walk.team.size));
 }
 
 std::vector<MatvecLayout> choose_layouts(std::span<const Job> jobs, Launcher& launcher) {

@@ -89,19 +89,19 @@ class RowKernel {
   }
 
   uint32_t rows_per_team() const { return columns_ ? columns_->width() : 1; }
-  int64_t groups() const { return ceil_div(rows_ / rows_per_team(), threads_ / shape_.team.size); }
+  int64_t groups() const { return divide_up(rows_ / rows_per_team(), threads_ / shape_.team.size); }
   uint32_t span() const { return shape_.team.size * shape_.width; }
 
   int64_t count_parts() const {
     if (!stores_rows_ || reductions_.size() > 1 || ColumnWalk::is_window(job_)) return 1;
-    const int64_t steps = ceil_div(extent(job_, job_.inner), span());
+    const int64_t steps = divide_up(extent(job_, job_.inner), span());
     const int64_t to_fill =
         launcher_.compute_units() * (columns_ ? groups_per_unit / 2 : groups_per_unit) / groups();
     const int64_t useful =
         steps < steps_to_split
             ? 1
             : std::min(steps / (columns_ ? steps_per_column_part : steps_per_part), to_fill);
-    return std::max(useful, ceil_div(steps, max_steps));
+    return std::max(useful, divide_up(steps, max_steps));
   }
 
   Row find_row(Value group, Team team, uint32_t width) const {
@@ -136,8 +136,8 @@ class RowKernel {
   /// One launch reduces parts of each row, and a second one combines them.
   void launch_split(int64_t wanted_parts) {
     const int64_t length = extent(job_, job_.inner);
-    const int64_t part_length = ceil_div(length, wanted_parts * span()) * span();
-    const int64_t parts = ceil_div(length, part_length);
+    const int64_t part_length = divide_up(length, wanted_parts * span()) * span();
+    const int64_t parts = divide_up(length, part_length);
     const int term = reductions_[0];
     const Reduction reduction(job_, job_.terms[term]);
     const int partials = launcher_.add_scratch(rows_ * parts * reduction.state_words() * 4);
@@ -159,7 +159,7 @@ class RowKernel {
 
     const Team team{parts > 32 && rows_ < launcher_.compute_units() ? threads_ : 8, 1};
     launcher_.launch(
-        "combine_parts", threads_, ceil_div(rows_, threads_ / team.size), [&](Value group) {
+        "combine_parts", threads_, divide_up(rows_, threads_ / team.size), [&](Value group) {
           const Value count = word_param(parts);
           const Value stride = word_param(rows_ * parts);
           Row row = find_row(group, team, 1);

@@ -13,8 +13,8 @@ constexpr int64_t max_kept_steps = 4;
 WalkShape walk_along(const Job& job, uint32_t width, uint32_t max_threads,
                      uint32_t preferred_steps) {
   const int64_t runs = extent(job, job.inner) / width;
-  const uint32_t threads = power_of_two_for(ceil_div(runs, preferred_steps), max_threads);
-  const int64_t steps = ceil_div(runs, threads);
+  const uint32_t threads = power_of_two_for(divide_up(runs, preferred_steps), max_threads);
+  const int64_t steps = divide_up(runs, threads);
   return {{threads, 1}, width, steps <= max_kept_steps ? static_cast<uint32_t>(steps) : 0, 2};
 }
 

@@ -24,7 +24,7 @@ class Scanner {
 
   void scan(int64_t length, const Read& read, const Write& write) {
     const uint32_t threads = length <= 32 * elements_per_thread ? 32 : launcher_.default_threads();
-    const int64_t chunks = ceil_div(length, threads * elements_per_thread);
+    const int64_t chunks = divide_up(length, threads * elements_per_thread);
     const Read total_before = chunks > 1 ? scan_totals(length, chunks, threads, read) : Read();
     launcher_.launch("scan", threads, rows_ * chunks, [&](Value group) {
       const Run run = load_run(group, length, chunks, read);

@@ -53,7 +53,7 @@ class Sorter {
   };
 
   Runs make_runs(int64_t cover) {
-    Runs runs{job_.stores[0].access.buffer, cover, ceil_div(length_, cover),
+    Runs runs{job_.stores[0].access.buffer, cover, divide_up(length_, cover),
               std::min(cover, job_.keep)};
     if (runs.count > 1) runs.buffer = launcher_.add_scratch(rows_ * runs.count * runs.kept * 4);
     return runs;
@@ -126,7 +126,7 @@ class Sorter {
   void merge(const Runs& from, const Runs& to) {
     const uint32_t threads = launcher_.default_threads();
     const int64_t entries = rows_ * from.count * from.kept;
-    launcher_.launch("sort_merge", threads, ceil_div(entries, threads), [&](Value group) {
+    launcher_.launch("sort_merge", threads, divide_up(entries, threads), [&](Value group) {
       const Span source = launcher_.buffer(from.buffer, u32);
       const Value kept = word_param(from.kept);
       const Value count = word_param(from.count);

@@ -9,7 +9,7 @@ using namespace lang;
 Staging::Staging(DType dtype, uint32_t lines, uint32_t line_length)
     : dtype_(dtype), lines_(lines), line_length_(line_length) {
   const int64_t pieces =
-      ceil_div(lines * line_length / elements_per_access(dtype), group_threads());
+      divide_up(lines * line_length / elements_per_access(dtype), group_threads());
   for (int64_t i = 0; i < pieces; ++i) pieces_.emplace_back(Values(4, word_constant(0)));
 }
 
