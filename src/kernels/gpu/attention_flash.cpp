@@ -64,7 +64,7 @@ class SharedChunk {
 
   /// Makes the chunk at `first` the one in shared memory. All must be done with the one before.
   QuadRows::Operand advance_to(Value first) const {
-    staging_.write(shared_, word_constant(0), stride_);
+    staging_.write(shared_, 0, stride_);
     fetch(first + keys_);
     barrier();
     return [this](uint32_t key, uint32_t part) {

@@ -54,12 +54,12 @@ class TiledAttention {
 
     fetch(block, keys, Problem::size, block.first_key());
     loop(block.first_key(), block.end_key(), keys_, [&](Value first) {
-      keys.write(halves, word_constant(0), stride());
+      keys.write(halves, 0, stride());
       barrier();
       fetch(block, values, Problem::value_size, first);
       multiply_keys(halves, queries);
       barrier();
-      values.write(halves, word_constant(0), stride());
+      values.write(halves, 0, stride());
       fetch(block, keys, Problem::size, first + keys_);
       softmax(block, halves, first, maximum, total);
       barrier();
@@ -110,7 +110,7 @@ class TiledAttention {
         return block.load_query(row, at, problem_.width(Problem::size));
       });
     });
-    staging.write(halves, word_constant(0), stride());
+    staging.write(halves, 0, stride());
     barrier();
     Values tiles;
     for (uint32_t offset = 0; offset < size_; offset += side_) {

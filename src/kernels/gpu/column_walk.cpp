@@ -1,7 +1,6 @@
 #include "kernels/gpu/column_walk.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace weft::kernels::gpu {
 namespace {
@@ -41,7 +40,7 @@ uint32_t count_taps(const Job& job, const Launcher& launcher) {
 }  // namespace
 
 bool ColumnWalk::is_window(const Job& job) {
-  return !std::has_single_bit(job.inner) && extent(job, job.inner) <= largest_window;
+  return has_windows(job) && extent(job, job.inner) <= largest_window;
 }
 
 bool ColumnWalk::suits(const Job& job, int term) {

@@ -71,6 +71,11 @@ class Expression {
   AxisSet fixed_;
 };
 
+/// The inner axes after the first. A convolution or a pool has some, and their sizes are a
+/// window's.
+inline AxisSet window_axes(const Job& job) { return job.inner & (job.inner - 1); }
+inline bool has_windows(const Job& job) { return window_axes(job) != 0; }
+
 /// -1 for none.
 int last_axis(AxisSet axes);
 /// The widest run along the last of `axes`, up to `limit`, that divides it.

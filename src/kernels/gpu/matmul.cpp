@@ -1,7 +1,6 @@
 // Picks a matmul's kernel: the size of its blocks, and whether groups share a block's depth.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -36,8 +35,6 @@ void add_splits(std::vector<MatmulKernel>& kernels, const MatmulProblem& problem
     kernels.push_back(std::move(split));
   }
 }
-
-bool has_windows(const Job& job) { return !std::has_single_bit(job.inner); }
 
 /// Whether its neighbours cannot be loaded 16 bytes at a time.
 bool is_odd(const Job& job, const MatmulProblem::Operand& operand) {

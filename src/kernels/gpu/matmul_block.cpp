@@ -10,10 +10,6 @@ using namespace lang;
 /// Groups go down bands of this many blocks, so that those that run together share operands in L2.
 constexpr uint32_t band_rows = 8;
 
-/// A depth of several axes is a convolution's, whose sizes are a weight's. Every slice divides by
-/// them, which is quick for constants.
-AxisSet window_axes(const Job& job) { return job.inner & (job.inner - 1); }
-
 DType sum_dtype(const MatmulProblem& problem) {
   return wide_dtype(problem.job.terms[problem.dot].dtype);
 }
@@ -97,6 +93,8 @@ void MatmulBlock::launch(const Kernel& kernel, const MatmulProblem& problem, Lau
   if (partials >= 0) launch_combine(problem, launcher, shape.splits, partials);
 }
 
+/// It is specialised on a window's sizes: every slice divides by them, which is quick for
+/// constants.
 MatmulBlock::MatmulBlock(const MatmulProblem& problem, Launcher& launcher, const BlockShape& shape,
                          DType staged, int partials, Value group)
     : problem_(problem),

@@ -47,9 +47,7 @@ class RegisterMatmul {
   }
 
  private:
-  Value start(size_t side) const {
-    return word_constant(side == 0 ? 0 : tiling_.elements_per_operand());
-  }
+  uint32_t start(size_t side) const { return side == 0 ? 0 : tiling_.elements_per_operand(); }
 
   /// The row (side 0) or column in the block of this thread's sum number `index` along that side.
   Value position(size_t side, Value index) const {

@@ -95,7 +95,7 @@ class TiledMatmul {
   uint32_t elements(size_t side) const {
     return stride(side) * (along_depth(side) ? own_size(side) : shape_.depth);
   }
-  Value start(size_t side) const { return word_constant(side == 0 ? 0 : elements(0)); }
+  uint32_t start(size_t side) const { return side == 0 ? 0 : elements(0); }
 
   // The sums leave through the same memory, one row of tiles of each subgroup at a time.
   uint32_t band_width() const { return tiling_.tiles_across * tile_.n; }

@@ -1,9 +1,9 @@
 #include "kernels/gpu/repack.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
+#include "kernels/gpu/expression.h"
 #include "kernels/gpu/kernels.h"
 
 namespace weft::kernels::gpu {
@@ -39,7 +39,7 @@ Shape packed_strides(const Job& job, AxisSet axes, int fastest) {
 }  // namespace
 
 std::optional<Job> with_repacked_weight(const Job& job, int axis, Launcher& launcher) {
-  if (axis < 0 || std::has_single_bit(job.inner) || job.domain[axis] < least_channels) return {};
+  if (axis < 0 || !has_windows(job) || job.domain[axis] < least_channels) return {};
   const auto is_image = [&](const Term& term) {
     return is_summed_load(job, term) && term.access.strides[axis] == 1;
   };

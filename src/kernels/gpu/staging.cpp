@@ -41,13 +41,13 @@ void Staging::fetch(const Read& read) const {
   });
 }
 
-void Staging::write(const Span& shared, Value start, uint32_t stride) const {
+void Staging::write(const Span& shared, uint32_t start, uint32_t stride) const {
   for_each_piece([&](size_t piece, Value line, Value offset) {
     shared.store(offset + line * stride + start, unpack(pieces_[piece].get(), dtype_));
   });
 }
 
-void Staging::write_transposed(const Span& shared, Value start, uint32_t stride) const {
+void Staging::write_transposed(const Span& shared, uint32_t start, uint32_t stride) const {
   for_each_piece([&](size_t piece, Value line, Value offset) {
     const Values elements = unpack(pieces_[piece].get(), dtype_);
     for (uint32_t i = 0; i < elements.size(); ++i) {

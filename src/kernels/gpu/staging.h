@@ -18,9 +18,9 @@ class Staging {
 
   void fetch(const Read& read) const;
   /// Writes the fetched lines `stride` elements apart.
-  void write(const Span& shared, Value start, uint32_t stride) const;
+  void write(const Span& shared, uint32_t start, uint32_t stride) const;
   /// The same, but as columns.
-  void write_transposed(const Span& shared, Value start, uint32_t stride) const;
+  void write_transposed(const Span& shared, uint32_t start, uint32_t stride) const;
 
  private:
   void for_each_piece(
