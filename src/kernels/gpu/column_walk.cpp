@@ -31,10 +31,9 @@ Team pick_team(const Job& job, uint32_t width, const Launcher& launcher) {
 }
 
 uint32_t count_taps(const Job& job, const Launcher& launcher) {
+  if (!ColumnWalk::is_window(job)) return 0;
   const int64_t taps = job.domain[last_axis(job.inner)];
-  return ColumnWalk::is_window(job) && taps <= launcher.unroll(max_taps)
-             ? static_cast<uint32_t>(taps)
-             : 0;
+  return taps <= launcher.unroll(max_taps) ? static_cast<uint32_t>(taps) : 0;
 }
 
 }  // namespace
