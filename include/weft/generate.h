@@ -98,6 +98,7 @@ class Generator {
 
  private:
   friend class Chat;
+  friend struct models::Access;
   class State;
 
   /// `cache` holds a start of `prompt`, and not all of it.

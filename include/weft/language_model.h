@@ -39,6 +39,7 @@ struct ModelInfo {
 
 class KVCache;
 namespace models {
+struct Access;
 class Decoder;
 struct LoadedLanguageModel;
 }  // namespace models
@@ -62,6 +63,7 @@ class LanguageModel {
   Array forward(const Array& ids, KVCache& cache, Positions positions = Positions::all) const;
 
  private:
+  friend struct models::Access;
   friend class models::Decoder;
   using State = models::LoadedLanguageModel;
   explicit LanguageModel(std::shared_ptr<const State> state) : state_(std::move(state)) {}

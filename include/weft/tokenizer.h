@@ -13,6 +13,10 @@
 
 namespace weft {
 
+namespace text {
+struct Access;
+}
+
 struct EncodeOptions {
   /// Adds what the model expects around a text, such as its first token.
   bool add_special_tokens = true;
@@ -87,6 +91,7 @@ class Tokenizer {
 
  private:
   friend class DecodeStream;
+  friend struct text::Access;
   struct Pipeline;
   explicit Tokenizer(std::shared_ptr<const Pipeline> pipeline);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/file_log.h"
 #include "core/format.h"
 #include "io/ascii.h"
 #include "io/files.h"
@@ -27,15 +28,6 @@ bool is_repository_name(std::string_view model) {
   return is_name_part(model.substr(0, slash)) && is_name_part(model.substr(slash + 1));
 }
 
-std::string_view advice_for_missing(std::string_view name) {
-  if (name == "config.json") return " Weft reads models as transformers saves them.";
-  if (name == "tokenizer.json") {
-    return " transformers writes one: "
-           "AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER).";
-  }
-  return "";
-}
-
 }  // namespace
 
 Repository::Repository(std::string_view model, Options options) {
@@ -56,29 +48,34 @@ Repository::Repository(std::string_view model, Options options) {
 }
 
 std::optional<fs::path> Repository::find(std::string_view name) {
-  if (!io::stays_inside(name)) fail<IoError>("\"{}\" names no file inside a model's folder.", name);
-  if (remote_) return remote_->find(name);
-  if (!io::is_file(folder_ / name)) return std::nullopt;
-  return folder_ / name;
+  io::require_inside(name);
+  if (!remote_ && !io::is_file(folder_ / name)) return std::nullopt;
+  auto path = remote_ ? remote_->find(name) : folder_ / name;
+  if (path) FileLog::note(name, *path);
+  return path;
 }
 
 fs::path Repository::file(std::string_view name) {
   if (const auto path = find(name)) return *path;
-  if (remote_) remote_->fail_missing(name, advice_for_missing(name));
-  fail<IoError>("{} has no {}.{}", folder_.string(), name, advice_for_missing(name));
+  if (remote_) remote_->fail_missing(name, io::advice_for_missing(name));
+  fail<IoError>("{} has no {}.{}", folder_.string(), name, io::advice_for_missing(name));
 }
 
 fs::path Repository::weights() {
-  if (!remote_) return folder_;
+  if (!remote_) {
+    // Only for the file log: opening the checkpoint says best what a folder lacks.
+    if (const auto index = find(io::weights_name) ? std::nullopt : find(io::weights_index_name)) {
+      for (const std::string& shard : io::shard_names(io::Json::from_file(*index))) find(shard);
+    }
+    return folder_;
+  }
   if (!find(io::weights_name)) {
     const auto index = find(io::weights_index_name);
     if (!index) {
-      remote_->fail_missing(
-          weft::format("{} or {}", io::weights_name, io::weights_index_name),
-          " Weft reads only safetensors, not pytorch_model.bin or GGUF: use the model's "
-          "safetensors release, or convert it with transformers' save_pretrained.");
+      const std::string either = weft::format("{} or {}", io::weights_name, io::weights_index_name);
+      remote_->fail_missing(either, io::advice_for_missing(either));
     }
-    for (const std::string& shard : io::shard_names(*index)) file(shard);
+    for (const std::string& shard : io::shard_names(io::Json::from_file(*index))) file(shard);
   }
   return remote_->folder();
 }

@@ -1,20 +1,15 @@
 #include "io/json.h"
 
-#include <simdjson.h>
-
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "core/format.h"
-#include "io/files.h"
 
 namespace weft::io {
-
-using Element = simdjson::dom::element;
-
 namespace {
+
+using JsonKind = JsonTree::Kind;
 
 // JSON has no spelling for these, so they travel through the parser as marked strings.
 constexpr std::string_view mark = "\x7f";
@@ -31,22 +26,29 @@ std::optional<double> non_finite_named(std::string_view word) {
   return std::nullopt;
 }
 
-std::optional<double> number_of(Element element) {
-  if (element.is_number()) return element.get_double().value_unsafe();
-  std::string_view text;
-  if (element.get(text) != simdjson::SUCCESS || !text.starts_with(mark)) return std::nullopt;
-  return non_finite_named(text.substr(mark.size()));
+JsonKind kind_of(const Json& json) { return json.tree().kind(json.node()); }
+
+std::optional<double> number_of(const Json& json) {
+  const JsonKind kind = kind_of(json);
+  if (kind == JsonKind::integer || kind == JsonKind::number) return json.tree().number(json.node());
+  if (kind != JsonKind::string) return std::nullopt;
+  const std::string_view text = json.tree().string(json.node());
+  return text.starts_with(mark) ? non_finite_named(text.substr(mark.size())) : std::nullopt;
 }
 
-std::string describe(Element element) {
+std::string describe(const Json& json) {
   constexpr size_t longest = 60;
-  if (element.is_array()) return "a list";
-  if (element.is_object()) return "an object";
-  if (element.is_string() && number_of(element)) {
-    return std::string(element.get_string().value_unsafe().substr(mark.size()));
+  if (json.is_array()) return "a list";
+  if (json.is_object()) return "an object";
+  if (kind_of(json) == JsonKind::string && json.is_number()) {
+    return std::string(json.tree().string(json.node()).substr(mark.size()));
   }
-  const std::string text = simdjson::minify(element);
+  const std::string text = json.tree().spelling(json.node());
   return text.size() <= longest ? text : "a long string";
+}
+
+[[noreturn]] void reject_type(const Json& json, std::string_view expected) {
+  json.reject(weft::format("must be {}, not {}", expected, describe(json)));
 }
 
 /// The length of the string, bare word or punctuation mark that `text` starts with.
@@ -76,16 +78,18 @@ std::string without_python_extensions(std::string_view text) {
 }
 
 /// Values do not carry their keys: an error, being rare, searches the document for its path.
-std::optional<std::string> path_to(Element target, Element from) {
+std::optional<std::string> path_to(JsonTree::Node target, JsonTree::Node from,
+                                   const JsonTree& tree) {
   if (from == target) return "";
-  if (simdjson::dom::object object; from.get(object) == simdjson::SUCCESS) {
-    for (const auto [key, value] : object) {
-      if (const auto rest = path_to(target, value)) return weft::format(".{}{}", key, *rest);
+  if (tree.kind(from) == JsonKind::object) {
+    for (const auto& [key, value] : tree.members(from)) {
+      if (const auto rest = path_to(target, value, tree)) return weft::format(".{}{}", key, *rest);
     }
-  } else if (simdjson::dom::array array; from.get(array) == simdjson::SUCCESS) {
+  } else if (tree.kind(from) == JsonKind::array) {
     size_t index = 0;
-    for (const Element item : array) {
-      if (const auto rest = path_to(target, item)) return weft::format("[{}]{}", index, *rest);
+    for (const JsonTree::Node item : tree.items(from)) {
+      if (const auto rest = path_to(target, item, tree))
+        return weft::format("[{}]{}", index, *rest);
       ++index;
     }
   }
@@ -94,74 +98,40 @@ std::optional<std::string> path_to(Element target, Element from) {
 
 }  // namespace
 
-struct Json::Document {
-  std::string source;
-  simdjson::dom::document tree;
-};
-
-struct Json::Access {
-  static Element element(const Json& json) { return std::bit_cast<Element>(json.element_); }
-
-  static Json wrap(std::shared_ptr<const Document> document, Element element) {
-    Json json;
-    json.document_ = std::move(document);
-    json.element_ = std::bit_cast<decltype(json.element_)>(element);
-    return json;
-  }
-
-  template <class T>
-  static T read(const Json& json, std::string_view expected) {
-    T value{};
-    if (element(json).get(value) != simdjson::SUCCESS) reject_type(json, expected);
-    return value;
-  }
-
-  [[noreturn]] static void reject_type(const Json& json, std::string_view expected) {
-    json.reject(weft::format("must be {}, not {}", expected, describe(element(json))));
-  }
-};
-
 Json Json::parse(std::string_view text, std::string source) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     fail<IoError>("{} is UTF-16. Save it as UTF-8.", source);
   }
-  const auto document = std::make_shared<Document>();
-  document->source = std::move(source);
-  const auto parse_tree = [&](std::string_view json) {
-    simdjson::dom::parser parser;
-    return parser.parse_into_document(document->tree, json.data(), json.size()).error();
-  };
-  simdjson::error_code error = parse_tree(text);
-  if (error != simdjson::SUCCESS) error = parse_tree(without_python_extensions(text));
-  if (error != simdjson::SUCCESS) {
-    fail<IoError>("{} is not valid JSON: it is truncated or has a syntax error ({}).",
-                  document->source, simdjson::error_message(error));
+  std::string problem;
+  auto tree = parse_json_tree(text, problem);
+  if (!tree) tree = parse_json_tree(without_python_extensions(text), problem);
+  if (!tree) {
+    fail<IoError>("{} is not valid JSON: it is truncated or has a syntax error ({}).", source,
+                  problem);
   }
-  return Access::wrap(document, document->tree.root());
+  const JsonTree::Node root = tree->root();
+  return {std::make_shared<const Document>(Document{std::move(source), std::move(tree)}), root};
 }
 
-Json Json::from_file(const std::filesystem::path& path) {
-  return parse(as_text(map_contents(path).bytes()), path.string());
-}
-
-bool Json::is_null() const { return Access::element(*this).is_null(); }
-bool Json::is_bool() const { return Access::element(*this).is_bool(); }
-bool Json::is_number() const { return number_of(Access::element(*this)).has_value(); }
-bool Json::is_integer() const { return Access::element(*this).is_int64(); }
-bool Json::is_string() const { return Access::element(*this).is_string() && !is_number(); }
-bool Json::is_array() const { return Access::element(*this).is_array(); }
-bool Json::is_object() const { return Access::element(*this).is_object(); }
+bool Json::is_null() const { return kind_of(*this) == JsonKind::null; }
+bool Json::is_bool() const { return kind_of(*this) == JsonKind::boolean; }
+bool Json::is_number() const { return number_of(*this).has_value(); }
+bool Json::is_integer() const { return kind_of(*this) == JsonKind::integer; }
+bool Json::is_string() const { return kind_of(*this) == JsonKind::string && !is_number(); }
+bool Json::is_array() const { return kind_of(*this) == JsonKind::array; }
+bool Json::is_object() const { return kind_of(*this) == JsonKind::object; }
 
 template <>
 bool Json::as() const {
-  return Access::read<bool>(*this, "true or false");
+  if (!is_bool()) reject_type(*this, "true or false");
+  return tree().boolean(node_);
 }
 
 template <>
 double Json::as() const {
-  const auto number = number_of(Access::element(*this));
-  if (!number) Access::reject_type(*this, "a number");
+  const auto number = number_of(*this);
+  if (!number) reject_type(*this, "a number");
   return *number;
 }
 
@@ -172,25 +142,24 @@ float Json::as() const {
 
 template <>
 int64_t Json::as() const {
-  const Element element = Access::element(*this);
-  if (element.is_int64()) return element.get_int64().value_unsafe();
-  const auto number = number_of(element);
-  if (!number || std::trunc(*number) != *number) Access::reject_type(*this, "an integer");
-  if (std::abs(*number) >= 0x1p63) Access::reject_type(*this, "an integer of 64 bits");
+  if (is_integer()) return tree().integer(node_);
+  const auto number = number_of(*this);
+  if (!number || std::trunc(*number) != *number) reject_type(*this, "an integer");
+  if (std::abs(*number) >= 0x1p63) reject_type(*this, "an integer of 64 bits");
   return static_cast<int64_t>(*number);
 }
 
 template <>
 int Json::as() const {
   const auto value = as<int64_t>();
-  if (!std::in_range<int>(value)) Access::reject_type(*this, "an integer of 32 bits");
+  if (!std::in_range<int>(value)) reject_type(*this, "an integer of 32 bits");
   return static_cast<int>(value);
 }
 
 template <>
 std::string_view Json::as() const {
-  if (is_number()) Access::reject_type(*this, "a string");
-  return Access::read<std::string_view>(*this, "a string");
+  if (!is_string()) reject_type(*this, "a string");
+  return tree().string(node_);
 }
 
 template <>
@@ -199,39 +168,39 @@ std::string Json::as() const {
 }
 
 Json Json::operator[](std::string_view key) const {
-  Element member;
-  if (Access::read<simdjson::dom::object>(*this, "an object")[key].get(member) !=
-      simdjson::SUCCESS) {
-    reject(weft::format("lacks the key \"{}\"", key));
-  }
-  return Access::wrap(document_, member);
+  if (!is_object()) reject_type(*this, "an object");
+  const auto member = tree().member(node_, key);
+  if (!member) reject(weft::format("lacks the key \"{}\"", key));
+  return {document_, *member};
 }
 
 std::optional<Json> Json::find(std::string_view key) const {
-  Element member;
-  const auto error = Access::read<simdjson::dom::object>(*this, "an object")[key].get(member);
-  if (error != simdjson::SUCCESS || member.is_null()) return std::nullopt;
-  return Access::wrap(document_, member);
+  if (!is_object()) reject_type(*this, "an object");
+  const auto member = tree().member(node_, key);
+  if (!member || tree().kind(*member) == JsonKind::null) return std::nullopt;
+  return Json(document_, *member);
 }
 
 std::vector<Json> Json::items() const {
-  const auto array = Access::read<simdjson::dom::array>(*this, "a list");
+  if (!is_array()) reject_type(*this, "a list");
+  const auto nodes = tree().items(node_);
   std::vector<Json> items;
-  items.reserve(array.size());
-  for (const Element item : array) items.push_back(Access::wrap(document_, item));
+  items.reserve(nodes.size());
+  for (const JsonTree::Node item : nodes) items.push_back({document_, item});
   return items;
 }
 
 std::vector<std::pair<std::string_view, Json>> Json::members() const {
-  const auto object = Access::read<simdjson::dom::object>(*this, "an object");
+  if (!is_object()) reject_type(*this, "an object");
+  const auto nodes = tree().members(node_);
   std::vector<std::pair<std::string_view, Json>> members;
-  members.reserve(object.size());
-  for (const auto [key, value] : object) members.emplace_back(key, Access::wrap(document_, value));
+  members.reserve(nodes.size());
+  for (const auto& [key, value] : nodes) members.emplace_back(key, Json(document_, value));
   return members;
 }
 
 void Json::reject(std::string_view problem) const {
-  std::string path = path_to(Access::element(*this), document_->tree.root()).value_or("");
+  std::string path = path_to(node_, tree().root(), tree()).value_or("");
   if (path.empty()) fail<IoError>("{} {}.", document_->source, problem);
   if (path[0] == '.') path.erase(0, 1);
   fail<IoError>("{}: \"{}\" {}.", document_->source, path, problem);

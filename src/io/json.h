@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -9,6 +8,8 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "io/json_tree.h"
 
 namespace weft::io {
 
@@ -62,13 +63,21 @@ class Json {
   /// Throws "FILE: KEY `problem`.", as in `reject("must be positive")`.
   [[noreturn]] void reject(std::string_view problem) const;
 
+  /// The parser's own view of this value.
+  const JsonTree& tree() const { return *document_->tree; }
+  JsonTree::Node node() const { return node_; }
+
  private:
-  struct Document;
-  struct Access;
-  Json() = default;
+  struct Document {
+    std::string source;
+    std::unique_ptr<JsonTree> tree;
+  };
+
+  Json(std::shared_ptr<const Document> document, JsonTree::Node node)
+      : document_(std::move(document)), node_(node) {}
 
   std::shared_ptr<const Document> document_;
-  std::array<uintptr_t, 2> element_{};  // the parser's handle, kept opaque
+  JsonTree::Node node_;
 };
 
 template <>

@@ -7,13 +7,10 @@
 #include <set>
 
 #include "core/format.h"
-#include "io/files.h"
-#include "io/json.h"
+#include "io/contents.h"
 
 namespace weft::io {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr size_t length_field_size = 8;
 constexpr uint64_t largest_header = 100'000'000;  // the format's own limit
@@ -38,30 +35,10 @@ std::optional<DType> dtype_named(std::string_view type) {
   return std::nullopt;
 }
 
-[[noreturn]] void fail_without_weights(const fs::path& folder) {
-  std::error_code ignored;
-  for (const auto& item : fs::directory_iterator(folder, ignored)) {
-    const fs::path name = item.path().filename();
-    if (name.extension() == ".safetensors" && name.string().starts_with("model-")) {
-      fail<IoError>("{} has shards such as {}, but not their {}. Download it too.", folder.string(),
-                    name.string(), weights_index_name);
-    }
-    if (name.extension() == ".gguf" || name.string().starts_with("pytorch_model")) {
-      fail<IoError>(
-          "{} has {}, but Weft reads only safetensors. Use the model's safetensors release, or "
-          "convert it with transformers' save_pretrained.",
-          folder.string(), name.string());
-    }
-  }
-  fail<IoError>("{} has no weights: neither {} nor {}.", folder.string(), weights_name,
-                weights_index_name);
-}
-
-size_t header_size(std::span<const std::byte> file, const std::string& name) {
+size_t header_size(TensorFile& file, const std::string& name) {
+  const auto field = file.start(std::min<uint64_t>(length_field_size, file.size()));
   uint64_t size = 0;
-  for (size_t i = 0; i < std::min(length_field_size, file.size()); ++i) {
-    size |= std::to_integer<uint64_t>(file[i]) << (8 * i);
-  }
+  for (size_t i = 0; i < field.size(); ++i) size |= std::to_integer<uint64_t>(field[i]) << (8 * i);
   if (size > largest_header) {
     fail<IoError>("{} is not a safetensors file: it starts with no valid header length.", name);
   }
@@ -125,8 +102,8 @@ std::string_view stored_type_name(DType dtype) {
   return std::ranges::find(stored_types, dtype, &std::pair<std::string_view, DType>::second)->first;
 }
 
-std::vector<std::string> shard_names(const fs::path& index_path) {
-  const Json weight_map = Json::from_file(index_path)["weight_map"];
+std::vector<std::string> shard_names(const Json& index) {
+  const Json weight_map = index["weight_map"];
   std::set<std::string> names;
   for (const auto& [tensor, shard] : weight_map.members()) {
     const auto name = shard.as<std::string>();
@@ -138,25 +115,32 @@ std::vector<std::string> shard_names(const fs::path& index_path) {
   return {names.begin(), names.end()};
 }
 
-Checkpoint::Checkpoint(const fs::path& path) : path_(path) {
-  if (!is_folder(path)) {
-    add_file(path);
-  } else if (is_file(path / weights_name)) {
-    add_file(path / weights_name);
-  } else if (is_file(path / weights_index_name)) {
-    add_shards(path / weights_index_name);
-  } else {
-    fail_without_weights(path);
+Checkpoint::Checkpoint(std::shared_ptr<TensorFile> file) : source_(file->source()) {
+  add_file(std::move(file));
+}
+
+Checkpoint::Checkpoint(std::string source, const Json& index,
+                       const std::function<std::shared_ptr<TensorFile>(const std::string&)>& open)
+    : source_(std::move(source)) {
+  for (const std::string& shard : shard_names(index)) {
+    auto file = open(shard);
+    if (!file) {
+      fail<IoError>("{} lacks the shard {}, which its index lists. Download it again.", source_,
+                    shard);
+    }
+    add_file(std::move(file));
+  }
+  for (const auto& [tensor, shard] : index["weight_map"].members()) {
+    if (!contains(tensor))
+      shard.reject(weft::format("is missing from {}", shard.as<std::string>()));
   }
 }
 
-void Checkpoint::add_file(const fs::path& path) {
-  const std::string name = path.string();
-  const auto file = files_.emplace_back(map_contents(path)).bytes();
-  const size_t size = header_size(file, name);
-  const auto data = file.subspan(length_field_size + size);
-  const Json header =
-      Json::parse(as_text(file.subspan(length_field_size, size)), "the header of " + name);
+void Checkpoint::add_file(std::shared_ptr<TensorFile> file) {
+  const std::string name = file->source();
+  const size_t data_start = length_field_size + header_size(*file, name);
+  const Json header = Json::parse(as_text(file->start(data_start).subspan(length_field_size)),
+                                  "the header of " + name);
 
   if (const auto metadata = header.find(metadata_key); metadata && metadata->is_object()) {
     for (const auto& [key, value] : metadata->members()) {
@@ -171,41 +155,25 @@ void Checkpoint::add_file(const fs::path& path) {
   for (const auto& [tensor, json] : tensors) {
     extents.push_back(read_extent(json["data_offsets"], tensor));
   }
-  check_coverage(extents, data.size(), name);
+  check_coverage(extents, file->size() - data_start, name);
 
   for (size_t i = 0; i < tensors.size(); ++i) {
     const auto& [tensor, json] = tensors[i];
-    const Entry entry{json.get<std::string>("dtype"), read_shape(json["shape"]),
-                      data.subspan(extents[i].begin, extents[i].end - extents[i].begin),
-                      files_.size() - 1};
+    const Entry entry{json.get<std::string>("dtype"), read_shape(json["shape"]), file.get(),
+                      data_start + extents[i].begin, extents[i].end - extents[i].begin};
     const auto dtype = dtype_named(entry.type);
-    if (dtype &&
-        std::cmp_not_equal(entry.shape.elements() * itemsize(*dtype), entry.bytes.size())) {
-      json.reject(weft::format("has {} bytes, which do not fit shape {} of {}", entry.bytes.size(),
+    if (dtype && std::cmp_not_equal(entry.shape.elements() * itemsize(*dtype), entry.size)) {
+      json.reject(weft::format("has {} bytes, which do not fit shape {} of {}", entry.size,
                                entry.shape, entry.type));
     }
     if (!entries_.emplace(tensor, entry).second) json.reject("is stored twice");
   }
-}
-
-void Checkpoint::add_shards(const fs::path& index_path) {
-  for (const std::string& shard : shard_names(index_path)) {
-    if (!is_file(path_ / shard)) {
-      fail<IoError>("{} lacks the shard {}, which its index lists. Download it again.",
-                    path_.string(), shard);
-    }
-    add_file(path_ / shard);
-  }
-  const Json index = Json::from_file(index_path);
-  for (const auto& [tensor, shard] : index["weight_map"].members()) {
-    if (!contains(tensor))
-      shard.reject(weft::format("is missing from {}", shard.as<std::string>()));
-  }
+  files_.push_back(std::move(file));
 }
 
 const Checkpoint::Entry& Checkpoint::entry(std::string_view name) const {
   const auto found = entries_.find(name);
-  if (found == entries_.end()) fail<IoError>("{} has no tensor \"{}\".", path_.string(), name);
+  if (found == entries_.end()) fail<IoError>("{} has no tensor \"{}\".", source_, name);
   return found->second;
 }
 
@@ -221,20 +189,21 @@ StoredTensor Checkpoint::tensor(std::string_view name) const {
   const auto dtype = dtype_named(stored.type);
   if (!dtype) {
     fail<IoError>("{}: tensor \"{}\" has type {}, which Weft lacks. Use F32, F16 or BF16 weights.",
-                  path_.string(), name, stored.type);
+                  source_, name, stored.type);
   }
-  return {*dtype, stored.shape, stored.bytes};
+  return {*dtype, stored.shape, stored.file->mapped(stored.offset, stored.size), stored.file,
+          stored.offset};
 }
 
 uint64_t Checkpoint::total_bytes() const {
   uint64_t total = 0;
-  for (const auto& [name, stored] : entries_) total += stored.bytes.size();
+  for (const auto& [name, stored] : entries_) total += stored.size;
   return total;
 }
 
 void Checkpoint::release(std::string_view name) const {
   const Entry& stored = entry(name);
-  files_[stored.file].release(stored.bytes);
+  stored.file->release(stored.offset, stored.size);
 }
 
 }  // namespace weft::io

@@ -2,23 +2,12 @@
 
 #include <vector>
 
-#include "core/convert.h"
 #include "core/format.h"
-#include "core/interrupt.h"
 #include "models/quantizing.h"
 #include "weft/ops.h"
 
 namespace weft::models {
 namespace {
-
-void check_dtype(DType dtype, const Device& device) {
-  if (dtype != f32 && dtype != f16 && dtype != bf16) {
-    fail<TypeError>("A model cannot run in {}. Use f32, f16 or bf16.", dtype);
-  }
-  if (!device.supports(dtype)) {
-    fail<TypeError>("{} does not support {}. Try --dtype f32.", device.id(), dtype);
-  }
-}
 
 std::string_view advice_to_fit(const Loaded& weights, uint64_t free, bool can_quantize) {
   if (weights.dtype == f32 && !weights.quantization && weights.bytes / 2 <= free)
@@ -51,20 +40,8 @@ void check_fit(const Loaded& weights, const Device& device, bool can_quantize) {
       advice_to_fit(weights, *free, can_quantize));
 }
 
-/// Converts on the host, so the device never holds both types.
-Array upload(const io::StoredTensor& tensor, DType dtype, const Device& device) {
-  if (tensor.dtype == dtype) return from_bytes(tensor.bytes, tensor.shape, dtype, device);
-  std::vector<std::byte> converted(static_cast<size_t>(tensor.shape.elements()) * itemsize(dtype));
-  convert_elements(tensor.bytes, tensor.dtype, converted.data(), dtype);
-  return from_bytes(converted, tensor.shape, dtype, device);
-}
-
-Matrix plain_matrix(const Array& stored, const MatrixTraits& traits) {
-  return Matrix(traits.is_transposed ? matrix_transpose(stored) : stored);
-}
-
 uint64_t stored_bytes(const StoredQuantized& stored) {
-  return stored.codes.bytes.size() + stored.scales.bytes.size() + stored.offsets.bytes.size();
+  return stored.codes.nbytes() + stored.scales.nbytes() + stored.offsets.nbytes();
 }
 
 /// Counts the weights, and gives stand-ins that take no memory.
@@ -72,7 +49,9 @@ class Survey final : public Weights::Source {
  public:
   explicit Survey(const LoadOptions& options) : options_(options) {}
 
-  Array load(const std::string&, const io::StoredTensor& tensor, std::optional<DType>) override {
+  Array load(const std::string&, const io::StoredTensor& tensor,
+             std::optional<DType> dtype) override {
+    tensors_.push_back({tensor, dtype});
     parameters_ += static_cast<uint64_t>(tensor.shape.elements());
     note_type(tensor);
     return stand_in(tensor.shape);
@@ -89,6 +68,9 @@ class Survey final : public Weights::Source {
   }
 
   Matrix load_quantized(const std::string&, const StoredQuantized& stored) override {
+    for (const auto& part : {stored.codes, stored.scales, stored.offsets}) {
+      tensors_.push_back({part, part.dtype});
+    }
     count_quantized(stored.bits, stored_bytes(stored));
     return Matrix(stand_in({stored.codes.shape[0], stored.codes.shape[1] * 8 / stored.bits}));
   }
@@ -101,6 +83,7 @@ class Survey final : public Weights::Source {
   }
 
   bool can_quantize() const { return has_plain_matrices_; }
+  const std::vector<WantedTensor>& tensors() const { return tensors_; }
 
  private:
   Array stand_in(const Shape& shape) const { return zeros(shape, f32, options_.device); }
@@ -118,6 +101,7 @@ class Survey final : public Weights::Source {
   }
 
   const LoadOptions& options_;
+  std::vector<WantedTensor> tensors_;
   bool has_plain_matrices_ = false;
   std::optional<Quantization> quantization_;
   uint64_t quantized_bytes_ = 0;
@@ -126,110 +110,38 @@ class Survey final : public Weights::Source {
   DType dtype_ = f32;  // of the largest weight: small ones are sometimes stored wider
 };
 
-class Uploader final : public Weights::Source {
- public:
-  Uploader(const io::Checkpoint& checkpoint, const Loaded& weights, const LoadOptions& options,
-           NamedArrays* tensors)
-      : checkpoint_(checkpoint),
-        options_(options),
-        tensors_(tensors),
-        dtype_(weights.dtype),
-        progress_{.stage = LoadProgress::Stage::loading, .total = weights.bytes} {}
-
-  Array load(const std::string& name, const io::StoredTensor& tensor,
-             std::optional<DType> dtype) override {
-    Array weight = upload(tensor, dtype.value_or(dtype_), options_.device);
-    eval(weight);
-    checkpoint_.release(name);
-    if (tensors_ != nullptr) tensors_->emplace_back(name, weight);
-    advance(static_cast<uint64_t>(weight.size()) * itemsize(dtype_));
-    return weight;
-  }
-
-  Matrix load_matrix(const std::string& name, const io::StoredTensor& tensor,
-                     const MatrixTraits& traits) override {
-    const auto form = choose_form(options_.quantize, tensor.shape, traits);
-    if (!form) return plain_matrix(load(name, tensor, {}), traits);
-    const auto parts = quantize_stored(tensor, *form, traits, [&](const io::StoredTensor& rows) {
-      return upload(rows, dtype_, options_.device);
-    });
-    checkpoint_.release(name);
-    if (!all(isfinite(parts.scales) & isfinite(parts.offsets)).item<bool>()) {
-      fail<ValueError>(
-          "quantize: the weight {} has values that are not finite in f16. Leave out quantize.",
-          name);
-    }
-    return finish_quantized(name, form->bits, parts);
-  }
-
-  Matrix load_quantized(const std::string& name, const StoredQuantized& stored) override {
-    const auto part = [&](const io::StoredTensor& tensor) {
-      return upload(tensor, tensor.dtype, options_.device);
-    };
-    Matrix matrix = finish_quantized(
-        name, stored.bits, {part(stored.codes), part(stored.scales), part(stored.offsets)});
-    release_quantized(checkpoint_, name, stored.bits);
-    return matrix;
-  }
-
-  Array store(const Array& derived, std::optional<DType> dtype) override {
-    Array weight = astype(derived, dtype.value_or(dtype_));
-    eval(weight);
-    return weight;
-  }
-
- private:
-  Matrix finish_quantized(const std::string& name, int bits,
-                          const ops::QuantizedMatrix::Parts& parts) {
-    advance(parts.codes.nbytes() + parts.scales.nbytes() + parts.offsets.nbytes());
-    if (tensors_ != nullptr) {
-      for (auto& named : name_parts(name, bits, parts)) tensors_->push_back(std::move(named));
-    }
-    return {{parts, bits}, dtype_};
-  }
-
-  void advance(uint64_t bytes) {
-    check_interrupt();
-    progress_.done += bytes;
-    if (options_.on_progress && !options_.on_progress(progress_)) {
-      fail<Cancelled>("Loading the model was cancelled.");
-    }
-  }
-
-  const io::Checkpoint& checkpoint_;
-  const LoadOptions& options_;
-  NamedArrays* tensors_;
-  DType dtype_;
-  LoadProgress progress_;
-};
-
 }  // namespace
 
-hub::Repository open_repository(std::string_view model, const LoadOptions& options) {
-  if (options.dtype) check_dtype(*options.dtype, options.device);
-  hub::Options download{.revision = options.revision};
-  if (options.on_progress) {
-    download.on_progress = [&options](const hub::Progress& progress) {
-      return options.on_progress(
-          {LoadProgress::Stage::downloading, progress.file, progress.done, progress.total});
-    };
+void check_dtype(DType dtype, const Device& device) {
+  if (dtype != f32 && dtype != f16 && dtype != bf16) {
+    fail<TypeError>("A model cannot run in {}. Use f32, f16 or bf16.", dtype);
   }
-  return hub::Repository(model, std::move(download));
+  if (!device.supports(dtype)) {
+    fail<TypeError>("{} does not support {}. Try --dtype f32.", device.id(), dtype);
+  }
 }
 
-Loaded load_weights(const io::Checkpoint& checkpoint, const std::string& prefix,
-                    const LoadOptions& options, const std::function<void(const Weights&)>& load,
-                    NamedArrays* tensors) {
+WeightSurvey survey_weights(const io::Checkpoint& checkpoint, const WeightSet& set,
+                            const LoadOptions& options) {
   check_quantized_version(checkpoint);
   Survey survey(options);
-  load({checkpoint, prefix, survey});
+  set.load({checkpoint, set.prefix, survey});
   const Loaded weights = survey.result();
   check_dtype(weights.dtype, options.device);
   check_quantization(weights, options.quantize);
   check_fit(weights, options.device, survey.can_quantize());
-  Uploader uploader(checkpoint, weights, options, tensors);
-  load({checkpoint, prefix, uploader});
-  return weights;
+  return {weights, survey.tensors()};
+}
+
+io::Checkpoint WeightSet::open(io::ModelFiles& files) const {
+  return file ? files.checkpoint(*file) : files.weights();
+}
+
+LoadOptions WeightSet::adjust(LoadOptions options) const {
+  if (!file) return options;
+  options.dtype = f32;
+  options.quantize.reset();
+  return options;
 }
 
 }  // namespace weft::models

@@ -1,20 +1,19 @@
 #pragma once
 
-// The steps of `from_pretrained` that every kind of model shares.
+// The steps of loading that every kind of model shares. A model is first read from its configs,
+// with no weights. Each of its `WeightSet`s is then surveyed, and uploaded or streamed.
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
+#include "io/model_files.h"
 #include "models/weights.h"
-#include "weft/hub.h"
 #include "weft/loading.h"
 
 namespace weft::models {
-
-/// Checks the options, and sends the downloads' progress to them. They must outlive the result.
-hub::Repository open_repository(std::string_view model, const LoadOptions& options);
 
 struct Loaded {
   DType dtype = f32;
@@ -22,11 +21,35 @@ struct Loaded {
   std::optional<Quantization> quantization;
 };
 
-/// Calls `load` twice: with stand-ins, which checks every name and shape and that the weights fit
-/// before any is uploaded, and then with the weights. `tensors`, if given, gets what a file of
-/// the model would hold.
-Loaded load_weights(const io::Checkpoint& checkpoint, const std::string& prefix,
-                    const LoadOptions& options, const std::function<void(const Weights&)>& load,
-                    NamedArrays* tensors = nullptr);
+/// The weights of one checkpoint, and how a model takes them in.
+struct WeightSet {
+  /// A small module's own file, which is loaded in f32. Otherwise, the model's checkpoint.
+  std::optional<std::string> file = {};
+  std::string prefix;
+  /// Called twice: with stand-ins, and then with the weights.
+  std::function<void(const Weights&)> load;
+  std::function<void(const Loaded&)> on_loaded = [](const Loaded&) {};
+
+  io::Checkpoint open(io::ModelFiles& files) const;
+  /// The model's options, as they apply to these weights.
+  LoadOptions adjust(LoadOptions options) const;
+};
+
+struct WantedTensor {
+  io::StoredTensor stored;
+  std::optional<DType> dtype;  ///< The model's by default.
+};
+
+struct WeightSurvey {
+  Loaded weights;
+  /// In the order that the model asks for them, and without those that it quantises itself.
+  std::vector<WantedTensor> tensors;
+};
+
+void check_dtype(DType dtype, const Device& device);
+
+/// Checks every name and shape, and that the weights fit, before any is uploaded.
+WeightSurvey survey_weights(const io::Checkpoint& checkpoint, const WeightSet& set,
+                            const LoadOptions& options);
 
 }  // namespace weft::models

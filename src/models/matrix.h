@@ -40,4 +40,8 @@ struct MatrixTraits {
   bool is_transposed = false;  ///< Unless it is quantised, it is stored as (in, out).
 };
 
+inline Matrix plain_matrix(const Array& stored, const MatrixTraits& traits) {
+  return Matrix(traits.is_transposed ? matrix_transpose(stored) : stored);
+}
+
 }  // namespace weft::models

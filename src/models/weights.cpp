@@ -1,7 +1,5 @@
 #include "models/weights.h"
 
-#include <cstring>
-
 #include "core/format.h"
 
 namespace weft::models {
@@ -68,10 +66,13 @@ bool Weights::same_values(const std::string& first, const std::string& second) c
   if (!checkpoint_.contains(first) || !checkpoint_.contains(second)) return false;
   const io::StoredTensor a = checkpoint_.tensor(first);
   const io::StoredTensor b = checkpoint_.tensor(second);
-  const bool same = a.dtype == b.dtype && a.shape == b.shape &&
-                    std::memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
-  checkpoint_.release(first);
-  return same;
+  return a.dtype == b.dtype && a.shape == b.shape && a.file->same_bytes(a, b);
+}
+
+Array evaluated_as(const Array& derived, DType dtype) {
+  Array weight = astype(derived, dtype);
+  eval(weight);
+  return weight;
 }
 
 void require_device(std::string_view operation, std::string_view name, const Array& argument,

@@ -80,6 +80,9 @@ class Weights {
   Source& source_;
 };
 
+/// `derived` as `dtype`, with its work queued.
+Array evaluated_as(const Array& derived, DType dtype);
+
 /// Throws `ValueError` unless the argument `name` is on the device that holds the weights.
 void require_device(std::string_view operation, std::string_view name, const Array& argument,
                     const Device& device);

@@ -19,19 +19,8 @@ jinja::List to_values(std::span<const Message> messages) {
 
 }  // namespace
 
-void require_chat_template(const std::optional<std::string>& source) {
-  if (!source) {
-    fail<ValueError>(
-        "chat: the model has no chat template: no chat_template.jinja, and no default one in "
-        "tokenizer_config.json. Use an instruction-tuned model, or continue a text with generate.");
-  }
-}
-
-std::string render_chat(const std::optional<std::string>& source,
-                        const SpecialTokens& special_tokens, std::span<const Message> messages,
-                        const TemplateOptions& options) {
-  require_chat_template(source);
-  if (messages.empty()) fail<ValueError>("chat: there are no messages.");
+std::string render_chat(std::string_view source, const SpecialTokens& special_tokens,
+                        std::span<const Message> messages, const TemplateOptions& options) {
   jinja::Dict variables = {{"messages", to_values(messages)},
                            {"add_generation_prompt", options.add_generation_prompt},
                            {"tools", jinja::Value::none()},
@@ -42,7 +31,7 @@ std::string render_chat(const std::optional<std::string>& source,
     jinja::assign(variables, name, jinja::Value::from_json(value));
   }
   try {
-    return jinja::render(source.value_or(""), variables);
+    return jinja::render(source, variables);
   } catch (const ValueError& error) {
     fail<ValueError>("chat: the model's chat template failed at {}.", error.what());
   }

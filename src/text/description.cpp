@@ -5,7 +5,6 @@
 #include <span>
 
 #include "text/family.h"
-#include "text/model.h"
 #include "text/spec.h"
 
 namespace weft::text {
@@ -15,9 +14,8 @@ constexpr std::array roles = {"bos_token", "eos_token", "unk_token", "sep_token"
                               "pad_token", "cls_token", "mask_token"};
 
 /// An empty object when the model has no such file.
-io::Json read_optional(hub::Repository& repository, std::string_view name) {
-  const auto path = repository.find(name);
-  return path ? io::Json::from_file(*path) : io::Json::parse("{}", std::string(name));
+io::Json read_optional(io::ModelFiles& files, std::string_view name) {
+  return files.contains(name) ? files.json(name) : io::Json::parse("{}", std::string(name));
 }
 
 /// A token is written as its text, or as an object with its settings.
@@ -33,8 +31,7 @@ AddedTokenSpec read_token(const io::Json& json, bool special) {
 }
 
 /// The tokens that `tokenizer_config.json`, or else the older `added_tokens.json`, adds, by id.
-std::map<int32_t, AddedTokenSpec> numbered_tokens(const io::Json& settings,
-                                                  hub::Repository& repository) {
+std::map<int32_t, AddedTokenSpec> numbered_tokens(const io::Json& settings, io::ModelFiles& files) {
   std::map<int32_t, AddedTokenSpec> tokens;
   if (const auto listed = settings.find("added_tokens_decoder")) {
     for (const auto& [id, token] : listed->members()) {
@@ -43,7 +40,7 @@ std::map<int32_t, AddedTokenSpec> numbered_tokens(const io::Json& settings,
     }
     return tokens;
   }
-  const io::Json listed = read_optional(repository, "added_tokens.json");
+  const io::Json listed = read_optional(files, "added_tokens.json");
   for (const auto& [content, id] : listed.members()) {
     tokens[read_id(id)] = {.content = std::string(content), .normalized = true};
   }
@@ -51,19 +48,20 @@ std::map<int32_t, AddedTokenSpec> numbered_tokens(const io::Json& settings,
 }
 
 /// The special tokens that the files name, those with a role first. Notes the roles in `by_role`.
-std::vector<AddedTokenSpec> named_tokens(std::span<const io::Json> files, SpecialTokens& by_role) {
+std::vector<AddedTokenSpec> named_tokens(std::span<const io::Json> configs,
+                                         SpecialTokens& by_role) {
   std::vector<AddedTokenSpec> tokens;
   for (const char* role : roles) {
     const auto file = std::ranges::find_if(
-        files, [&](const io::Json& candidate) { return candidate.find(role).has_value(); });
-    if (file != files.end()) {
+        configs, [&](const io::Json& candidate) { return candidate.find(role).has_value(); });
+    if (file != configs.end()) {
       tokens.push_back(read_token((*file)[role], true));
       by_role[role] = tokens.back().content;
     } else if (by_role.contains(role)) {
       tokens.push_back({.content = by_role[role], .special = true});
     }
   }
-  for (const io::Json& file : files) {
+  for (const io::Json& file : configs) {
     for (const char* key : {"additional_special_tokens", "extra_special_tokens"}) {
       const auto list = file.find(key);
       if (!list || !list->is_array()) continue;
@@ -91,9 +89,8 @@ std::optional<int64_t> read_max_length(const io::Json& settings) {
   return static_cast<int64_t>(length);
 }
 
-std::optional<std::string> read_chat_template(const io::Json& settings,
-                                              hub::Repository& repository) {
-  if (const auto path = repository.find("chat_template.jinja")) return read_text(*path);
+std::optional<std::string> read_chat_template(const io::Json& settings, io::ModelFiles& files) {
+  if (files.contains("chat_template.jinja")) return read_text(files, "chat_template.jinja");
   const auto listed = settings.find("chat_template");
   if (!listed) return std::nullopt;
   if (!listed->is_array()) return listed->as<std::string>();
@@ -103,14 +100,14 @@ std::optional<std::string> read_chat_template(const io::Json& settings,
   return std::nullopt;
 }
 
-io::Json read_tokenizer(Family family, const io::Json& settings, const SpecialTokens& by_role,
-                        hub::Repository& repository) {
-  if (!repository.find("tokenizer.json")) {
-    if (auto converted = convert_vocabulary(family, settings, by_role, repository)) {
+io::Json read_definition(Family family, const io::Json& settings, const SpecialTokens& by_role,
+                         io::ModelFiles& files) {
+  if (!files.contains("tokenizer.json")) {
+    if (auto converted = convert_vocabulary(family, settings, by_role, files)) {
       return *converted;
     }
   }
-  return io::Json::from_file(repository.file("tokenizer.json"));
+  return files.json("tokenizer.json");
 }
 
 }  // namespace
@@ -125,37 +122,37 @@ Description Description::from_json(const io::Json& tokenizer) {
   return description;
 }
 
-Description Description::from_repository(hub::Repository& repository) {
-  const io::Json settings = read_optional(repository, "tokenizer_config.json");
-  std::vector files = {settings};
+Description Description::from_files(io::ModelFiles& files) {
+  const io::Json settings = read_optional(files, "tokenizer_config.json");
+  std::vector configs = {settings};
   if (!settings.find("added_tokens_decoder")) {
-    files.insert(files.begin(), read_optional(repository, "special_tokens_map.json"));
+    configs.insert(configs.begin(), read_optional(files, "special_tokens_map.json"));
   }
-  const Family family = find_family(settings, repository);
+  const Family family = find_family(settings, files);
   SpecialTokens by_role = default_special_tokens(family);
-  std::vector<AddedTokenSpec> named = named_tokens(files, by_role);
+  std::vector<AddedTokenSpec> named = named_tokens(configs, by_role);
 
-  Description description = from_json(read_tokenizer(family, settings, by_role, repository));
+  Description description = from_json(read_definition(family, settings, by_role, files));
   const std::string_view algorithm = model_type(description.tokenizer["model"]);
   if (algorithm == model_type_of(family)) {
     description.family = family;
     description.family_steps = text::family_steps(family, settings);
   } else {
     by_role.clear();  // the files name a class that is not theirs, so its defaults do not hold
-    named = named_tokens(files, by_role);
+    named = named_tokens(configs, by_role);
   }
 
   std::vector<AddedTokenSpec> more;
-  for (const auto& [id, token] : numbered_tokens(settings, repository)) more.push_back(token);
+  for (const auto& [id, token] : numbered_tokens(settings, files)) more.push_back(token);
   more.insert(more.end(), named.begin(), named.end());
   merge(description.added_tokens, more);
   description.special_tokens = by_role;
   description.model_max_length = read_max_length(settings);
-  description.adds_bos = settings.get("add_bos_token", false) && !repository.find("tokenizer.json");
+  description.adds_bos = settings.get("add_bos_token", false) && !files.contains("tokenizer.json");
   description.truncates_start = settings.get<std::string_view>("truncation_side", "") == "left";
   description.cleans_up_spaces =
       algorithm != "BPE" && settings.get("clean_up_tokenization_spaces", false);
-  description.chat_template = read_chat_template(settings, repository);
+  description.chat_template = read_chat_template(settings, files);
   return description;
 }
 

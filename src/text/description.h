@@ -6,9 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "io/json.h"
+#include "io/model_files.h"
 #include "text/added_tokens.h"
-#include "weft/hub.h"
 
 namespace weft::text {
 
@@ -21,7 +20,7 @@ using SpecialTokens = std::map<std::string, std::string, std::less<>>;
 /// All that a model's files say about its tokenizer. The steps are in `tokenizer.json`'s form.
 struct Description {
   /// As `AutoTokenizer` reads them.
-  static Description from_repository(hub::Repository& repository);
+  static Description from_files(io::ModelFiles& files);
   static Description from_json(const io::Json& tokenizer);
 
   /// A step, such as "normalizer".

@@ -70,8 +70,8 @@ JsonObject sentencepiece_steps(bool add_prefix_space) {
 }
 
 /// Without the white space at their ends.
-std::vector<std::string> read_lines(const std::filesystem::path& path) {
-  const std::string text = read_text(path);
+std::vector<std::string> read_lines(io::ModelFiles& files, std::string_view name) {
+  const std::string text = read_text(files, name);
   std::vector<std::string> lines;
   for (size_t begin = 0; begin < text.size();) {
     const size_t end = std::min(text.find('\n', begin), text.size());
@@ -81,33 +81,32 @@ std::vector<std::string> read_lines(const std::filesystem::path& path) {
   return lines;
 }
 
-io::Json convert_wordpiece(const std::filesystem::path& path, std::string_view unknown_token) {
+io::Json convert_wordpiece(io::ModelFiles& files, std::string_view unknown_token) {
   JsonObject vocabulary;
   int32_t id = 0;
-  for (const std::string& token : read_lines(path)) vocabulary.add(token, id++);
+  for (const std::string& token : read_lines(files, "vocab.txt")) vocabulary.add(token, id++);
   const JsonObject model =
       step("WordPiece").add("unk_token", unknown_token).add("vocab", vocabulary);
-  return io::Json::parse(JsonObject().add("model", model).text(), path.string());
+  return io::Json::parse(JsonObject().add("model", model).text(), files.source("vocab.txt"));
 }
 
-io::Json convert_bpe(const std::filesystem::path& path, const std::filesystem::path& merges,
-                     JsonObject steps) {
-  const io::Json tokens = io::Json::from_file(path);
+io::Json convert_bpe(io::ModelFiles& files, JsonObject steps) {
+  const std::vector<std::string> merges = read_lines(files, "merges.txt");
+  const io::Json tokens = files.json("vocab.json");
   JsonObject vocabulary;
   for (const auto& [token, id] : tokens.members()) vocabulary.add(token, id.as<int>());
-  steps.add("model", step("BPE").add("vocab", vocabulary).add("merges", read_lines(merges)));
-  return io::Json::parse(steps.text(), merges.string());
+  steps.add("model", step("BPE").add("vocab", vocabulary).add("merges", merges));
+  return io::Json::parse(steps.text(), files.source("merges.txt"));
 }
 
 }  // namespace
 
-Family find_family(const io::Json& settings, hub::Repository& repository) {
+Family find_family(const io::Json& settings, io::ModelFiles& files) {
   if (const auto name = settings.find("tokenizer_class")) {
     return family_of_class(name->as<std::string_view>());
   }
-  const auto path = repository.find("config.json");
-  if (!path) return Family::other;
-  const io::Json config = io::Json::from_file(*path);
+  if (!files.contains("config.json")) return Family::other;
+  const io::Json config = files.json("config.json");
   if (const auto name = config.find("tokenizer_class")) {
     return family_of_class(name->as<std::string_view>());
   }
@@ -160,16 +159,12 @@ io::Json family_steps(Family family, const io::Json& settings) {
 
 std::optional<io::Json> convert_vocabulary(Family family, const io::Json& settings,
                                            const SpecialTokens& special_tokens,
-                                           hub::Repository& repository) {
-  if (family == Family::bert || family == Family::mpnet) {
-    if (const auto path = repository.find("vocab.txt")) {
-      return convert_wordpiece(*path, special_tokens.at("unk_token"));
-    }
+                                           io::ModelFiles& files) {
+  if ((family == Family::bert || family == Family::mpnet) && files.contains("vocab.txt")) {
+    return convert_wordpiece(files, special_tokens.at("unk_token"));
   }
-  if (family == Family::roberta || family == Family::gpt2) {
-    if (const auto path = repository.find("vocab.json")) {
-      return convert_bpe(*path, repository.file("merges.txt"), byte_level_steps(settings));
-    }
+  if ((family == Family::roberta || family == Family::gpt2) && files.contains("vocab.json")) {
+    return convert_bpe(files, byte_level_steps(settings));
   }
   return std::nullopt;
 }

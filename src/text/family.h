@@ -7,7 +7,7 @@
 namespace weft::text {
 
 /// From the "tokenizer_class" of `settings`, or else from the model's `config.json`.
-Family find_family(const io::Json& settings, hub::Repository& repository);
+Family find_family(const io::Json& settings, io::ModelFiles& files);
 
 /// "BPE", "Unigram" or "WordPiece".
 std::string_view model_type_of(Family family);
@@ -20,6 +20,6 @@ io::Json family_steps(Family family, const io::Json& settings);
 /// The `tokenizer.json` that `vocab.txt`, or `vocab.json` with `merges.txt`, amounts to.
 std::optional<io::Json> convert_vocabulary(Family family, const io::Json& settings,
                                            const SpecialTokens& special_tokens,
-                                           hub::Repository& repository);
+                                           io::ModelFiles& files);
 
 }  // namespace weft::text

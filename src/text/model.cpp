@@ -7,14 +7,6 @@
 
 namespace weft::text {
 
-std::string_view model_type(const io::Json& json) {
-  if (const auto type = json.find("type")) return type->as<std::string_view>();
-  if (json.find("merges")) return "BPE";
-  if (json.find("max_input_chars_per_word")) return "WordPiece";
-  if (json["vocab"].is_array()) return "Unigram";
-  json.reject("is not BPE, Unigram or WordPiece, which are those that Weft supports");
-}
-
 std::unique_ptr<Model> read_model(const io::Json& json) {
   const std::string_view type = model_type(json);
   if (type == "BPE") return read_bpe(json);

@@ -21,9 +21,6 @@ class Model {
   virtual void tokenize(std::string_view word, std::vector<int32_t>& ids) const = 0;
 };
 
-/// "BPE", say. Early files name no type, so theirs is told by their keys.
-std::string_view model_type(const io::Json& json);
-
 std::unique_ptr<Model> read_model(const io::Json& json);
 
 std::unique_ptr<Model> read_bpe(const io::Json& json);

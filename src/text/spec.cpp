@@ -1,7 +1,6 @@
 #include "text/spec.h"
 
 #include "core/format.h"
-#include "io/files.h"
 #include "text/utf8.h"
 
 namespace weft::text {
@@ -11,13 +10,20 @@ void reject_unsupported(const io::Json& value, std::string_view supported) {
                             value.as<std::string_view>(), supported));
 }
 
-std::string read_text(const std::filesystem::path& path) {
-  const os::MappedFile file = io::map_contents(path);
-  const std::string_view text = io::as_text(file.bytes());
+std::string read_text(io::ModelFiles& files, std::string_view name) {
+  std::string text = files.read(name);
   if (const size_t valid = valid_length(text); valid < text.size()) {
-    fail<IoError>("{} is not UTF-8, at byte {}.", path.string(), valid);
+    fail<IoError>("{} is not UTF-8, at byte {}.", files.source(name), valid);
   }
-  return std::string(text);
+  return text;
+}
+
+std::string_view model_type(const io::Json& json) {
+  if (const auto type = json.find("type")) return type->as<std::string_view>();
+  if (json.find("merges")) return "BPE";
+  if (json.find("max_input_chars_per_word")) return "WordPiece";
+  if (json["vocab"].is_array()) return "Unigram";
+  json.reject("is not BPE, Unigram or WordPiece, which are those that Weft supports");
 }
 
 int32_t read_id(const io::Json& value) {

@@ -3,11 +3,10 @@
 // What the parts of tokenizer.json have in common.
 
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 
-#include "io/json.h"
+#include "io/model_files.h"
 
 namespace weft::text {
 
@@ -15,7 +14,10 @@ namespace weft::text {
 [[noreturn]] void reject_unsupported(const io::Json& value, std::string_view supported);
 
 /// A text file, which must be UTF-8.
-std::string read_text(const std::filesystem::path& path);
+std::string read_text(io::ModelFiles& files, std::string_view name);
+
+/// "BPE", say. Early files name no type, so theirs is told by their keys.
+std::string_view model_type(const io::Json& json);
 
 int32_t read_id(const io::Json& value);
 

@@ -23,10 +23,13 @@ BatchRun::BatchRun(std::string_view operation, size_t inputs, int64_t row_size, 
   report();
 }
 
-void BatchRun::add(std::vector<size_t> inputs, const Array& rows) {
-  Pending next{std::move(inputs), rows.read_async()};
+const PendingRead* BatchRun::step() {
+  std::optional<Pending> next;
+  if (auto batch = next_batch_())
+    next = Pending{std::move(batch->inputs), batch->rows.read_async()};
   collect();
   pending_ = std::move(next);
+  return pending_ ? &pending_->rows : nullptr;
 }
 
 void BatchRun::report() const {
@@ -37,7 +40,8 @@ void BatchRun::report() const {
 }
 
 std::vector<float> BatchRun::finish() {
-  collect();
+  while (step() != nullptr) {
+  }
   return std::move(values_);
 }
 

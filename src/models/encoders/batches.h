@@ -5,11 +5,20 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "weft/array.h"
 
 namespace weft::models {
+
+struct Batch {
+  std::vector<size_t> inputs;
+  Array rows;  ///< One for each of those inputs.
+};
+
+/// Gives one batch after another, and then nothing.
+using NextBatch = std::function<std::optional<Batch>()>;
 
 /// One call's pass over its inputs: it gathers each batch's rows in the inputs' order. The host
 /// prepares one batch while the device runs the one before.
@@ -23,13 +32,16 @@ class BatchRun {
   std::string_view operation() const { return operation_; }
   size_t batch_size() const { return batch_size_; }
 
-  /// Queues `rows`, which has one row for each of these inputs.
-  void add(std::vector<size_t> inputs, const Array& rows);
+  void draw_from(NextBatch batches) { next_batch_ = std::move(batches); }
+
+  /// Queues the next batch and returns its read, or null after the last. It waits only for the read
+  /// that the call before returned.
+  const PendingRead* step();
 
   /// Reports the progress, and throws `Cancelled` if the caller asks for that.
   void report() const;
 
-  /// Waits, and gives (inputs, row size).
+  /// Runs to the end, and gives (inputs, row size).
   std::vector<float> finish();
 
  private:
@@ -45,6 +57,7 @@ class BatchRun {
   size_t row_size_;
   size_t batch_size_;
   OnProgress on_progress_;
+  NextBatch next_batch_;
   size_t done_ = 0;
   std::optional<Pending> pending_;
   std::vector<float> values_;

@@ -1,50 +1,44 @@
-#include "weft/embed.h"
+#include "models/encoders/embed.h"
 
 #include "core/format.h"
-#include "models/encoders/bert.h"
-#include "models/encoders/sentence_modules.h"
-#include "models/encoders/text_batches.h"
-#include "models/loading.h"
 #include "weft/ops/creation.h"
 
 namespace weft {
 
-struct Embedder::State {
-  std::string architecture;
-  Device device;
-  DType dtype;
-  models::Bert encoder;
-  models::SentenceModules modules;
-  models::TextBatcher batcher;
-};
+models::EmbeddingModel::EmbeddingModel(io::ModelFiles& files, const LoadOptions& options)
+    : encoder(files.json("config.json")),
+      architecture(files.json("config.json").get<std::string>("model_type")),
+      device(options.device),
+      modules(files, encoder.width()),
+      batcher(files, options, encoder.limits(), modules.max_length()) {}
 
-Embedder Embedder::from_pretrained(std::string_view model, const LoadOptions& options) {
-  hub::Repository repository = models::open_repository(model, options);
-  const auto config = io::Json::from_file(repository.file("config.json"));
-  models::Bert encoder(config);
-  models::SentenceModules modules(repository, options, encoder.width());
-  models::TextBatcher batcher(repository, options, encoder.limits(), modules.max_length());
-  const models::Loaded loaded =
-      models::load_weights(io::Checkpoint(repository.weights()), encoder.weight_prefix(), options,
-                           [&encoder](const models::Weights& weights) { encoder.load(weights); });
-  return Embedder(std::make_shared<const State>(
-      State{config.get<std::string>("model_type"), options.device, loaded.dtype, std::move(encoder),
-            std::move(modules), std::move(batcher)}));
+std::vector<models::WeightSet> models::EmbeddingModel::weight_sets() {
+  std::vector<WeightSet> sets = modules.weight_sets();
+  sets.push_back({.prefix = encoder.weight_prefix(),
+                  .load = [this](const Weights& weights) { encoder.load(weights); },
+                  .on_loaded = [this](const Loaded& loaded) { dtype = loaded.dtype; }});
+  return sets;
+}
+
+models::BatchRun models::EmbeddingModel::embed(const std::vector<std::string>& texts,
+                                               const EmbedOptions& options) const {
+  BatchRun run("embed", texts.size(), modules.dimension(), options.batch_size, options.on_progress);
+  std::vector<std::string> prepared(texts.size());
+  std::vector<TextInput> inputs(texts.size());
+  for (size_t i = 0; i < texts.size(); ++i) {
+    require_utf8("embed", texts[i], i, texts.size());
+    prepared[i] = modules.prepare(texts[i]);
+    inputs[i].text = prepared[i];
+  }
+  batcher.feed(inputs, run, [this](const TokenBatch& batch) {
+    return modules(encoder.hidden_states(batch.ids, batch.mask, batch.types), batch.mask);
+  });
+  return run;
 }
 
 Array Embedder::embed(const std::vector<std::string>& texts, const EmbedOptions& options) const {
-  models::BatchRun run("embed", texts.size(), dimension(), options.batch_size, options.on_progress);
-  std::vector<std::string> prepared(texts.size());
-  std::vector<models::TextInput> inputs(texts.size());
-  for (size_t i = 0; i < texts.size(); ++i) {
-    models::require_utf8("embed", texts[i], i, texts.size());
-    prepared[i] = state_->modules.prepare(texts[i]);
-    inputs[i].text = prepared[i];
-  }
-  state_->batcher.feed(inputs, run, [this](const models::TokenBatch& batch) {
-    return pool(forward(batch.ids, batch.mask, batch.types), batch.mask);
-  });
-  return asarray(run.finish(), {std::ssize(texts), dimension()}, device());
+  return asarray(state_->embed(texts, options).finish(), {std::ssize(texts), dimension()},
+                 device());
 }
 
 Array Embedder::forward(const Array& input_ids, const Array& attention_mask,

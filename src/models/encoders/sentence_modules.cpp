@@ -6,7 +6,6 @@
 
 #include "core/format.h"
 #include "models/encoders/encoder_layers.h"
-#include "models/loading.h"
 #include "text/unicode.h"
 #include "weft/nn/functional.h"
 
@@ -75,38 +74,30 @@ Activation read_dense_activation(const io::Json& config) {
   config["activation_function"].reject(weft::format("is {}, which Weft does not support", name));
 }
 
-std::optional<io::Json> find_json(hub::Repository& repository, std::string_view name) {
-  const auto path = repository.find(name);
-  return path ? std::optional(io::Json::from_file(*path)) : std::nullopt;
-}
-
 }  // namespace
 
-SentenceModules::SentenceModules(hub::Repository& repository, const LoadOptions& options,
-                                 int64_t width)
-    : dimension_(width) {
-  const auto modules = find_json(repository, "modules.json");
+SentenceModules::SentenceModules(io::ModelFiles& files, int64_t width) : dimension_(width) {
+  const auto modules = files.find_json("modules.json");
   if (!modules) {
     poolings_ = {pool_mean};
     return;
   }
-  if (const auto config = find_json(repository, "sentence_bert_config.json")) {
+  if (const auto config = files.find_json("sentence_bert_config.json")) {
     lower_case_ = config->get("do_lower_case", false);
     if (config->find("max_seq_length")) max_length_ = read_size(*config, "max_seq_length", 0);
   }
-  const auto settings = find_json(repository, "config_sentence_transformers.json");
+  const auto settings = files.find_json("config_sentence_transformers.json");
   if (const auto name = settings ? settings->find("default_prompt_name") : std::nullopt) {
     prompt_ = (*settings)["prompts"].get<std::string>(name->as<std::string_view>());
   }
-  read_modules(*modules, repository, options);
+  read_modules(*modules, files);
   if (settings && settings->find("truncate_dim")) {
     dimension_ = std::min(dimension_, read_size(*settings, "truncate_dim", 0));
     steps_.emplace_back([kept = dimension_](const Array& x) { return slice(x, 1, 0, kept); });
   }
 }
 
-void SentenceModules::read_modules(const io::Json& list, hub::Repository& repository,
-                                   const LoadOptions& options) {
+void SentenceModules::read_modules(const io::Json& list, io::ModelFiles& files) {
   const std::vector<io::Json> modules = list.items();
   for (size_t index = 0; index < modules.size(); ++index) {
     const io::Json& entry = modules[index];
@@ -116,9 +107,9 @@ void SentenceModules::read_modules(const io::Json& list, hub::Repository& reposi
     if (index == 0 && kind == "Transformer") {
       require_setting<std::string_view>(entry, "path", "");
     } else if (index == 1 && kind == "Pooling") {
-      read_pooling(io::Json::from_file(repository.file(folder + "/config.json")));
+      read_pooling(files.json(folder + "/config.json"));
     } else if (index > 1 && kind == "Dense") {
-      load_dense(folder, repository, options);
+      read_dense(folder, files);
     } else if (index > 1 && kind == "Normalize") {
       steps_.emplace_back(unit_length);
     } else {
@@ -147,23 +138,20 @@ void SentenceModules::read_pooling(const io::Json& config) {
   dimension_ *= std::ssize(poolings_);
 }
 
-void SentenceModules::load_dense(const std::string& folder, hub::Repository& repository,
-                                 LoadOptions options) {
-  const auto config = io::Json::from_file(repository.file(folder + "/config.json"));
+void SentenceModules::read_dense(const std::string& folder, io::ModelFiles& files) {
+  const auto config = files.json(folder + "/config.json");
   require_setting(config, "use_residual", false);
   require_setting<std::string_view>(config, "module_input_name", "sentence_embedding");
   require_setting<std::string_view>(config, "module_output_name", "sentence_embedding");
   const Activation activation = read_dense_activation(config);
   const Shape shape{read_size(config, "out_features", dimension_), dimension_};
-  options.dtype = f32;
-  options.quantize.reset();
-  Affine layer;
-  load_weights(io::Checkpoint(repository.file(folder + "/model.safetensors")), "", options,
-               [&](const Weights& weights) {
-                 layer = config.get("bias", true) ? weights.affine("linear", shape)
-                                                  : Affine{weights.get("linear.weight", shape), {}};
-               });
-  steps_.emplace_back([=](const Array& x) { return activation(project(x, layer)); });
+  const auto layer = std::make_shared<Affine>();
+  const auto load = [layer, shape, has_bias = config.get("bias", true)](const Weights& weights) {
+    *layer = has_bias ? weights.affine("linear", shape)
+                      : Affine{weights.get("linear.weight", shape), {}};
+  };
+  weight_sets_.push_back({.file = folder + "/model.safetensors", .load = load});
+  steps_.emplace_back([=](const Array& x) { return activation(project(x, *layer)); });
   dimension_ = shape[0];
 }
 

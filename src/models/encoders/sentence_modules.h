@@ -10,15 +10,17 @@
 #include <vector>
 
 #include "models/config.h"
-#include "weft/hub.h"
-#include "weft/loading.h"
+#include "models/loading.h"
 
 namespace weft::models {
 
 class SentenceModules {
  public:
-  /// `width` is that of the hidden states. Loads the weights of any Dense modules.
-  SentenceModules(hub::Repository& repository, const LoadOptions& options, int64_t width);
+  /// `width` is that of the hidden states.
+  SentenceModules(io::ModelFiles& files, int64_t width);
+
+  /// Those of the Dense modules.
+  const std::vector<WeightSet>& weight_sets() const { return weight_sets_; }
 
   int64_t dimension() const { return dimension_; }
   std::optional<int64_t> max_length() const { return max_length_; }
@@ -33,15 +35,16 @@ class SentenceModules {
   using Pooling = Array (*)(const Array& hidden, const Array& visible);
 
  private:
-  void read_modules(const io::Json& list, hub::Repository& repository, const LoadOptions& options);
+  void read_modules(const io::Json& list, io::ModelFiles& files);
   void read_pooling(const io::Json& config);
-  void load_dense(const std::string& folder, hub::Repository& repository, LoadOptions options);
+  void read_dense(const std::string& folder, io::ModelFiles& files);
 
   std::string prompt_;
   bool lower_case_ = false;
   std::optional<int64_t> max_length_;
   std::vector<Pooling> poolings_;
   std::vector<std::function<Array(const Array&)>> steps_;
+  std::vector<WeightSet> weight_sets_;
   int64_t dimension_;
 };
 

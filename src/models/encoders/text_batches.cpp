@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "core/log.h"
 #include "core/rounding.h"
+#include "text/access.h"
 #include "text/utf8.h"
 
 namespace weft::models {
@@ -31,30 +32,32 @@ void warn_of_cuts(const std::vector<size_t>& cut, size_t total, int64_t max_leng
 
 }  // namespace
 
-TextBatcher::TextBatcher(hub::Repository& repository, const LoadOptions& options,
+TextBatcher::TextBatcher(io::ModelFiles& files, const LoadOptions& options,
                          const TokenLimits& limits, std::optional<int64_t> max_length)
     : limits_(limits), device_(options.device) {
   if (options.load_tokenizer) {
-    tokenizer_ = Tokenizer::from_pretrained(repository);
+    tokenizer_ = text::read_tokenizer(files);
     if (!max_length) max_length = tokenizer_->model_max_length();
   }
   if (max_length) limits_.max_length = std::min(limits_.max_length, *max_length);
 }
 
 void TextBatcher::feed(std::span<const TextInput> texts, BatchRun& run,
-                       const std::function<Array(const TokenBatch&)>& rows) const {
-  const std::vector<Encoding> encodings = encode(texts, run);
+                       std::function<Array(const TokenBatch&)> rows) const {
+  std::vector<Encoding> encodings = encode(texts, run);
   // Longest first, so that a batch too large for the device fails at the start.
   std::vector<size_t> order(texts.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(),
                            [&](size_t i) { return encodings[i].ids.size(); });
-  for (std::span<const size_t> rest = order; !rest.empty();) {
-    const auto members = rest.first(std::min(rest.size(), run.batch_size()));
-    const Array result = rows(pad(encodings, members));
-    run.add({members.begin(), members.end()}, result);
-    rest = rest.subspan(members.size());
-  }
+  run.draw_from([this, encodings = std::move(encodings), order = std::move(order),
+                 rows = std::move(rows), batch_size = run.batch_size(),
+                 done = size_t{0}]() mutable -> std::optional<Batch> {
+    if (done == order.size()) return std::nullopt;
+    const auto members = std::span(order).subspan(done, std::min(order.size() - done, batch_size));
+    done += members.size();
+    return Batch{{members.begin(), members.end()}, rows(pad(encodings, members))};
+  });
 }
 
 std::vector<Encoding> TextBatcher::encode(std::span<const TextInput> texts,

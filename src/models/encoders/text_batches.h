@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "io/model_files.h"
 #include "models/encoders/batches.h"
 #include "models/encoders/bert.h"
 #include "weft/loading.h"
@@ -27,14 +28,14 @@ struct TokenBatch {
 class TextBatcher {
  public:
   /// `max_length` takes the place of the tokenizer's own limit. The model's always holds.
-  TextBatcher(hub::Repository& repository, const LoadOptions& options, const TokenLimits& limits,
+  TextBatcher(io::ModelFiles& files, const LoadOptions& options, const TokenLimits& limits,
               std::optional<int64_t> max_length = {});
 
   int64_t max_length() const { return limits_.max_length; }
 
-  /// Adds what `rows` makes of each batch to `run`.
+  /// Has `run` draw what `rows` makes of each batch. The batcher must outlive it.
   void feed(std::span<const TextInput> texts, BatchRun& run,
-            const std::function<Array(const TokenBatch&)>& rows) const;
+            std::function<Array(const TokenBatch&)> rows) const;
 
  private:
   std::vector<Encoding> encode(std::span<const TextInput> texts, const BatchRun& run) const;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/format.h"
-#include "text/chat_template.h"
+#include "text/access.h"
 
 namespace weft {
 namespace {

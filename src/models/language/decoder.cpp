@@ -52,37 +52,35 @@ Decoder::Decoder(const LanguageModel& model, KVCache cache, const Sampling& samp
       lent_cache_(2 * static_cast<size_t>(model.info().layers)),
       step_(compile_step(*model_.state_->network, sampling, lent_cache_, seen_)) {}
 
-void Decoder::warm_up(int64_t prompt_length) {
-  cache_.reserve(prompt_length + std::min(limit_ - 1, reserved_tokens));
-  if (limit_ == 1 || cache_.length() > 0) return;
-  note_prompt({});
-  newest_ = asarray(std::vector<int32_t>{0}, model_.device());
-  queue_next_step();
-  unread_.front().bytes();
-  unread_.clear();
-  queued_ = 0;
-  cache_.truncate(0);
+const PendingRead* Decoder::warm_up(std::span<const int32_t> prompt) {
+  cache_.reserve(std::ssize(prompt) + std::min(limit_ - 1, reserved_tokens));
+  if (limit_ > 1 && cache_.length() == 0) {
+    note_prompt({});
+    newest_ = asarray(std::vector<int32_t>{0}, model_.device());
+    queue_next_step();
+    milestone_ = unread_.front();
+    unread_.clear();
+    queued_ = 0;
+    cache_.truncate(0);
+  }
+  note_prompt(prompt);
+  return milestone_ ? &*milestone_ : nullptr;
 }
 
-bool Decoder::read_prompt(std::span<const int32_t> prompt,
-                          const std::function<bool(int64_t, int64_t)>& on_progress) {
-  const auto total = std::ssize(prompt);
-  const auto report = [&] { return !on_progress || on_progress(cache_.length(), total); };
-  note_prompt(prompt);
+const PendingRead& Decoder::read_prompt(std::span<const int32_t> prompt, bool pauses) {
   prompt = prompt.subspan(static_cast<size_t>(cache_.length()));
   for (; prompt.size() > prompt_chunk; prompt = prompt.subspan(prompt_chunk)) {
     // The logits are dropped, and so never computed.
     model_.forward(upload(prompt.first(prompt_chunk)), cache_, LanguageModel::Positions::last);
     cache_.eval();
-    if (on_progress) model_.device().synchronize();
-    if (!report()) return false;
+    if (!pauses) continue;
+    return milestone_.emplace(slice(reshape(cache_.arrays_.back(), {-1}), 0, 0, 1).read_async());
   }
   queue_first_step(upload(prompt));
-  unread_.front().bytes();
-  return report();
+  return unread_.front();
 }
 
-int32_t Decoder::next() {
+const PendingRead& Decoder::queue_ahead() {
   // After the first token, which goes out at once, the device is kept ahead of the host.
   // A GPU gets a second spare step, which rides out the host's pauses. The CPU would only waste
   // one.
@@ -90,6 +88,10 @@ int32_t Decoder::next() {
   const size_t depth = kind == DeviceKind::cpu ? 1 : kind == DeviceKind::software_gpu ? 2 : 3;
   const bool is_first = queued_ == std::ssize(unread_);
   while (!is_first && unread_.size() < depth && queued_ < limit_) queue_next_step();
+  return unread_.front();
+}
+
+int32_t Decoder::take_token() {
   const int32_t token = unread_.front().to_vector<int32_t>().front();
   unread_.pop_front();
   if (token == no_token) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <deque>
-#include <functional>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -12,7 +12,8 @@
 
 namespace weft::models {
 
-/// The device's side of generation: ids in, sampled ids out.
+/// The device's side of generation: ids in, sampled ids out. It queues work and leaves the waiting
+/// to its caller: each read that it returns must be ready before the next call.
 class Decoder {
  public:
   /// `cache` may hold a start of the prompt. It draws at most `limit` tokens.
@@ -20,16 +21,16 @@ class Decoder {
           int64_t limit);
 
   /// Allocates the cache and runs a step that is then forgotten, so that the text, once it flows,
-  /// does not stall on the shader compiler.
-  void warm_up(int64_t prompt_length);
+  /// does not stall on the shader compiler. Null when that step would not pay.
+  const PendingRead* warm_up(std::span<const int32_t> prompt);
 
-  /// Runs what the cache lacks of the prompt, and draws the first token. False when `on_progress`
-  /// cancelled it.
-  bool read_prompt(std::span<const int32_t> prompt,
-                   const std::function<bool(int64_t, int64_t)>& on_progress);
+  /// Runs what the cache lacks of the prompt, and draws the first token. If it `pauses`, it stops
+  /// after each chunk of a long prompt.
+  const PendingRead& read_prompt(std::span<const int32_t> prompt, bool pauses);
 
-  /// Waits for the next token.
-  int32_t next();
+  /// Queues the steps that keep the device busy, and returns the read of the next token.
+  const PendingRead& queue_ahead();
+  int32_t take_token();
 
   const KVCache& cache() const { return cache_; }
   KVCache release_cache() { return std::exchange(cache_, KVCache(model_)); }
@@ -53,6 +54,7 @@ class Decoder {
   std::vector<Variable> lent_cache_;  // holds the cache's arrays while `step_` runs
   CompiledFunction step_;
   std::deque<PendingRead> unread_;
+  std::optional<PendingRead> milestone_;  // marks the end of work that draws no token
 };
 
 }  // namespace weft::models

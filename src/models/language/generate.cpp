@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <random>
+#include <utility>
 
 #include "core/format.h"
 #include "core/interrupt.h"
+#include "models/language/access.h"
 #include "models/language/decoder.h"
 #include "models/language/sampling.h"
 #include "models/language/stop_strings.h"
@@ -76,12 +78,21 @@ class Generator::State {
     }
   }
 
+  /// As `models::Access::prepare_step`.
+  const PendingRead* prepare_step() {
+    while (!result_.finish_reason && stage_ != Stage::token_queued) {
+      if (const PendingRead* read = advance()) return read;
+    }
+    return nullptr;
+  }
+
   std::optional<Token> step() {
-    if (!result_.finish_reason && result_.tokens.empty()) read_prompt();
+    while (const PendingRead* read = prepare_step()) read->bytes();
     if (result_.finish_reason) return {};
 
-    Token token{.id = decoder_.next()};
-    if (!result_.tokens.empty()) result_.decode_seconds = seconds_since(first_token_time_);
+    stage_ = Stage::between_tokens;
+    Token token{.id = decoder_.take_token()};
+    if (!result_.tokens.empty()) result_.decode_seconds = seconds_since(stage_start_);
     result_.cache_bytes = decoder_.cache().nbytes();
     result_.tokens.push_back(token.id);
     result_.finish_reason = reason_to_finish(token.id);
@@ -104,13 +115,40 @@ class Generator::State {
   const Generation& result() const { return result_; }
 
  private:
-  void read_prompt() {
-    const auto start = Clock::now();
-    decoder_.warm_up(std::ssize(result_.prompt_tokens));
-    result_.warm_up_seconds = seconds_since(start);
-    if (!decoder_.read_prompt(result_.prompt_tokens, options_.on_progress)) return cancel();
-    result_.prefill_seconds = seconds_since(start) - result_.warm_up_seconds;
-    first_token_time_ = Clock::now();
+  enum class Stage : uint8_t { fresh, warming_up, reading_prompt, between_tokens, token_queued };
+
+  /// Follows on from the last read. Null when there is nothing new to wait for.
+  const PendingRead* advance() {
+    switch (stage_) {
+      case Stage::fresh: enter(Stage::warming_up); return decoder_.warm_up(result_.prompt_tokens);
+      case Stage::warming_up:
+        result_.warm_up_seconds = enter(Stage::reading_prompt);
+        return read_prompt();
+      case Stage::reading_prompt: return continue_prompt();
+      default: stage_ = Stage::token_queued; return &decoder_.queue_ahead();
+    }
+  }
+
+  /// Returns the seconds that the stage before it took.
+  double enter(Stage stage) {
+    stage_ = stage;
+    return seconds_since(std::exchange(stage_start_, Clock::now()));
+  }
+
+  const PendingRead* read_prompt() {
+    return &decoder_.read_prompt(result_.prompt_tokens, options_.on_progress != nullptr);
+  }
+
+  const PendingRead* continue_prompt() {
+    const int64_t done = decoder_.cache().length();
+    const int64_t total = std::ssize(result_.prompt_tokens);
+    if (options_.on_progress && !options_.on_progress(done, total)) {
+      cancel();
+      return nullptr;
+    }
+    if (done < total) return read_prompt();
+    result_.prefill_seconds = enter(Stage::between_tokens);
+    return nullptr;
   }
 
   std::optional<FinishReason> reason_to_finish(int32_t newest) const {
@@ -138,7 +176,8 @@ class Generator::State {
   models::Decoder decoder_;
   std::optional<DecodeStream> text_;
   models::StopStrings stops_;
-  Clock::time_point first_token_time_;
+  Stage stage_ = Stage::fresh;
+  Clock::time_point stage_start_;  // of warming up, of reading the prompt, or of decoding
 };
 
 void GenerateOptions::validate() const {
@@ -192,6 +231,15 @@ std::optional<Token> Generator::step() {
     return state_->step();
   } catch (...) {
     state_->release_cache();  // it may hold half a step
+    throw;
+  }
+}
+
+const PendingRead* models::Access::prepare_step(Generator& generator) {
+  try {
+    return generator.state_->prepare_step();
+  } catch (...) {
+    generator.release_cache();
     throw;
   }
 }

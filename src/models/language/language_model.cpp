@@ -1,42 +1,33 @@
 #include "weft/language_model.h"
 
 #include "core/format.h"
-#include "io/safetensors.h"
 #include "models/config.h"
 #include "models/language/network.h"
-#include "models/loading.h"
+#include "text/access.h"
 #include "weft/ops.h"
 
 namespace weft {
 
-models::LoadedLanguageModel models::load_language_model(hub::Repository& repository,
-                                                        const LoadOptions& options,
-                                                        NamedArrays* tensors) {
-  const auto config = io::Json::from_file(repository.file("config.json"));
-  LoadedLanguageModel state{.device = options.device, .network = make_network(config)};
-
-  ModelInfo& info = state.info;
-  info = state.network->describe();
+models::LoadedLanguageModel::LoadedLanguageModel(io::ModelFiles& files, const LoadOptions& options)
+    : device(options.device) {
+  const io::Json config = files.json("config.json");
+  network = make_network(config);
+  info = network->describe();
   info.architecture = config.get<std::string>("model_type");
-  const auto generation = repository.find("generation_config.json");
-  read_generation_settings(config, generation ? io::Json::from_file(*generation) : config, info);
-  if (options.load_tokenizer) {
-    state.tokenizer = Tokenizer::from_pretrained(repository);
-  }
-
-  const Loaded loaded = load_weights(
-      io::Checkpoint(repository.weights()), state.network->weight_prefix(), options,
-      [&state](const Weights& weights) { state.network->load(weights); }, tensors);
-  info.dtype = loaded.dtype;
-  info.weight_bytes = loaded.bytes;
-  info.quantization = loaded.quantization;
-  return state;
+  read_generation_settings(config, files.find_json("generation_config.json").value_or(config),
+                           info);
+  if (options.load_tokenizer) tokenizer = text::read_tokenizer(files);
 }
 
-LanguageModel LanguageModel::from_pretrained(std::string_view model, const LoadOptions& options) {
-  hub::Repository repository = models::open_repository(model, options);
-  return LanguageModel(
-      std::make_shared<const State>(models::load_language_model(repository, options)));
+std::vector<models::WeightSet> models::LoadedLanguageModel::weight_sets() {
+  return {{.prefix = network->weight_prefix(),
+           .load = [this](const Weights& weights) { network->load(weights); },
+           .on_loaded =
+               [this](const Loaded& loaded) {
+                 info.dtype = loaded.dtype;
+                 info.weight_bytes = loaded.bytes;
+                 info.quantization = loaded.quantization;
+               }}};
 }
 
 const ModelInfo& LanguageModel::info() const { return state_->info; }

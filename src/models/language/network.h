@@ -7,12 +7,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "io/json.h"
-#include "models/weights.h"
-#include "weft/hub.h"
+#include "models/loading.h"
 #include "weft/language_model.h"
-#include "weft/safetensors.h"
 
 namespace weft::models {
 
@@ -65,14 +64,15 @@ std::unique_ptr<Network> make_gpt2(const io::Json& config);
 std::unique_ptr<Network> make_llama(const io::Json& config);
 
 struct LoadedLanguageModel {
+  /// Reads all but the weights.
+  LoadedLanguageModel(io::ModelFiles& files, const LoadOptions& options);
+
+  std::vector<WeightSet> weight_sets();
+
   Device device;
   std::unique_ptr<Network> network;
   ModelInfo info;
   std::optional<Tokenizer> tokenizer;
 };
-
-/// `tensors` is as for `load_weights`.
-LoadedLanguageModel load_language_model(hub::Repository& repository, const LoadOptions& options,
-                                        NamedArrays* tensors = nullptr);
 
 }  // namespace weft::models

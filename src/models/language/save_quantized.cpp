@@ -4,8 +4,8 @@
 #include "core/format.h"
 #include "io/files.h"
 #include "models/language/network.h"
-#include "models/loading.h"
 #include "models/quantized_file.h"
+#include "models/uploading.h"
 #include "weft/quantize.h"
 
 namespace weft {
@@ -53,14 +53,13 @@ class DraftFolder {
   fs::path draft_;
 };
 
-void copy_descriptions(hub::Repository& repository, const DraftFolder& folder) {
+void copy_descriptions(io::RepositoryFiles& files, const DraftFolder& folder) {
   for (const char* name : {"config.json", "generation_config.json", "tokenizer.json",
                            "tokenizer_config.json", "vocab.json", "merges.txt", "vocab.txt",
                            "added_tokens.json", "special_tokens_map.json", "chat_template.jinja"}) {
-    const auto source = repository.find(name);
-    if (!source) continue;
+    if (!files.contains(name)) continue;
     os::AtomicFile copy(folder.file(name));
-    copy.write(os::MappedFile(*source).bytes());
+    copy.write(os::MappedFile(files.source(name)).bytes());
     copy.commit();
   }
 }
@@ -70,13 +69,14 @@ void copy_descriptions(hub::Repository& repository, const DraftFolder& folder) {
 ModelInfo quantize(std::string_view model, const fs::path& folder, const LoadOptions& options) {
   if (!options.quantize) fail<ValueError>("quantize: no quantisation is given. Use int8 or int4.");
   const DraftFolder draft(folder);
-  hub::Repository repository = models::open_repository(model, options);
+  io::RepositoryFiles files = models::open_repository(model, options);
   NamedArrays tensors;
-  const ModelInfo info = models::load_language_model(repository, options, &tensors).info;
-  copy_descriptions(repository, draft);
+  models::LoadedLanguageModel loaded(files, options);
+  models::upload_weights(files, loaded.weight_sets(), options, &tensors);
+  copy_descriptions(files, draft);
   save_safetensors(draft.file(io::weights_name), tensors, models::quantized_metadata());
   draft.commit();
-  return info;
+  return loaded.info;
 }
 
 }  // namespace weft
