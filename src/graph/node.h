@@ -15,8 +15,14 @@ namespace weft::plan {
 class Engine;
 struct Storage;
 }  // namespace weft::plan
+namespace weft::kernels {
+struct OpaqueCall;
+}
 
 namespace weft::graph {
+
+struct Node;
+using NodePtr = std::shared_ptr<Node>;
 
 /// Values in device memory, in row-major order. Evaluating a node turns it into this.
 struct Data {
@@ -63,6 +69,8 @@ struct Matmul {};
 struct Gather {
   int axis = 0;
   bool wraps = true;  ///< Negative indices count from the end.
+  /// Other axes along which the indices are known to repeat. It only speeds up the gradient.
+  kernels::AxisSet repeated = 0;
 };
 
 /// Inputs: target, indices, values and perhaps a bool mask. The last three share a shape, which is
@@ -98,14 +106,26 @@ struct Scan {
 using Attention = kernels::Attention;
 inline constexpr int64_t attention_max_size = 256;
 
+/// A kernel that the planner does not look into. Inputs: the arrays that it reads, those that its
+/// results start as, and a constant for each scalar. Only its results use it, and it has no values.
+struct Call {
+  std::shared_ptr<const kernels::OpaqueCall> kernel;
+  /// They are all computed together, so a walk that meets one must find the others.
+  std::vector<std::weak_ptr<Node>> results;
+};
+
+/// One of the results of its input, a Call.
+struct Result {
+  int index = 0;
+};
+
 using Primitive = std::variant<Data, Constant, Iota, View, Pad, Apply, Reduce, Matmul, Gather,
-                               Scatter, Concat, Sort, Scan, Attention>;
+                               Scatter, Concat, Sort, Scan, Attention, Call, Result>;
 
 /// Kernels count elements in 32 bits. Only a view may have more, by broadcasting.
 inline constexpr int64_t max_elements = INT32_MAX;
-
-struct Node;
-using NodePtr = std::shared_ptr<Node>;
+/// What broadcasting may reach before positions overflow.
+inline constexpr int64_t max_view_elements = int64_t{1} << 60;
 
 /// The shape, type and engine never change. The rest belongs to the engine, under its lock, so the
 /// array functions must not look at it.
@@ -134,6 +154,8 @@ struct Node {
   std::atomic<bool> external = false;
   /// It depends on the inputs of a function that is being compiled, and so has no values.
   bool symbolic = false;
+  /// Not 0 if a backward pass made it. Later stages run later, so that activations die in turn.
+  uint32_t stage = 0;
   /// An evaluation fused it away while it was still held, so the next one stores it.
   bool needed_before = false;
   /// Scratch for walking the graph: the walk that last saw this node, and its number in that walk.

@@ -4,7 +4,9 @@
 
 #include "core/convert.h"
 #include "core/format.h"
+#include "ops/gradient.h"
 #include "ops/internals.h"
+#include "ops/replay.h"
 #include "plan/engine.h"
 
 namespace weft {
@@ -44,11 +46,15 @@ int64_t Array::shape(int axis) const {
 
 Array Array::to(const Device& device) const {
   if (device == this->device()) return *this;
-  return from_bytes(read_async().bytes(), shape(), dtype(), device);
+  const auto move_back = [](const ops::Backward& pass) {
+    return std::vector{pass.gradient().to(pass.inputs[0].device())};
+  };
+  return ops::with_gradient("to", {*this},
+                            from_bytes(read_async().bytes(), shape(), dtype(), device), move_back);
 }
 
 PendingRead Array::read_async() const {
-  return {Internals::node(*this)->engine->download(node_), dtype(), size()};
+  return {ops::Replay::read(Internals::node(*this)), dtype(), size()};
 }
 
 void Array::require_one_element() const {

@@ -4,6 +4,7 @@
 #include <list>
 
 #include "core/format.h"
+#include "ops/tape.h"
 #include "ops/trace.h"
 #include "plan/routine.h"
 
@@ -188,7 +189,7 @@ CompiledFunction::CompiledFunction(Function function) : state_(std::make_shared<
 }
 
 std::vector<Array> CompiledFunction::operator()(std::span<const Array> arguments) const {
-  if (is_tracing()) return state_->function(arguments);
+  if (is_tracing() || ops::Tape::is_recording()) return state_->function(arguments);
   std::vector<NodePtr> nodes;
   nodes.reserve(arguments.size());
   for (const Array& argument : arguments) nodes.push_back(Internals::node(argument));

@@ -33,15 +33,19 @@ Array gather(std::string_view operation, const Array& x, const Array& indices, s
              bool wraps) {
   const Shape shape = resized(x.shape(), axis, indices.shape()[axis]);
   check_indexable(operation, x, axis, shape);
-  return make(operation, graph::Gather{static_cast<int>(axis), wraps}, shape, x.dtype(),
-              {x, broadcast(operation, indices, shape)});
+  graph::Gather lookup{static_cast<int>(axis), wraps};
+  for (size_t other = 0; other < shape.size(); ++other) {
+    if (indices.shape()[other] != shape[other]) lookup.repeated |= 1U << other;
+  }
+  return make(operation, lookup, shape, x.dtype(), {x, broadcast(operation, indices, shape)});
 }
 
 Array take(std::string_view operation, const Array& x, const Array& indices, size_t axis,
            bool wraps) {
   check_indices(operation, indices);
   const Shape& own = x.shape();
-  const Array spread = along_axis(operation, indices, resized(own, axis, indices.size()), axis);
+  const Array spread =
+      reshaped(operation, indices, resized(Shape::filled(own.size(), 1), axis, indices.size()));
   const Shape after(std::span(own.begin() + axis + 1, own.end()));
   const Shape shape = joined(joined(leading(own, own.size() - axis), indices.shape()), after);
   return reshaped(operation, gather(operation, x, spread, axis, wraps), shape);

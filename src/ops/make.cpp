@@ -5,14 +5,13 @@
 #include "core/format.h"
 #include "core/recycling_allocator.h"
 #include "ops/internals.h"
+#include "ops/opaque.h"
+#include "ops/tape.h"
 #include "ops/trace.h"
 #include "plan/engine.h"
 
 namespace weft::ops {
 namespace {
-
-/// What broadcasting may reach before positions overflow.
-constexpr int64_t max_view_elements = int64_t{1} << 60;
 
 void check_shape(std::string_view operation, const Shape& shape, int64_t max_elements) {
   double elements = 1;
@@ -36,11 +35,15 @@ void check_axis_lengths(std::string_view operation, const Shape& shape) {
                    operation, shape, graph::max_elements);
 }
 
-Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
-               graph::Primitive primitive, const Shape& shape, DType dtype,
-               std::vector<graph::NodePtr> inputs) {
+bool reads_external(const graph::Node& node) {
+  return std::ranges::any_of(node.inputs, [](const auto& input) { return input->external.load(); });
+}
+
+graph::NodePtr new_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
+                        graph::Primitive primitive, const Shape& shape, DType dtype,
+                        std::vector<graph::NodePtr> inputs) {
   const bool is_view = std::holds_alternative<graph::View>(primitive);
-  check_shape(operation, shape, is_view ? max_view_elements : graph::max_elements);
+  check_shape(operation, shape, is_view ? graph::max_view_elements : graph::max_elements);
   if (std::holds_alternative<graph::Reduce>(primitive) ||
       std::holds_alternative<graph::Sort>(primitive)) {
     check_shape(operation, inputs[0]->shape, graph::max_elements);
@@ -59,17 +62,43 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
   auto node =
       std::allocate_shared<graph::Node>(RecyclingAllocator<graph::Node>(), engine,
                                         std::move(primitive), shape, dtype, std::move(inputs));
-  const bool reads_external =
-      std::ranges::any_of(node->inputs, [](const auto& input) { return input->external.load(); });
+  node->stage = Tape::stage();
   if (Trace* trace = Trace::current()) {
     // Shared memory may differ in every call, so it is read when the compiled function runs.
-    node->symbolic |= reads_external;
+    node->symbolic |= reads_external(*node);
     trace->note(*node);
   }
-  if (node->symbolic) return Internals::array(std::move(node));
-  if (is_view && reads_external) node->external = true;
-  if ((reads_external && !is_view) || engine->has_backlog(*node)) engine->evaluate({&node, 1});
+  return node;
+}
+
+/// Work on the application's memory cannot wait, and neither can a backlog.
+bool is_urgent(const graph::Node& node) {
+  if (node.symbolic) return false;
+  const bool is_view = std::holds_alternative<graph::View>(node.primitive);
+  return (!is_view && reads_external(node)) || node.engine->has_backlog(node);
+}
+
+Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
+               graph::Primitive primitive, const Shape& shape, DType dtype,
+               std::vector<graph::NodePtr> inputs) {
+  graph::NodePtr node =
+      new_node(operation, engine, std::move(primitive), shape, dtype, std::move(inputs));
+  if (!node->symbolic && std::holds_alternative<graph::View>(node->primitive)) {
+    node->external = reads_external(*node);
+  }
+  if (Tape::is_recording()) Tape::record(operation, node);
+  if (is_urgent(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));
+}
+
+void add_inputs(std::string_view operation, std::span<const Array> inputs,
+                const std::shared_ptr<plan::Engine>& engine, std::vector<graph::NodePtr>& nodes) {
+  nodes.reserve(nodes.size() + inputs.size());
+  for (const Array& input : inputs) {
+    if (nodes.emplace_back(Internals::node(input))->engine == engine) continue;
+    fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
+                     operation, engine->device().info().id, input.device().id());
+  }
 }
 
 }  // namespace
@@ -78,13 +107,35 @@ Array make(std::string_view operation, graph::Primitive primitive, const Shape& 
            std::span<const Array> inputs) {
   const auto& engine = Internals::node(inputs[0])->engine;
   std::vector<graph::NodePtr> nodes;
-  nodes.reserve(inputs.size());
-  for (const Array& input : inputs) {
-    if (nodes.emplace_back(Internals::node(input))->engine == engine) continue;
-    fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
-                     operation, inputs[0].device().id(), input.device().id());
-  }
+  add_inputs(operation, inputs, engine, nodes);
   return add_node(operation, engine, std::move(primitive), shape, dtype, std::move(nodes));
+}
+
+std::vector<Array> call_opaque(std::string_view operation, kernels::OpaqueCall call,
+                               const OpaqueInputs& inputs, const Device& device) {
+  const auto& engine = Internals::shared_engine(device);
+  std::vector<graph::NodePtr> nodes;
+  for (const auto* part : {&inputs.reads, &inputs.seeds, &inputs.scalars}) {
+    add_inputs(operation, *part, engine, nodes);
+  }
+  for (const graph::NodePtr& input : nodes)
+    check_shape(operation, input->shape, graph::max_elements);
+  call.reads = static_cast<int>(inputs.reads.size());
+  const auto kernel = std::make_shared<const kernels::OpaqueCall>(std::move(call));
+  const graph::NodePtr node =
+      new_node(operation, engine, graph::Call{kernel}, {}, u8, std::move(nodes));
+
+  std::vector<Array> results;
+  auto& links = std::get<graph::Call>(node->primitive).results;
+  for (const kernels::OpaqueCall::Result& wanted : kernel->results) {
+    const graph::Result which{static_cast<int>(links.size())};
+    graph::NodePtr result = new_node(operation, engine, which, wanted.shape, wanted.dtype, {node});
+    links.emplace_back(result->inputs.empty() ? nullptr : result);
+    results.push_back(Internals::array(std::move(result)));
+  }
+  if (Tape::is_recording()) Tape::record(operation, *node, results);
+  if (is_urgent(*node)) eval(results);
+  return results;
 }
 
 Array make_source(std::string_view operation, graph::Primitive primitive, const Shape& shape,

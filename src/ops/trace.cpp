@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "ops/tape.h"
 #include "plan/routine.h"
 
 namespace weft {
@@ -23,6 +24,9 @@ Array stored_value(const Variable& variable) {
 Trace::Trace() { current_trace = this; }
 Trace::~Trace() { current_trace = nullptr; }
 Trace* Trace::current() { return current_trace; }
+
+Untraced::Untraced() : hidden_(std::exchange(current_trace, nullptr)) {}
+Untraced::~Untraced() { current_trace = hidden_; }
 
 Array Trace::read(const Variable& variable) {
   if (const auto known = variables.find(&Internals::place(variable)); known != variables.end()) {
@@ -75,7 +79,7 @@ Variable::Variable(Array value) : place_(std::make_shared<Place>()) {
 
 Array Variable::get() const {
   ops::Trace* trace = ops::Trace::current();
-  return trace != nullptr ? trace->read(*this) : ops::stored_value(*this);
+  return ops::Tape::read(*this, trace != nullptr ? trace->read(*this) : ops::stored_value(*this));
 }
 
 void Variable::set(Array value) const {

@@ -34,6 +34,8 @@ Analysis::Analysis(const Snapshot& snapshot, const std::set<int>& row_major)
     const Snapshot::Entry& entry = snapshot.entries[number];
     Facts& facts = facts_[number];
     facts.stored = entry.output || snapshot.as<graph::Data>(number) != nullptr ||
+                   snapshot.as<graph::Call>(number) != nullptr ||
+                   snapshot.as<graph::Result>(number) != nullptr ||
                    (entry.held && entry.node->needed_before);
     const bool is_view = snapshot.as<graph::View>(number) != nullptr && !facts.stored;
     bases_[number] = is_view ? base(snapshot.input(number, 0)) : number;
@@ -161,6 +163,20 @@ Analysis::Location Analysis::locate(int node) {
     reject_order(place.node);
   }
   return place;
+}
+
+int Analysis::store_densely(int node) {
+  while (!facts_[node].stored) {
+    const auto* view = graph_.as<graph::View>(node);
+    if (view == nullptr || view->layout.offset != 0) break;
+    const int source = graph_.input(node, 0);
+    const bool is_whole = graph_[source].shape.elements() == graph_[node].shape.elements();
+    if (!is_whole || !graph::is_dense(graph_[node].shape, view->layout)) break;
+    node = source;
+  }
+  facts_[node].stored = true;
+  if (is_reordered(node)) reject_order(node);
+  return node;
 }
 
 }  // namespace weft::plan

@@ -57,6 +57,8 @@ class Analysis {
 
   /// For operands that cannot be fused: stores as little as gives `node` a place in memory.
   Location locate(int node);
+  /// For opaque kernels: gives a stored node whose memory is `node`'s elements in row-major order.
+  int store_densely(int node);
 
  private:
   void study_apply(int node, const graph::Apply& apply);

@@ -49,7 +49,7 @@ class Checker {
   void read(const Plan::Binding& binding) {
     SlotState& slot = state(binding);
     require_barrier_since(slot.last_write, binding);
-    expect(binding);
+    if (!binding.is_blank) expect(binding);
     slot.last_read = current_;
   }
 
@@ -61,7 +61,7 @@ class Checker {
   }
 
   void require_barrier_since(int earlier, const Plan::Binding& binding) const {
-    if (earlier < last_barrier_) return;
+    if (earlier < last_barrier_ || earlier == current_) return;
     fail<Error>(
         "plan check: dispatches {} and {} conflict on slot {} with no barrier between them.",
         earlier, current_, binding.slot);

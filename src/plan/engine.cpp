@@ -1,5 +1,6 @@
 #include "plan/engine.h"
 
+#include "backend/forks.h"
 #include "core/interrupt.h"
 #include "plan/outputs.h"
 #include "plan/run.h"
@@ -35,6 +36,11 @@ Options Engine::options() {
   return options_;
 }
 
+backend::Capabilities Engine::capabilities() {
+  const std::scoped_lock lock(mutex_);
+  return capabilities_;
+}
+
 void Engine::set_options(const Options& options) {
   const BlockingLock lock(mutex_);
   options_ = options;
@@ -50,6 +56,7 @@ void Engine::set_options(const Options& options) {
 }
 
 std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {
+  backend::require_own_driver(device_->info());
   const Blocking blocking;
   auto storage = std::make_shared<Storage>(Storage{allocate_pages(*device_, bytes.size())});
   write_pages(*device_, storage->pages, bytes);
@@ -83,6 +90,7 @@ void Engine::count(const Plan& plan) {
 }
 
 void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
+  backend::require_own_driver(device_->info());
   for (const graph::NodePtr& output : outputs) require_values(*output);
   bytes_uploaded_ = 0;
   if (const std::vector<graph::NodePtr> nodes = nodes_to_store(outputs); !nodes.empty()) {

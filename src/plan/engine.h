@@ -19,6 +19,8 @@ class Engine {
   backend::Device& device() const { return *device_; }
   DeviceCounters counters();
   Options options();
+  /// The device's, less what the options turn off.
+  backend::Capabilities capabilities();
   /// Also reads the winners of tuning again.
   void set_options(const Options& options);
 

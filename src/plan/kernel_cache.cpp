@@ -21,8 +21,19 @@ std::shared_ptr<const Recipe> KernelCache::recipe(std::span<const kernels::Job> 
   std::string key;
   for (const kernels::Job& job : jobs) key += kernels::identity(job);
   if (const auto* known = recipes_.find(key)) return *known;
+  return keep(std::move(key), kernels::lower(jobs, device, choices_));
+}
 
-  auto made = std::make_shared<Recipe>(Recipe{kernels::lower(jobs, device, choices_)});
+std::shared_ptr<const Recipe> KernelCache::recipe(const kernels::OpaqueCall& call) {
+  Key key;
+  key.add(uint8_t{UINT8_MAX});  // no job's identity starts so
+  call.describe(key);
+  if (const auto* known = recipes_.find(key.view())) return *known;
+  return keep(key.take(), call.lowering());
+}
+
+std::shared_ptr<const Recipe> KernelCache::keep(std::string key, kernels::Lowering lowering) {
+  auto made = std::make_shared<Recipe>(Recipe{std::move(lowering)});
   for (kernels::Launch& launch : made->lowering.launches) made->kernels.push_back(share(launch));
   recipes_.insert(std::move(key), made);
   return made;

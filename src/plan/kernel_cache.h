@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/lru_cache.h"
-#include "kernels/lower.h"
+#include "kernels/opaque.h"
 
 namespace weft::plan {
 
@@ -26,6 +26,7 @@ class KernelCache {
  public:
   std::shared_ptr<const Recipe> recipe(std::span<const kernels::Job> jobs,
                                        const backend::Capabilities& device);
+  std::shared_ptr<const Recipe> recipe(const kernels::OpaqueCall& call);
 
   /// Compiles, together, those that have no program yet, and says how many that was.
   static size_t compile(std::span<const std::shared_ptr<CachedKernel>> kernels,
@@ -40,6 +41,7 @@ class KernelCache {
 
  private:
   std::shared_ptr<CachedKernel> share(kernels::Launch& launch);
+  std::shared_ptr<const Recipe> keep(std::string key, kernels::Lowering lowering);
 
   kernels::Choices choices_;
   LruCache<std::shared_ptr<const Recipe>> recipes_{512};

@@ -12,6 +12,11 @@ namespace {
 constexpr size_t forever = std::numeric_limits<size_t>::max();
 
 uint64_t cost_of(const Step& step) {
+  if (step.opaque) {
+    const auto [x, y, z] = step.opaque->groups;
+    const lang::Kernel& kernel = step.opaque->code->kernel();
+    return uint64_t{x} * y * z * kernel.threads * std::max<size_t>(kernel.code.size(), 64);
+  }
   uint64_t cost = 0;
   for (const kernels::Job& job : step.jobs) {
     auto points = static_cast<uint64_t>(job.domain.elements());
@@ -56,6 +61,7 @@ class Placer {
     std::vector<Plan::Binding> bindings;
     bindings.reserve(task.step.buffers.size());
     for (const int node : task.step.buffers) bindings.push_back(bind(node));
+    if (task.step.opaque) mark_blanks(task.step, bindings);
     for (const uint64_t bytes : task.recipe->lowering.scratch_bytes) {
       bindings.push_back({take_temporary(bytes), static_cast<int>(values_.size())});
       values_.push_back({bindings.back().slot, position});
@@ -77,6 +83,15 @@ class Placer {
       if (value.last_use != position) continue;
       cooling_.push_back(binding.slot);
       value.last_use = forever;
+    }
+  }
+
+  /// An opaque kernel may read back what it writes, and has code to read an empty array.
+  void mark_blanks(const Step& step, std::span<Plan::Binding> bindings) const {
+    const std::vector<int> reads = step.reads();
+    for (int i = 0; i < step.opaque->fault_buffer(); ++i) {
+      const int node = step.buffers[i];
+      bindings[i].is_blank = std::ranges::count(reads, node) == 0 || graph_[node].bytes() == 0;
     }
   }
 
@@ -138,7 +153,7 @@ class Placer {
     Plan::Dispatch dispatch{
         .groups = launch.groups, .params = launch.params, .cost = cost_of(step)};
     for (const auto& [buffer, page] : launch.buffers) {
-      dispatch.bindings.push_back({bindings[buffer].slot, bindings[buffer].value, page});
+      dispatch.bindings.emplace_back(bindings[buffer]).page = page;
     }
     for (const kernels::ScalarParam& scalar : launch.scalars) {
       dispatch.scalars.push_back(

@@ -42,6 +42,7 @@ std::pair<Analysis, std::vector<Step>> fuse(const Snapshot& graph, const FusionL
 
 /// Whether the step fills all of one node with all of another, in the same order.
 bool is_whole_copy(const Step& step, const Snapshot& graph) {
+  if (step.opaque) return false;
   const kernels::Job& job = step.jobs[0];
   if (job.kind != kernels::Job::Kind::elementwise || job.terms.size() != 1) return false;
   if (job.terms[0].kind != kernels::Term::Kind::load || job.domain.size() != 1) return false;
@@ -69,7 +70,7 @@ void drop_last_copies(std::vector<Step>& steps, const Snapshot& graph,
     identities[steps[i].writes()[0]] = identities[source];
     steps[i].jobs.clear();
   }
-  std::erase_if(steps, [](const Step& step) { return step.jobs.empty(); });
+  std::erase_if(steps, [](const Step& step) { return step.jobs.empty() && !step.opaque; });
 }
 
 }  // namespace
@@ -79,6 +80,7 @@ PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& devi
   const FusionLimits limits{options.fusion, device.features.max_buffers,
                             kernels::page_bytes(device)};
   auto [analysis, steps] = fuse(graph, limits);
+  order_by_stage(steps, graph);
   if (options.merging) merge_matvecs(steps, limits);
 
   PlanWithTasks planned;
@@ -99,7 +101,7 @@ PlanWithTasks make_plan(const Snapshot& graph, const backend::Capabilities& devi
     gather_independent_steps(steps, graph, plan.identities);
 
   for (Step& step : slice_to_fit(std::move(steps), limits)) {
-    auto recipe = cache.recipe(step.jobs, device);
+    auto recipe = step.opaque ? cache.recipe(*step.opaque) : cache.recipe(step.jobs, device);
     planned.tasks.push_back({std::move(step), std::move(recipe)});
   }
   place_tasks(planned.tasks, graph, options, plan);

@@ -34,6 +34,7 @@ struct Plan {
     /// scratch, which is numbered after the nodes.
     int value = 0;
     uint32_t page = 0;
+    bool is_blank = false;  ///< Nothing is expected there beforehand.
   };
 
   /// Half `word % 2` of the constant node `word / 2` goes to `param`.

@@ -47,6 +47,7 @@ std::string job_shape(const Job& job) {
 
 std::string shape_of(const Step& step, DType dtype) {
   std::string text;
+  if (step.opaque && !step.opaque->results.empty()) text = to_string(step.opaque->results[0].shape);
   for (const Job& job : step.jobs) text += (text.empty() ? "" : " + ") + job_shape(job);
   return weft::format("{} {}", dtype, text);
 }

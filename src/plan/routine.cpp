@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/forks.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "plan/outputs.h"
@@ -39,6 +40,7 @@ NodePtr shown(const NodePtr& output) {
 std::vector<NodePtr> handles(const Snapshot& graph, std::span<const NodePtr> outputs) {
   std::vector<NodePtr> nodes(graph.size());
   for (const NodePtr& output : outputs) nodes[output->number] = output;
+  for (const NodePtr& result : graph.call_results) nodes[result->number] = result;
   for (const Snapshot::Entry& entry : graph.entries) {
     for (const NodePtr& input : entry.node->inputs) nodes[input->number] = input;
   }
@@ -135,6 +137,10 @@ void Routine::copy_graph(std::span<const NodePtr> placeholders, std::span<const 
     for (const NodePtr& input : original->inputs) inputs.push_back(copies[input->number]);
     const NodePtr& copy =
         copies.emplace_back(node_like(*original, original->primitive, std::move(inputs)));
+    copy->stage = original->stage;
+    if (const auto* result = as<graph::Result>(*copy)) {
+      std::get<graph::Call>(copy->inputs[0]->primitive).results[result->index] = copy;
+    }
     if (const auto place = places.find(original.get()); place != places.end()) {
       placeholders_[place->second] = copy;
     } else if (original->inputs.empty() && original->shape.elements() > 0) {
@@ -181,6 +187,7 @@ void Routine::unbind() const {
 }
 
 std::vector<NodePtr> Routine::run(std::span<const Argument> arguments) {
+  backend::require_own_driver(engine_->device().info());
   const BlockingLock lock(engine_->mutex_);
   const std::shared_ptr<Profiler> profiler = Profiler::active();
   const Plan& plan = plan_for(arguments, profiler != nullptr);

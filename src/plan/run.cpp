@@ -91,8 +91,8 @@ std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::De
 
 /// The data that node `number` overwrites, if it is an update in place.
 const graph::Data* updated_data(const Plan& plan, const Snapshot& graph, int number) {
-  return graph.as<graph::Scatter>(number) ? graph.as<graph::Data>(plan.identities[number])
-                                          : nullptr;
+  const bool updates = graph.as<graph::Scatter>(number) || graph.as<graph::Result>(number);
+  return updates ? graph.as<graph::Data>(plan.identities[number]) : nullptr;
 }
 
 bool updates_data(const Plan& plan, const Snapshot& graph) {
@@ -128,7 +128,7 @@ class FaultFlow {
       if (const auto* data = graph.as<graph::Data>(number)) {
         for (const auto& record : data->storage->faults) bits_[number] |= bit_for(record);
       } else if (graph.as<graph::Gather>(number) || graph.as<graph::Scatter>(number) ||
-                 graph.as<graph::Attention>(number)) {
+                 graph.as<graph::Attention>(number) || graph.as<graph::Call>(number)) {
         bits_[number] |= own_bit;
       }
     }

@@ -61,6 +61,10 @@ std::vector<Step> slice_to_fit(std::vector<Step> steps, const FusionLimits& limi
   while (!steps.empty()) {
     Step step = std::move(steps.back());
     steps.pop_back();
+    if (step.opaque) {
+      fitting.push_back(std::move(step));
+      continue;
+    }
     const Job& job = step.jobs[0];
     const bool may_need_scratch = job.kind == Job::Kind::reduce || job.kind >= Job::Kind::attention;
     const size_t needed =
@@ -79,8 +83,8 @@ std::vector<Step> slice_to_fit(std::vector<Step> steps, const FusionLimits& limi
           limits.max_buffers);
     }
     const std::array<Job, 2> parts = halve(job, axis);
-    steps.push_back({{parts[1]}, step.buffers, step.scalars});
-    steps.push_back({{parts[0]}, step.buffers, step.scalars});
+    steps.push_back({{parts[1]}, nullptr, step.buffers, step.scalars});
+    steps.push_back({{parts[0]}, nullptr, step.buffers, step.scalars});
   }
   return fitting;
 }

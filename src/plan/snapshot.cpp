@@ -3,6 +3,8 @@
 #include <atomic>
 #include <utility>
 
+#include "kernels/opaque.h"
+
 namespace weft::plan {
 namespace {
 
@@ -23,12 +25,22 @@ struct AddAttributes {
   void operator()(const graph::Attention& attention) const {
     key.add(attention.scale, attention.causal, attention.queries_are_newest, attention.window);
   }
+  void operator()(const graph::Call& call) const { call.kernel->describe(key); }
+  void operator()(const graph::Result& result) const { key.add(result.index); }
   // Listed one by one, so that a new primitive cannot be left out of the key.
   void operator()(const graph::Data& /*data*/) const {}
   void operator()(const graph::Constant& /*constant*/) const {}
   void operator()(const graph::Iota& /*iota*/) const {}
   void operator()(const graph::Matmul& /*matmul*/) const {}
 };
+
+/// The kernel needs memory for a result even if nobody wants it.
+graph::NodePtr result_of(const graph::NodePtr& node, const graph::Call& call, size_t index) {
+  if (graph::NodePtr result = call.results[index].lock()) return result;
+  const kernels::OpaqueCall::Result& wanted = call.kernel->results[index];
+  return std::make_shared<graph::Node>(node->engine, graph::Result{static_cast<int>(index)},
+                                       wanted.shape, wanted.dtype, std::vector{node});
+}
 
 }  // namespace
 
@@ -45,6 +57,13 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
   const auto enter = [&](const graph::NodePtr& node) {
     if (std::exchange(node->walk, walk) != walk) stack.push_back({&node, 0});
   };
+  const auto add = [&](const graph::NodePtr& node, int own_references) {
+    node->number = size();
+    node->walk = walk;
+    entries.push_back({.node = node.get()});
+    outside_references.push_back(static_cast<int32_t>(node.use_count()) - own_references);
+    for (const graph::NodePtr& input : node->inputs) --outside_references[input->number];
+  };
 
   for (const graph::NodePtr& output : outputs) {
     enter(output);
@@ -55,10 +74,11 @@ Snapshot::Snapshot(std::span<const graph::NodePtr> outputs) {
         enter(node.inputs[visit.next_input++]);
         continue;
       }
-      node.number = size();
-      entries.push_back({.node = &node});
-      outside_references.push_back(static_cast<int32_t>(visit.node->use_count()));
-      for (const graph::NodePtr& input : node.inputs) --outside_references[input->number];
+      if (!std::holds_alternative<graph::Result>(node.primitive)) add(*visit.node, 0);
+      const auto* call = std::get_if<graph::Call>(&node.primitive);
+      for (size_t i = 0; call != nullptr && i < call->results.size(); ++i) {
+        add(call_results.emplace_back(result_of(*visit.node, *call, i)), 1);
+      }
       stack.pop_back();
     }
     entries[output->number].output = true;

@@ -9,7 +9,7 @@
 namespace weft::plan {
 
 /// The pending graph below some outputs, numbered so that inputs come first. It is valid while the
-/// engine's lock is held and no other snapshot is taken.
+/// engine's lock is held and no other snapshot is taken. A call is followed by all of its results.
 struct Snapshot {
   struct Entry {
     graph::Node* node = nullptr;
@@ -34,6 +34,8 @@ struct Snapshot {
   void write_key(Key& key) const;
 
   std::vector<Entry> entries;
+  /// Nothing else here need hold these, and some stand in for results that were dropped.
+  std::vector<graph::NodePtr> call_results;
 };
 
 }  // namespace weft::plan

@@ -18,6 +18,11 @@ int Step::scalar_for(int node) { return find_or_add(scalars, node); }
 
 std::vector<int> Step::reads() const {
   std::vector<int> nodes;
+  for (int i = 0; opaque && i < opaque->fault_buffer(); ++i) {
+    if (i < opaque->reads || opaque->results[i - opaque->reads].is_seeded) {
+      find_or_add(nodes, buffers[i]);
+    }
+  }
   for (const kernels::Job& job : jobs) {
     for (const kernels::Term& term : job.terms) {
       if (term.kind == kernels::Term::Kind::load) find_or_add(nodes, buffers[term.access.buffer]);
@@ -27,6 +32,7 @@ std::vector<int> Step::reads() const {
 }
 
 std::vector<int> Step::writes() const {
+  if (opaque) return {buffers.begin() + opaque->reads, buffers.begin() + opaque->fault_buffer()};
   std::vector<int> nodes;
   for (const kernels::Job& job : jobs) {
     for (const kernels::Store& store : job.stores) find_or_add(nodes, buffers[store.access.buffer]);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/job.h"
+#include "kernels/opaque.h"
 
 namespace weft::plan {
 
@@ -22,6 +22,7 @@ struct Step {
   void absorb(Step other);
 
   std::vector<kernels::Job> jobs;
+  std::shared_ptr<const kernels::OpaqueCall> opaque;  ///< In place of jobs.
   std::vector<int> buffers;
   std::vector<int> scalars;
 };

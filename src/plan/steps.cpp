@@ -22,6 +22,7 @@ class StepMaker {
         node_(graph_[number]) {}
 
   std::vector<Step> operator()(const graph::Data& /*data*/) { return {}; }
+  std::vector<Step> operator()(const graph::Result& /*result*/) { return {}; }
 
   template <class Fusable>
   std::vector<Step> operator()(const Fusable& /*primitive*/) {
@@ -34,7 +35,7 @@ class StepMaker {
     std::vector<Step> steps;
     graph::Layout layout = graph::dense_layout(node_.shape);
     for (const graph::NodePtr& piece : node_.inputs) {
-      if (piece->shape.elements() > 0) steps.push_back(copy(piece->number, layout));
+      if (piece->shape.elements() > 0) steps.push_back(copy(piece->number, layout, number_));
       layout.offset += piece->shape[concat.axis] * layout.strides[concat.axis];
     }
     return steps;
@@ -43,7 +44,7 @@ class StepMaker {
   /// A copy of the target, which memory planning drops when it can, and then the writes.
   std::vector<Step> operator()(const graph::Scatter& scatter) {
     graph::Layout layout = graph::dense_layout(node_.shape);
-    std::vector<Step> steps{copy(input(0), layout)};
+    std::vector<Step> steps{copy(input(0), layout, number_)};
     const Shape& shape = graph_[input(2)].shape;
     if (shape.elements() == 0) return steps;
 
@@ -97,13 +98,43 @@ class StepMaker {
     return {step};
   }
 
+  /// Copies into the seeded results, which memory planning drops when it can, and then the kernel.
+  std::vector<Step> operator()(const graph::Call& call) {
+    const kernels::OpaqueCall& kernel = *call.kernel;
+    std::vector<Step> steps;
+    Step step{.opaque = call.kernel};
+    size_t next = 0;
+    while (std::cmp_less(next, kernel.reads)) {
+      step.buffers.push_back(analysis_.store_densely(input(next++)));
+    }
+    int result = number_;
+    for (const kernels::OpaqueCall::Result& each : kernel.results) {
+      step.buffers.push_back(++result);
+      if (!each.is_seeded) continue;
+      const int seed = input(next++);
+      if (each.shape.elements() == 0) continue;
+      steps.push_back(copy(seed, graph::dense_layout(graph_[seed].shape), result));
+    }
+    while (next < node_.inputs.size()) step.scalars.push_back(host_number(input(next++)));
+    if (std::ranges::count(kernel.buffers, kernel.fault_buffer(), &kernels::BufferPage::buffer)) {
+      step.buffers.push_back(fault_record);
+    }
+    steps.push_back(std::move(step));
+    return steps;
+  }
+
  private:
   int input(size_t which) const { return graph_.input(number_, which); }
 
-  Step copy(int source, const graph::Layout& to) {
+  int host_number(int node) const {
+    if (graph_.as<graph::Constant>(analysis_.base(node))) return analysis_.base(node);
+    fail<ValueError>("eval: a kernel's scalar is on the device. Pass it as an array.");
+  }
+
+  Step copy(int source, const graph::Layout& to, int target) {
     Fuser fuser(analysis_, limits_, graph_[source].shape);
     fuser.store_at(to);
-    return fuser.finish({.node = number_, .value = fuser.want(source)});
+    return fuser.finish({.node = target, .value = fuser.want(source)});
   }
 
   /// `axes` gives the domain's axis for each of the array's.
@@ -152,7 +183,7 @@ std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits) {
   // Latest first: making a node's steps marks what they load, and that always comes earlier.
   std::vector<Step> steps;
   for (int number = analysis.graph().size(); number-- > 0;) {
-    if (!analysis[number].stored) continue;
+    if (!analysis[number].stored || analysis.graph()[number].shape.elements() == 0) continue;
     if (const Shape& shape = analysis.graph()[number].shape;
         shape.elements() > graph::max_elements) {
       fail<ValueError>(

@@ -10,6 +10,9 @@ namespace weft::plan {
 /// `analysis` tells which nodes they store.
 std::vector<Step> fuse_steps(Analysis& analysis, const FusionLimits& limits);
 
+/// Keeps an order in which they can run. See Node::stage.
+void order_by_stage(std::vector<Step>& steps, const Snapshot& graph);
+
 /// Makes one step of nearby matvecs that read the same input.
 void merge_matvecs(std::vector<Step>& steps, const FusionLimits& limits);
 

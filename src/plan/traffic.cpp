@@ -44,6 +44,15 @@ Touched elements_written(const Step& step) {
   return touched;
 }
 
+/// An opaque kernel is taken to touch each of its arrays once.
+Touched opaque_elements(const Step& step, const Snapshot& graph) {
+  Touched touched;
+  for (int i = 0; step.opaque && i < step.opaque->fault_buffer(); ++i) {
+    touched[i] = graph[step.buffers[i]].shape.elements();
+  }
+  return touched;
+}
+
 /// The keys that the queries see between them. A length that only the device knows counts as full.
 int64_t visible_keys(const Step& step, const Snapshot& graph) {
   const Job& job = step.jobs[0];
@@ -63,7 +72,8 @@ int64_t visible_keys(const Step& step, const Snapshot& graph) {
 Traffic add_up(const Step& step, const Snapshot& graph) {
   Traffic total;
   uint64_t largest = 0;
-  for (const Touched& touched : {elements_read(step), elements_written(step)}) {
+  for (const Touched& touched :
+       {elements_read(step), elements_written(step), opaque_elements(step, graph)}) {
     for (const auto& [buffer, elements] : touched) {
       const graph::Node& node = graph[step.buffers[buffer]];
       // Views may overlap, and indices repeat.
@@ -79,7 +89,7 @@ Traffic add_up(const Step& step, const Snapshot& graph) {
 }  // namespace
 
 Traffic traffic_of(const Step& step, const Snapshot& graph) {
-  if (step.jobs[0].kind != Job::Kind::attention) return add_up(step, graph);
+  if (step.opaque || step.jobs[0].kind != Job::Kind::attention) return add_up(step, graph);
   Step visible = step;
   visible.jobs[0].domain[AttentionTerms::key] = visible_keys(step, graph);
   return add_up(visible, graph);
