@@ -9,12 +9,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # From low to high. Each may include itself and those before it.
-LAYERS = ["core", "lang", "backend", "kernels", "graph", "plan", "ops", "nn", "diagnostics"]
+LAYERS = [
+    *("core", "lang", "backend", "kernels", "graph", "plan", "ops"),
+    *("custom", "autograd", "nn", "registry", "diagnostics"),
+]
 
 # The folders of src/ that each folder may include. Public headers are open to all.
 ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(LAYERS)} | {
     "src/io": {"core", "io"},
     "src/text": {"core", "io", "text"},
+    "src/export": {"core", "kernels", "graph", "plan", "ops", "io", "export"},
     "src/models": {"core", "ops", "io", "text", "models"},
     "cli": {"core", "io", "text"},
     "bench": {"core"},

@@ -3,6 +3,7 @@
 // All of Weft.
 
 #include "weft/array.h"
+#include "weft/autograd.h"
 #include "weft/benchmark.h"
 #include "weft/chat.h"
 #include "weft/classify.h"
@@ -11,9 +12,11 @@
 #include "weft/dtype.h"
 #include "weft/embed.h"
 #include "weft/error.h"
+#include "weft/export.h"
 #include "weft/generate.h"
 #include "weft/hub.h"
 #include "weft/image.h"
+#include "weft/kernel.h"
 #include "weft/language_model.h"
 #include "weft/loading.h"
 #include "weft/nn.h"

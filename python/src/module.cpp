@@ -23,6 +23,7 @@ void bind_searching(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_evaluation(nb::module_& module);
 void bind_compile(nb::module_& module, nb::module_& internal);
+void bind_autograd(nb::module_& module, nb::module_& internal);
 void bind_random(nb::module_& module);
 void bind_nn_functions(nb::module_& module);
 void bind_nn_spatial(nb::module_& module);
@@ -34,6 +35,8 @@ void bind_tokenizer(nb::module_& module);
 void bind_language_models(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_encoders(nb::module_& module);
+void bind_export(nb::module_& module, nb::module_& internal);
+void bind_pickling(nb::module_& module, nb::module_& internal);
 void bind_array_methods(nb::module_& module);
 
 namespace {
@@ -67,6 +70,7 @@ void bind(nb::module_& module) {
   bind_dlpack(module);
   bind_evaluation(module);
   bind_compile(module, internal);
+  bind_autograd(module, internal);
   bind_random(random);
   bind_tokenizer(module);
   bind_language_models(module);
@@ -78,6 +82,8 @@ void bind(nb::module_& module) {
   bind_nn_modules(modules);
   bind_nn_init(init);
   bind_safetensors(module);
+  bind_export(module, internal);
+  bind_pickling(module, internal);
 }
 
 /// Keeps the submodules out of `from weft._core import *`.

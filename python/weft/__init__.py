@@ -3,6 +3,7 @@
 from math import e, inf, nan, pi
 
 from weft import _array_api, _core, _host_arguments, nn, random
+from weft._autograd import checkpoint, custom_vjp, grad, value_and_grad, vjp
 from weft._compile import compile
 from weft._core import *  # noqa: F403
 from weft._core import internal as _internal
@@ -48,6 +49,12 @@ __all__ = [
     "TunedProblem",
     "Variable",
     "abs",
+    "checkpoint",
+    "custom_vjp",
+    "grad",
+    "stop_gradient",
+    "value_and_grad",
+    "vjp",
     "acos",
     "acosh",
     "add",

@@ -2,15 +2,25 @@
 
 import functools
 import operator
+import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
+from weft import _pickling
 from weft._core import Array
-from weft._core.internal import Trace, alias, is_tracing, rebind, same_value, signature
+from weft._core.internal import (
+    Trace,
+    alias,
+    is_differentiating,
+    is_tracing,
+    rebind,
+    same_value,
+    signature,
+)
 from weft._guards import Guard
 from weft._trees import Builder, Call, Container, Splitter, Template, contents
 
@@ -70,6 +80,19 @@ def _observe(
     return outcome, [builder.objects[number] for number in assigned] + splitter.arrays
 
 
+def _holder_of_name(function: FunctionType) -> Any:
+    found = sys.modules.get(function.__module__)
+    for name in function.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found
+
+
+def _restore(version: int, function: Callable[..., Any]) -> "_Compiled":
+    """Pickles name this function."""
+    _pickling.check_version(version)
+    return _Compiled(function)
+
+
 @dataclass
 class _Entry:
     trace: Trace = field(default_factory=Trace)
@@ -88,8 +111,25 @@ class _Compiled:
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self if instance is None else MethodType(self, instance)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The function alone is pickled, and is traced again where it arrives."""
+        function = self._function
+        if isinstance(function, FunctionType) and _holder_of_name(function) is self:
+            function = self._original
+        return _restore, (_pickling.VERSION, function)
+
+    @functools.cached_property
+    def _original(self) -> FunctionType:
+        """Pickle finds a function by its name, which `@compile` has taken. This copy has its own."""
+        old = cast(FunctionType, self._function)
+        new = FunctionType(old.__code__, old.__globals__, None, old.__defaults__, old.__closure__)
+        new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{old.__qualname__}._original"
+        new.__module__ = old.__module__
+        vars(new).update(vars(old))
+        return new
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if is_tracing():
+        if is_tracing() or is_differentiating():
             return self._function(*args, **kwargs)
         arguments = Splitter()
         template = arguments.split_call(args, kwargs)

@@ -5,7 +5,7 @@ import dataclasses
 import enum
 import sys
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from types import MethodType, SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -167,3 +167,27 @@ class Builder:
         else:
             for name, item in entries.items():
                 object.__setattr__(container, name, item)
+
+
+def children(value: Any) -> dict[Any, Any] | None:
+    """The items of a container, by key or by position."""
+    if (found := contents(value)) is None:
+        return None
+    keys, items = map(list, found)
+    return dict(zip(keys or range(len(items)), items, strict=True))
+
+
+def leaves(tree: Any) -> list[Any]:
+    """All that is not a container, in order."""
+    found = contents(tree)
+    return [tree] if found is None else [leaf for item in found[1] for leaf in leaves(item)]
+
+
+def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
+    """A copy of the containers, with `function` of each leaf."""
+    if (found := contents(tree)) is None:
+        return function(tree)
+    keys, items = found
+    mapped = [map_leaves(function, item) for item in items]
+    template = Container(type(tree), tuple(map(Constant, keys)), (None,) * len(mapped))
+    return Builder(iter(mapped)).build(template)

@@ -1,6 +1,6 @@
 """The arrays that modules hold."""
 
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, SupportsIndex
 
 from weft._core import Array, Variable, asarray, eval, internal
 from weft._core.nn_modules import Excerpt, LiveArray
@@ -44,8 +44,11 @@ class _Held(LiveArray):
     def __hash__(self) -> int:
         return id(self)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.detach(),)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return type(self), (self.detach(),), vars(self)
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return type(self)(self.detach())
@@ -97,8 +100,8 @@ class _Held(LiveArray):
 class Parameter(_Held):
     """An array that becomes a parameter of the module that it is assigned to.
 
-    Assigning to its elements changes every module that holds it. `requires_grad` is only kept:
-    Weft computes no gradients.
+    Assigning to its elements changes every module that holds it. Without `requires_grad`,
+    `weft.grad` leaves it out of its module's gradients.
     """
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:

@@ -1,0 +1,76 @@
+// Differentiation over flat lists of arrays. weft/_autograd.py takes trees and modules apart.
+
+#include "weft/autograd.h"
+
+#include <nanobind/stl/pair.h>
+
+#include "binding.h"
+
+namespace weft::python {
+namespace {
+
+using Arrays = std::vector<Array>;
+
+Arrays listed(std::span<const Array> arrays) { return {arrays.begin(), arrays.end()}; }
+
+Arrays with_gaps(const std::vector<OptionalArray>& arrays) {
+  return {arrays.begin(), arrays.end()};
+}
+
+/// Differentiation keeps the GIL, so these may hold Python objects.
+ArrayFunction array_function(const nb::callable& function) {
+  return [function](std::span<const Array> arrays) {
+    return nb::cast<Arrays>(function(listed(arrays)));
+  };
+}
+
+BackwardFunction backward_function(const nb::callable& function) {
+  return [function](std::span<const Array> arguments, std::span<const Array> outputs,
+                    std::span<const Array> gradients) {
+    return with_gaps(nb::cast<std::vector<OptionalArray>>(
+        function(listed(arguments), listed(outputs), listed(gradients))));
+  };
+}
+
+}  // namespace
+
+void bind_autograd(nb::module_& module, nb::module_& internal) {
+  module.def("stop_gradient", stop_gradient, "x"_a, "The values of `x`, as a constant.");
+  internal.def("is_differentiating", is_differentiating, "Whether this thread is inside `grad`.");
+  internal.def(
+      "differentiate",
+      [](const nb::callable& function, const Arrays& arguments,
+         const std::vector<Variable>& variables) {
+        Differentiated result = differentiate(array_function(function), arguments, variables);
+        return std::pair(std::move(result.outputs), std::move(result.gradients));
+      },
+      "function"_a, "arguments"_a, "variables"_a, "The outputs, and the gradients of the first.");
+  nb::class_<Vjp>(internal, "Vjp", "A recorded call.")
+      .def(
+          "__init__",
+          [](Vjp* self, const nb::callable& function, const Arrays& arguments,
+             const std::vector<Variable>& variables) {
+            new (self) Vjp(vjp(array_function(function), arguments, variables));
+          },
+          "function"_a, "arguments"_a, "variables"_a)
+      .def(
+          "pull_back",
+          [](const Vjp& self, const std::vector<OptionalArray>& gradients) {
+            return self.pullback(with_gaps(gradients));
+          },
+          "gradients"_a, "The gradients of the arguments, and then of the variables.");
+  internal.def(
+      "call_with_vjp",
+      [](const std::string& name, const nb::callable& forward, const nb::callable& backward,
+         const Arrays& arguments) {
+        return custom_vjp(name, array_function(forward), backward_function(backward))(arguments);
+      },
+      "name"_a, "forward"_a, "backward"_a, "arguments"_a,
+      "Calls `forward`, with `backward` for its gradient.");
+  internal.def(
+      "call_as_checkpoint",
+      [](const nb::callable& function) { checkpoint(array_function(function))({}); }, "function"_a,
+      "Calls `function`, whose values the backward pass will compute again.");
+}
+
+}  // namespace weft::python
