@@ -66,6 +66,7 @@ endforeach()
 foreach(folder kernels plan ops diagnostics)
   weft_test(${folder} weft_test_support)
 endforeach()
+weft_test(custom weft_test_support weft_custom)
 weft_test(nn weft_test_support weft_io)
 weft_test(models weft_test_support weft_models)
 

@@ -136,10 +136,13 @@ inline constexpr int64_t matvec_max_rows = 8;
 /// and then fills in the rest.
 struct Fault {
   // NOLINTNEXTLINE(performance-enum-size): kernels write it as a word.
-  enum Kind : uint32_t { none, load, store, key_length };
+  enum Kind : uint32_t { none, load, store, key_length, custom };
   uint32_t kind = none;
   uint32_t bound = 0;
   int64_t index = 0;
+  /// For a user's kernel: which access it was; see kernels/fault_sites.h.
+  uint32_t table = 0;
+  uint32_t site = 0;
 };
 
 /// The roles of the axes of a matmul or matvec job, apart from the inner ones. `args[0]` of a dot

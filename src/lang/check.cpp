@@ -45,6 +45,12 @@ class Divergence {
            instruction.op >= Op::subgroup_add;
   }
 
+  [[noreturn]] void reject_collective(Id id) const {
+    reject(kernel_.name, kernel_.sources[id],
+           "the threads of a group may run this sum or shuffle a different number of times. Give "
+           "them all the same loop, and put a branch inside it.");
+  }
+
   void visit(Id id) {
     const Instruction& instruction = kernel_.code[id];
     const bool in_divergent_block = !blocks_.empty() && differs_[blocks_.back()];
@@ -66,8 +72,14 @@ class Divergence {
         break;
       case Op::barrier:
         if (!in_divergent_block) break;
+        if (instruction.literal != 0) reject_collective(id);
         reject(kernel_.name, kernel_.sources[id],
                "only some threads may reach this barrier. Move it out of the branch or loop.");
+      case Op::subgroup_add:
+      case Op::subgroup_shuffle_xor:
+        if (in_divergent_block && kernel_.uniform_subgroups) reject_collective(id);
+        mark(id);
+        break;
       default:
         if (differs) mark(id);
     }

@@ -200,7 +200,7 @@ Traced lower_int64(const Traced& traced, Features features) {
       if (instruction.args[i] != no_id) args[i] = values[instruction.args[i]];
       wide |= args[i].high.defined();
     }
-    const Source source = original.sources[values.size()];
+    const SourceLine source = original.sources[values.size()];
     const auto recorded = std::ssize(kernel.sources);
     values.push_back(wide ? lower(instruction, args)
                           : Pair{emit_on(&Pair::low, instruction, args), {}});

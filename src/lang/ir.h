@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <string>
 #include <string_view>
@@ -94,7 +95,10 @@ enum class Op : uint8_t {
   loop_begin,
   break_unless,  ///< Leaves the loop unless `a`. It stands directly in the loop's block.
   loop_end,
-  barrier,  ///< The group's threads meet, and their writes to shared memory become visible.
+  print,  ///< Adds Kernel::phrases[`literal`], with `a` if any, to the thread's line.
+  /// The group's threads meet, and their writes to shared memory become visible. `literal` is 1 if
+  /// it is part of a sum or shuffle.
+  barrier,
 
   // All threads of the subgroup must be active for the rest.
   subgroup_add,          ///< Of f32, u32 or i32.
@@ -116,6 +120,8 @@ enum class Atomic : uint8_t {
   add,
   bit_and,
   bit_or,
+  bit_xor,
+  min,
   max,
   exchange,
   compare_exchange,  ///< Writes `b` if the word equals `c`.
@@ -139,6 +145,9 @@ struct Memory {
   bool read = false;
   bool written = false;
   bool atomic = false;
+  // For the messages of a checked kernel.
+  std::string name = {};
+  uint32_t element_bytes = 0;
 
   bool is_shared() const { return binding < 0; }
 };
@@ -168,21 +177,55 @@ struct Features {
   bool float64 = false;
   std::vector<TileShape> tiles;
   bool quad_tiles = false;  ///< Its 16×16×16 tiles of floats are laid out as lang/quads.h says.
+  bool debugging = false;   ///< Checked kernels, and printing.
+};
+
+/// A piece of a printed line: its text, then the instruction's value if it has one.
+struct Phrase {
+  /// What becomes of the line after this piece.
+  enum class Then : uint8_t { go_on, print, raise };
+
+  std::string text;
+  Then then = Then::go_on;
+};
+
+struct RawShader;
+
+/// A line of source in any language. The file's name lives as long as the process.
+class SourceLine {
+ public:
+  SourceLine() = default;
+  SourceLine(std::source_location at) : file_(at.file_name()), line_(at.line()) {}
+  SourceLine(const char* file, uint32_t line) : file_(file), line_(line) {}
+
+  const char* file_name() const { return file_; }
+  uint32_t line() const { return line_; }
+
+ private:
+  const char* file_ = "";
+  uint32_t line_ = 0;
 };
 
 struct Kernel {
   std::string name;
   uint32_t threads = 1;        ///< In a group, which is one-dimensional.
   uint32_t subgroup_size = 0;  ///< The width it was traced for; 0 if it uses no subgroups.
-  TileShape tile;              ///< Of all its tiles; `m` is 0 if it has none.
+  /// Its subgroup sums and shuffles must stand where a barrier could.
+  bool uniform_subgroups = false;
+  TileShape tile;  ///< Of all its tiles; `m` is 0 if it has none.
   uint32_t buffer_count = 0;
   uint32_t param_count = 0;
   std::vector<Memory> memories;
   std::vector<Instruction> code;
-  std::vector<std::source_location> sources;  ///< One for each instruction.
+  std::vector<SourceLine> sources;  ///< One for each instruction.
   /// Set for a function: a kernel without memory that maps `argument`s to these values.
   std::vector<Id> results;
   bool single_use = false;  ///< It will not be compiled again, so no disk cache keeps it.
+  /// The CPU looks for its races and endless loops; see lang/debug.h.
+  bool checked = false;
+  std::vector<Phrase> phrases;
+  /// A user's own WGSL or SPIR-V, in place of `code`. `memories` still say what it touches.
+  std::shared_ptr<const RawShader> raw;
 };
 
 std::string_view to_string(Type type);

@@ -21,10 +21,11 @@ constexpr TypeSet vectors = only(Type::words2) | only(Type::words4);
 
 void require_type(Op op, Type type, TypeSet allowed, Source source) {
   if (only(type) & allowed) return;
-  reject(Recorder::current().kernel().name, source,
-         type == Type::none
-             ? format("{} needs a traced value. Use constant(type, number).", to_string(op))
-             : format("{} does not take {}. Convert it first.", to_string(op), to_string(type)));
+  reject(
+      Recorder::current().kernel().name, source,
+      type == Type::none
+          ? weft::format("{} needs a traced value. Use constant(type, number).", to_string(op))
+          : weft::format("{} does not take {}. Convert it first.", to_string(op), to_string(type)));
 }
 
 /// An operation whose arguments share one type, which is the result's too unless `result` is given.
@@ -70,8 +71,8 @@ Value constant(Type type, const Arg& number) {
   if (number.value.defined()) {
     if (number.value.type == type) return number.value;
     reject(Recorder::current().kernel().name, number.source,
-           format("expected {} but got {}. Convert it first.", to_string(type),
-                  to_string(number.value.type)));
+           weft::format("expected {} but got {}. Convert it first.", to_string(type),
+                        to_string(number.value.type)));
   }
   if (type == Type::f32) {
     return constant_bits(type, std::bit_cast<uint32_t>(static_cast<float>(number.real)),
@@ -82,7 +83,7 @@ Value constant(Type type, const Arg& number) {
   }
   if (!number.integer) {
     reject(Recorder::current().kernel().name, number.source,
-           format("{} is not of type {}. Write an integer.", number.real, to_string(type)));
+           weft::format("{} is not of type {}. Write an integer.", number.real, to_string(type)));
   }
   return constant_bits(type, static_cast<uint64_t>(*number.integer), number.source);
 }

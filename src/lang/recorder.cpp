@@ -16,7 +16,7 @@ bool is_pure(Op op) { return op <= Op::unpack_half; }
 
 }  // namespace
 
-void reject(std::string_view kernel, Source source, std::string_view problem) {
+void reject(std::string_view kernel, SourceLine source, std::string_view problem) {
   fail<TypeError>("kernel {}: {}:{}: {}", kernel, source.file_name(), source.line(), problem);
 }
 
@@ -76,7 +76,7 @@ Value Recorder::append(const Instruction& instruction, Source source) {
   if (op == Op::if_else || op == Op::if_end || op == Op::loop_end) leave_block();
   if (op == Op::if_begin || op == Op::if_else || op == Op::loop_begin) block_starts_.push_back(id);
   traced_.kernel.code.push_back(instruction);
-  traced_.kernel.sources.push_back(source);
+  traced_.kernel.sources.push_back(attributed_.value_or(source));
   visible_.push_back(true);
   return {id, instruction.type};
 }

@@ -12,7 +12,7 @@
 namespace weft::lang {
 
 /// Throws a TypeError that points at a line of the kernel's source.
-[[noreturn]] void reject(std::string_view kernel, Source source, std::string_view problem);
+[[noreturn]] void reject(std::string_view kernel, SourceLine source, std::string_view problem);
 
 /// Where an element came from, so that storing what was just loaded moves the bits as they are.
 struct Origin {
@@ -45,6 +45,9 @@ class Recorder {
     if (!condition) reject(traced_.kernel.name, source, problem);
   }
 
+  /// Later instructions have this line, in place of that of the C++ that emits them.
+  void attribute_to(SourceLine line) { attributed_ = line; }
+
   Traced finish();
 
  private:
@@ -57,6 +60,7 @@ class Recorder {
   Traced traced_;
   Features features_;
   Recorder* outer_;
+  std::optional<SourceLine> attributed_;
   /// Pure instructions of the open blocks, for reuse.
   std::unordered_map<Instruction, Id, Hash> known_;
   std::vector<Id> block_starts_;

@@ -117,13 +117,27 @@ std::optional<Value> rejoined(const Instruction& join) {
 
 bool has_effect(Op op) {
   return op == Op::store || op == Op::atomic || op == Op::tile_store ||
-         (op >= Op::if_begin && op <= Op::barrier);
+         (op >= Op::loop_begin && op <= Op::barrier);
+}
+
+/// For each instruction, the `if_begin` of the innermost branch that it is in or that it ends.
+std::vector<Id> enclosing_branches(const Kernel& kernel) {
+  std::vector<Id> branches;
+  std::vector<Id> open{no_id};
+  for (const Instruction& instruction : kernel.code) {
+    branches.push_back(open.back());
+    if (instruction.op == Op::if_begin) open.push_back(static_cast<Id>(branches.size()) - 1);
+    if (instruction.op == Op::if_end) open.pop_back();
+  }
+  return branches;
 }
 
 std::vector<bool> find_live(const Kernel& kernel) {
   std::vector<bool> live(kernel.code.size());
   for (const Id result : kernel.results) live[result] = true;
-  // A `set` lives once its variable does, which a loop may only show on a later pass.
+  const std::vector<Id> branches = enclosing_branches(kernel);
+  // A branch lives once anything in it does, and a `set` once its variable does, which a loop may
+  // only show on a later pass.
   for (bool changed = true; changed;) {
     changed = false;
     for (size_t id = kernel.code.size(); id-- > 0;) {
@@ -131,7 +145,10 @@ std::vector<bool> find_live(const Kernel& kernel) {
       if (has_effect(instruction.op) || (instruction.op == Op::set && live[instruction.args[0]])) {
         live[id] = true;
       }
+      const Id branch = branches[id];
+      if (instruction.op == Op::if_else || instruction.op == Op::if_end) live[id] = live[branch];
       if (!live[id]) continue;
+      if (branch != no_id && !live[branch]) live[branch] = changed = true;
       for (const Id arg : instruction.args) {
         if (arg != no_id && !live[arg]) live[arg] = changed = true;
       }

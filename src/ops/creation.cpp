@@ -23,20 +23,10 @@ int64_t to_integer(std::string_view operation, const Scalar& value, DType dtype)
   const bool convertible =
       !is_real(value) || (as<double>(value) >= -0x1p63 && as<double>(value) < 0x1p63);
   if (convertible && range.holds(as<int64_t>(value))) return as<int64_t>(value);
-  fail<OverflowError>("{}: {} does not fit {}, which holds {} to {}. Use a wider type.", operation,
-                      std::visit([](auto number) { return format("{}", number); }, value.value()),
-                      dtype, range.lowest, range.highest);
-}
-
-uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dtype,
-                       Precision precision) {
-  if (dtype == boolean) return as<double>(value) != 0 ? 1 : 0;
-  if (dtype == i64) return static_cast<uint64_t>(to_integer(operation, value, dtype));
-  if (is_integer(dtype)) return static_cast<uint32_t>(to_integer(operation, value, dtype));
-  if (dtype == f64) return std::bit_cast<uint64_t>(as<double>(value));
-  const bool rounds = dtype != f32 && precision == Precision::of_elements;
-  return std::bit_cast<uint32_t>(rounds ? round_to_half(as<double>(value), dtype)
-                                        : as<float>(value));
+  fail<OverflowError>(
+      "{}: {} does not fit {}, which holds {} to {}. Use a wider type.", operation,
+      std::visit([](auto number) { return weft::format("{}", number); }, value.value()), dtype,
+      range.lowest, range.highest);
 }
 
 Array constant_like(std::string_view operation, const Scalar& value, const Array& x,
@@ -77,6 +67,17 @@ Array real_arange(double start, double stop, double step, DType dtype, const Dev
 }
 
 }  // namespace
+
+uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dtype,
+                       Precision precision) {
+  if (dtype == boolean) return as<double>(value) != 0 ? 1 : 0;
+  if (dtype == i64) return static_cast<uint64_t>(to_integer(operation, value, dtype));
+  if (is_integer(dtype)) return static_cast<uint32_t>(to_integer(operation, value, dtype));
+  if (dtype == f64) return std::bit_cast<uint64_t>(as<double>(value));
+  const bool rounds = dtype != f32 && precision == Precision::of_elements;
+  return std::bit_cast<uint32_t>(rounds ? round_to_half(as<double>(value), dtype)
+                                        : as<float>(value));
+}
 
 Array constant(std::string_view operation, const Scalar& value, const Shape& shape, DType dtype,
                const Device& device, Precision precision) {

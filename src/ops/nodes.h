@@ -21,6 +21,9 @@ enum class Precision : uint8_t { of_elements, of_arithmetic };
 /// Raises if `dtype` is an integer type that cannot hold `value`.
 Array constant(std::string_view operation, const Scalar& value, const Shape& shape, DType dtype,
                const Device& device, Precision precision = Precision::of_elements);
+/// The bits that such a constant has in its compute type.
+uint64_t constant_bits(std::string_view operation, const Scalar& value, DType dtype,
+                       Precision precision);
 /// Each element's own position, as i32.
 Array iota(std::string_view operation, const Shape& shape, const Device& device);
 /// `start + step * x` of the integers `x`, for results that `dtype` holds though steps may wrap.

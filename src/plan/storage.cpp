@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "core/interrupt.h"
+#include "kernels/fault_sites.h"
 #include "kernels/pages.h"
 
 namespace weft::plan {
@@ -25,6 +26,7 @@ void FaultRecord::raise_if_failed() {
   const std::scoped_lock lock(mutex_);
   if (readback_) receive();
   if (fault_.kind == kernels::Fault::none) return;
+  if (fault_.kind == kernels::Fault::custom) throw IndexError(kernels::describe_custom(fault_));
   if (fault_.kind == kernels::Fault::key_length) {
     fail<IndexError>(
         "scaled_dot_product_attention: key_length is {}, and there are {} keys. Pass a length from "

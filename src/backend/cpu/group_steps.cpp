@@ -34,7 +34,7 @@ void local_index(const Step& step, Machine& machine) {
 
 /// Calls `visit(lane, address)` for the access of each active thread.
 template <uint32_t bytes, class Visit>
-void for_each_access(const Step& step, Machine& machine, bool writes, Visit visit) {
+void for_each_access(const Step& step, Machine& machine, Visit visit) {
   const Workgroup& group = Workgroup::of(machine);
   const BoundMemory memory = group.memories[group.instruction(step).memory];
   const auto active = group.view<uint32_t>(step.mask);
@@ -45,9 +45,13 @@ void for_each_access(const Step& step, Machine& machine, bool writes, Visit visi
       visit(lane, group.reach(step, memory, uint64_t{index[lane]} * bytes, bytes, lane));
   }
   if (memory.log == nullptr) return;
+  const Use use = group.use_of(step);
   for (size_t lane = 0; lane < threads; ++lane) {
-    if (active[lane] != 0)
-      group.record(step, *memory.log, uint64_t{index[lane]} * bytes, bytes, lane, writes);
+    if (active[lane] == 0) continue;
+    const uint64_t offset = uint64_t{index[lane]} * bytes;
+    group.record(step, *memory.log, offset, bytes, lane, use);
+    if (memory.defined != nullptr)
+      group.follow_definition(step, *memory.defined, offset, bytes, lane);
   }
 }
 
@@ -55,17 +59,16 @@ template <class Stored, class Lane>
 struct Transfer {
   static void load(const Step& step, Machine& machine) {
     const auto out = machine.view<Lane>(step.out);
-    for_each_access<sizeof(Stored)>(step, machine, false,
-                                    [out](size_t lane, const std::byte* address) {
-                                      Stored value;
-                                      std::memcpy(&value, address, sizeof value);
-                                      out.set(lane, value);
-                                    });
+    for_each_access<sizeof(Stored)>(step, machine, [out](size_t lane, const std::byte* address) {
+      Stored value;
+      std::memcpy(&value, address, sizeof value);
+      out.set(lane, value);
+    });
   }
 
   static void store(const Step& step, Machine& machine) {
     const auto values = machine.view<Lane>(step.in[1]);
-    for_each_access<sizeof(Stored)>(step, machine, true, [values](size_t lane, std::byte* address) {
+    for_each_access<sizeof(Stored)>(step, machine, [values](size_t lane, std::byte* address) {
       const auto value = static_cast<Stored>(values[lane]);
       std::memcpy(address, &value, sizeof value);
     });
@@ -90,6 +93,8 @@ uint32_t updated(Atomic operation, uint32_t old, uint32_t value, uint32_t expect
     case Atomic::add: return old + value;
     case Atomic::bit_and: return old & value;
     case Atomic::bit_or: return old | value;
+    case Atomic::bit_xor: return old ^ value;
+    case Atomic::min: return std::min(old, value);
     case Atomic::max: return std::max(old, value);
     case Atomic::compare_exchange: return old == expected ? value : old;
     case Atomic::exchange: break;
@@ -102,7 +107,7 @@ void atomic(const Step& step, Machine& machine) {
   const auto out = machine.view<uint32_t>(step.out);
   const auto values = machine.view<uint32_t>(step.in[1]);
   const auto expected = machine.view<uint32_t>(step.in[2]);
-  for_each_access<4>(step, machine, false, [&](size_t lane, std::byte* address) {
+  for_each_access<4>(step, machine, [&](size_t lane, std::byte* address) {
     const std::atomic_ref<uint32_t> word(*reinterpret_cast<uint32_t*>(address));
     uint32_t old = word.load();
     while (
@@ -118,8 +123,9 @@ void barrier(const Step& step, Machine& machine) {
   const auto active = group.view<uint32_t>(step.mask);
   for (size_t lane = 0; lane < group.kernel->threads; ++lane) {
     if (active[lane] != 0) continue;
-    group.fail_at(step.id,
-                  format("divergent barrier: thread {} does not reach it, and all must", lane));
+    group.fail_at(
+        step.id,
+        weft::format("divergent barrier: thread {} does not reach it, and all must", lane));
   }
   group.order_shared_memory();
 }
@@ -148,7 +154,8 @@ void subgroup_shuffle_xor(const Step& step, Machine& machine) {
   const size_t width = group.kernel->subgroup_size;
   const auto partner = static_cast<uint32_t>(step.literal);
   if (partner >= width) {
-    group.fail_at(step.id, format("a shuffle by {} leaves the subgroup of {}", partner, width));
+    group.fail_at(step.id,
+                  weft::format("a shuffle by {} leaves the subgroup of {}", partner, width));
   }
   const auto out = group.view<uint32_t>(step.out);
   const auto in = group.view<uint32_t>(step.in[0]);
@@ -168,6 +175,7 @@ StepFunction find_group_step(const Signature& signature) {
     case Op::load:
     case Op::store: return find_transfer(signature.op, signature.literal);
     case Op::atomic: return atomic;
+    case Op::print: return print_step;
     case Op::barrier: return barrier;
     case Op::subgroup_add:
       return signature.result == Type::f32 ? subgroup_add<float> : subgroup_add<uint32_t>;

@@ -13,7 +13,8 @@ constexpr int first_shared_name = 1 << 16;
 /// A mid-range card's, for drivers that do not say.
 constexpr int64_t assumed_compute_units = 32;
 
-/// A grid of at least `groups` groups, within the device's limit along each axis.
+}  // namespace
+
 std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit) {
   const int64_t layers = divide_up(groups, int64_t{limit} * limit);
   const int64_t rows = divide_up(groups, layers * limit);
@@ -24,8 +25,6 @@ std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit) {
   return {static_cast<uint32_t>(divide_up(groups, layers * rows)), static_cast<uint32_t>(rows),
           static_cast<uint32_t>(layers)};
 }
-
-}  // namespace
 
 uint32_t power_of_two_for(int64_t count, uint32_t limit) {
   return std::bit_ceil(static_cast<uint32_t>(std::clamp<int64_t>(count, 1, limit)));

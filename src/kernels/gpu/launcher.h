@@ -26,6 +26,9 @@ inline Value word_param(int64_t value) { return lang::param(static_cast<uint32_t
 int64_t size_class(int64_t count);
 Value round_up_div(Value count, uint32_t divisor);
 
+/// A grid of at least `groups` groups, within the device's limit along each axis.
+std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit);
+
 /// Collects the launches of one step, and binds what their kernels use.
 class Launcher {
  public:

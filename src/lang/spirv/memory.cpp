@@ -18,6 +18,8 @@ spv::Op atomic_instruction(Atomic operation) {
     case Atomic::add: return OpAtomicIAdd;
     case Atomic::bit_and: return OpAtomicAnd;
     case Atomic::bit_or: return OpAtomicOr;
+    case Atomic::bit_xor: return OpAtomicXor;
+    case Atomic::min: return OpAtomicUMin;
     case Atomic::max: return OpAtomicUMax;
     case Atomic::exchange: return OpAtomicExchange;
     default: return OpAtomicCompareExchange;

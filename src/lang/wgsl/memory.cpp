@@ -19,6 +19,8 @@ std::string_view atomic_function(Atomic operation) {
     case Atomic::add: return "atomicAdd";
     case Atomic::bit_and: return "atomicAnd";
     case Atomic::bit_or: return "atomicOr";
+    case Atomic::bit_xor: return "atomicXor";
+    case Atomic::min: return "atomicMin";
     case Atomic::max: return "atomicMax";
     case Atomic::exchange: return "atomicExchange";
     default: return "atomicCompareExchangeWeak";

@@ -1,0 +1,289 @@
+// Loads and stores.
+
+#include "custom/access.h"
+
+#include <bit>
+
+#include "custom/code_tracer.h"
+
+namespace weft::kernel {
+namespace {
+
+constexpr int64_t most_local_elements = 1024;
+
+Expr integer_index(Tracer& tracer, const Memory& memory, const Arg& index) {
+  const Expr value = tracer.typed(index);
+  if (is_integer(value.dtype())) return itemsize(value.dtype()) < 4 ? cast(value, i32) : value;
+  tracer.reject("an index of {} is {}, not an integer. Convert it with cast.", memory.name,
+                value.dtype());
+}
+
+/// `index`, moved on along its last axis.
+Args neighbour(Tracer& tracer, const Args& index, int distance) {
+  Args moved(index.begin(), index.end() - 1);
+  moved.emplace_back(tracer.typed(index.back()) + distance);
+  return moved;
+}
+
+/// The memory of a buffer or shared array, with a position in it that is safe to touch: some
+/// drivers make a load even when no thread takes its branch.
+std::pair<lang::Span, lang::Value> address(const Tracer::Call& call, Memory& memory,
+                                           const Location& at) {
+  CodeTracer& tracer = CodeTracer::of(call, "buffers");
+  return {tracer.span(memory), tracer.word(where(at.inside, at.position, 0))};
+}
+
+/// Calls `use` with each element of a local array that `at` may be, and with whether it is.
+void for_each_candidate(Tracer& tracer, const Memory& memory, const Location& at,
+                        const std::function<void(const Var&, const Expr&)>& use) {
+  const Range range = tracer.range(at.position);
+  const int64_t last = std::min<int64_t>(range.highest, std::ssize(memory.elements) - 1);
+  for (int64_t i = std::max<int64_t>(range.lowest, 0); i <= last; ++i) {
+    use(memory.elements[i], at.inside & (at.position == i));
+  }
+}
+
+Expr load_one(const Tracer::Call& tracer, const Buffer& buffer, const Args& index, Stray stray,
+              const Arg& fill) {
+  Memory& memory = tracer->memory(buffer);
+  const Location at = locate(tracer, buffer, index, stray);
+  Expr value = tracer->convert_to_store(fill, memory.dtype, memory.name);
+  if (memory.kind == Memory::Kind::local) {
+    for_each_candidate(*tracer, memory, at, [&](const Var& element, const Expr& is_it) {
+      value = where(is_it, element, value);
+    });
+    return value;
+  }
+  const auto [span, position] = address(tracer, memory, at);
+  const auto load = [&] { return tracer->add({span.load(position)}, memory.dtype); };
+  if (tracer->is_true(at.inside) && !tracer->is_predicated()) return load();
+  Var result = value;
+  when(at.inside, [&] { result = load(); });
+  return result;
+}
+
+/// Where a vector lies, and whether it can move in one piece.
+Location locate_vector(const Tracer::Call& tracer, const Buffer& buffer, const Args& index,
+                       int64_t count) {
+  if (count < 2 || count > 16 || !std::has_single_bit(static_cast<uint64_t>(count)) ||
+      index.empty()) {
+    tracer->reject<ValueError>("a vector of {} elements. Use 2, 4, 8 or 16, along an axis.", count);
+  }
+  const Location at = locate(tracer, buffer, index, Stray::allowed, static_cast<int>(count));
+  if (tracer->memory(buffer).kind == Memory::Kind::local) {
+    return {at.position, tracer->constant(false, boolean)};
+  }
+  if (tracer->range(at.position).multiple >= count) return at;
+  return {at.position, at.inside & ((at.position & (count - 1)) == 0)};
+}
+
+std::vector<lang::Value> codes_of(const Tracer& tracer, const std::vector<Expr>& values) {
+  std::vector<lang::Value> codes;
+  for (const Expr& value : values) codes.push_back(tracer.held(value).code);
+  return codes;
+}
+
+std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, const Args& index,
+                            int count, Stray stray, const Arg& fill) {
+  const Location whole = locate_vector(tracer, buffer, index, count);
+  const auto one_by_one = [&] {
+    std::vector<Expr> values;
+    for (int i = 0; i < count; ++i) {
+      values.push_back(load_one(tracer, buffer, neighbour(*tracer, index, i), stray, fill));
+    }
+    return values;
+  };
+  if (tracer->range(whole.inside).known() == 0) return one_by_one();
+
+  const DType dtype = buffer.dtype();
+  const auto [span, position] = address(tracer, tracer->memory(buffer), whole);
+  std::vector<lang::Value> elements;
+  if (tracer->is_true(whole.inside) && !tracer->is_predicated()) {
+    elements = span.load(position, count);
+  } else {
+    // Narrow elements leave the branches as words, so that a store need not pack them again.
+    std::vector<lang::Variable> carried;
+    while (std::ssize(carried) * 4 < int64_t{count} * itemsize(dtype)) {
+      carried.emplace_back(lang::constant(lang::Type::u32, 0));
+    }
+    const auto carry = [&](const std::vector<lang::Value>& values) {
+      const std::vector<lang::Value> words = lang::pack(values, dtype);
+      for (size_t i = 0; i < words.size(); ++i) carried[i].set(words[i]);
+    };
+    when(
+        whole.inside, [&] { carry(span.load(position, count)); },
+        [&] { carry(codes_of(*tracer, one_by_one())); });
+    std::vector<lang::Value> words;
+    for (const lang::Variable& word : carried) words.push_back(word.get());
+    elements = lang::unpack(words, dtype);
+  }
+  std::vector<Expr> values;
+  for (int i = 0; i < count; ++i) values.push_back(tracer->add({elements[i]}, dtype));
+  return values;
+}
+
+int64_t checked_elements(const Tracer& tracer, const Shape& shape) {
+  double elements = 1;
+  for (const int64_t size : shape) {
+    if (size < 1) tracer.reject<ValueError>("an array of shape {}. Use sizes of 1 or more.", shape);
+    elements *= static_cast<double>(size);
+  }
+  return static_cast<int64_t>(std::min(elements, 0x1p56));
+}
+
+}  // namespace
+
+Location locate(const Tracer::Call& tracer, const Buffer& buffer, const Args& index, Stray stray,
+                int count) {
+  const Memory& memory = tracer->memory(buffer);
+  const bool is_flat = index.size() == 1;
+  if (!is_flat && std::ssize(index) != buffer.ndim()) {
+    tracer->reject("{} has {} axes, and gets {} indices. Give one for each axis, or a flat one.",
+                   memory.name, buffer.ndim(), index.size());
+  }
+  Location at{tracer->constant(0, i32), tracer->constant(true, boolean)};
+  for (int axis = 0; axis < std::ssize(index); ++axis) {
+    const Expr i = integer_index(*tracer, memory, index[axis]);
+    const Expr size = is_flat ? buffer.size() : buffer.shape(axis);
+    const bool is_run = count > 1 && axis + 1 == std::ssize(index);
+    const Expr limit = is_run ? maximum(size - (count - 1), 0) : size;
+    const Expr is_below = i < cast(limit, i.dtype());
+    const Expr inside = is_below & (i >= 0);
+    if (stray == Stray::reported) {
+      const std::string what =
+          is_flat ? memory.name : weft::format("axis {} of {}", axis, memory.name);
+      tracer->check(inside, i, size, {tracer->position(), what});
+    }
+    const Expr start = at.position * size;
+    at = {start + cast(i, i32), at.inside & inside};
+  }
+  if (memory.parameter < 0) return at;
+  CodeTracer& code = CodeTracer::of(tracer, "buffers");
+  if (!code.signature().slots[memory.parameter].is_packed) return at;
+  return {at.position + code.run_time_word(memory.parameter, Word::offset), at.inside};
+}
+
+Memory& writable(const Tracer::Call& tracer, const Buffer& buffer) {
+  Memory& memory = tracer->memory(buffer);
+  if (memory.kind == Memory::Kind::input) {
+    tracer->reject("{} is an input, and cannot be written. Make it an InOut.", memory.name);
+  }
+  if (memory.kind == Memory::Kind::shared) {
+    CodeTracer::of(tracer, "shared memory").cooperation().tiles.clear();
+  }
+  return memory;
+}
+
+Expr Buffer::size(Place at) const {
+  const Tracer::Call tracer(at);
+  const Memory& memory = tracer->memory(*this);
+  if (ndim_ == 1) return shape(0);
+  if (memory.parameter < 0 || ndim_ == 0) return tracer->constant(memory.shape.elements(), i32);
+  return CodeTracer::of(tracer, "buffers").run_time_word(memory.parameter, Word::size);
+}
+
+Expr Buffer::shape(int axis, Place at) const {
+  const Tracer::Call tracer(at);
+  const Memory& memory = tracer->memory(*this);
+  if (axis < -ndim_ || axis >= ndim_) {
+    tracer->reject<AxisError>("{} has {} axes, and so no axis {}. Check its shape.", memory.name,
+                              ndim_, axis);
+  }
+  if (axis < 0) axis += ndim_;
+  if (memory.parameter < 0) return tracer->constant(memory.shape[axis], i32);
+  return CodeTracer::of(tracer, "buffers").run_time_word(memory.parameter, axis);
+}
+
+Element Buffer::at(const Args& index) const {
+  return {*this, index.empty() && ndim_ == 0 ? Args{{0, place_of(index)}} : index};
+}
+Element Buffer::operator[](const Arg& i) const { return at({i}); }
+Element Buffer::operator()(const Arg& i, const Arg& j) const { return at({i, j}); }
+Element Buffer::operator()(const Arg& i, const Arg& j, const Arg& k) const { return at({i, j, k}); }
+Element Buffer::operator()(const Arg& i, const Arg& j, const Arg& k, const Arg& l) const {
+  return at({i, j, k, l});
+}
+
+Expr Buffer::load(const Args& index) const {
+  return load_one(Tracer::Call(place_of(index)), *this, index, Stray::reported, false);
+}
+
+Expr Buffer::load_or(const Args& index, const Arg& fill) const {
+  return load_one(Tracer::Call(fill.place()), *this, index, Stray::allowed, fill);
+}
+
+void Buffer::store(const Args& index, const Arg& value) const {
+  const Tracer::Call tracer(value.place());
+  Memory& memory = writable(tracer, *this);
+  const Expr stored = tracer->convert_to_store(value, dtype_, memory.name);
+  const Location at = locate(tracer, *this, index, Stray::reported);
+  if (memory.kind == Memory::Kind::local) {
+    for_each_candidate(*tracer, memory, at, [&](const Var& element, const Expr& is_it) {
+      element.set(where(is_it, stored, element));
+    });
+    return;
+  }
+  CodeTracer& code = CodeTracer::of(tracer, "buffers");
+  when(at.inside, [&] { code.span(memory).store(code.word(at.position), code.code(stored)); });
+}
+
+std::vector<Expr> Buffer::load_vector(const Args& index, int count) const {
+  return load_many(Tracer::Call(place_of(index)), *this, index, count, Stray::reported, false);
+}
+
+std::vector<Expr> Buffer::load_vector_or(const Args& index, int count, const Arg& fill) const {
+  return load_many(Tracer::Call(fill.place()), *this, index, count, Stray::allowed, fill);
+}
+
+void Buffer::store_vector(const Args& index, const std::vector<Expr>& values) const {
+  const Tracer::Call tracer(place_of(index));
+  Memory& memory = writable(tracer, *this);
+  std::vector<Expr> stored;
+  for (const Expr& value : values) {
+    stored.push_back(tracer->convert_to_store(value, dtype_, memory.name));
+  }
+  const Location whole = locate_vector(tracer, *this, index, std::ssize(values));
+  if (tracer->range(whole.inside).known() != 0) {
+    CodeTracer& code = CodeTracer::of(tracer, "buffers");
+    when(whole.inside,
+         [&] { code.span(memory).store(code.word(whole.position), codes_of(code, stored)); });
+  }
+  if (tracer->is_true(whole.inside)) return;
+  when(!whole.inside, [&] {
+    for (int i = 0; i < std::ssize(stored); ++i) store(neighbour(*tracer, index, i), stored[i]);
+  });
+}
+
+Buffer shared(DType dtype, const Shape& shape, Place at) {
+  const Tracer::Call call(at);
+  CodeTracer& tracer = CodeTracer::of(call, "shared memory");
+  const int64_t elements = checked_elements(tracer, shape);
+  int64_t bytes = elements * itemsize(dtype);
+  for (const lang::Memory& earlier : tracer.kernel().memories) bytes += earlier.shared_bytes;
+  if (const int64_t most = tracer.signature().features.max_shared_bytes; bytes > most) {
+    tracer.reject(
+        "this needs {} bytes of shared memory in all, and the device has {}. Use smaller arrays.",
+        bytes, most);
+  }
+  Memory memory{weft::format("the shared array of line {}", Tracer::latest_place().line()),
+                Memory::Kind::shared, dtype, shape};
+  memory.span = lang::Span::shared(dtype, static_cast<uint32_t>(elements));
+  tracer.kernel().memories.back().name = memory.name;
+  tracer.kernel().memories.back().element_bytes = itemsize(dtype);
+  return tracer.add(std::move(memory));
+}
+
+Buffer local(DType dtype, const Shape& shape, Place at) {
+  const Tracer::Call tracer(at);
+  const int64_t elements = checked_elements(*tracer, shape);
+  if (elements > most_local_elements) {
+    tracer->reject("a local array of shape {} has more than {} elements. Use a shared one.", shape,
+                   most_local_elements);
+  }
+  Memory memory{weft::format("the local array of line {}", at.line()), Memory::Kind::local, dtype,
+                shape};
+  while (std::ssize(memory.elements) < elements) memory.elements.emplace_back(dtype, false);
+  return tracer->add(std::move(memory));
+}
+
+}  // namespace weft::kernel
