@@ -91,6 +91,13 @@ foreach(name IN LISTS python_files)
 endforeach()
 weft_link_into_package(${PROJECT_BINARY_DIR}/weft _native/weft)
 
+# PyTorch finds its back ends in the metadata of distributions, so the build folder poses as one.
+set(metadata ${PROJECT_BINARY_DIR}/python/weft_build-0.dist-info)
+file(STRINGS pyproject.toml entry_point REGEX "^weft = .weft[.]_torch")
+string(REPLACE "\"" "" entry_point "${entry_point}")
+file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: weft-build\nVersion: 0\n")
+file(WRITE ${metadata}/entry_points.txt "[torch_dynamo_backends]\n${entry_point}\n")
+
 file(GLOB stub_patterns CONFIGURE_DEPENDS python/*.patterns)
 list(TRANSFORM stub_patterns PREPEND --pattern-file= OUTPUT_VARIABLE stub_options)
 add_custom_command(OUTPUT python/stubs.stamp

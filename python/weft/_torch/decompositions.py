@@ -1,0 +1,100 @@
+"""How PyTorch breaks the operations that have no lowering into those that do."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._decomp import get_decompositions
+
+from weft._torch import lowerings
+from weft._torch.table import aten
+
+# PyTorch can decompose these, though it does not for core ATen.
+_BEYOND_CORE = [
+    aten._batch_norm_no_update,
+    aten._batch_norm_with_update_functional,
+    aten._native_batch_norm_legit,
+    aten._native_batch_norm_legit_functional,
+    aten._upsample_nearest_exact1d,
+    aten._upsample_nearest_exact2d,
+    aten._upsample_nearest_exact3d,
+    aten.batch_norm_backward,
+    aten.dist,
+    aten.grid_sampler_2d,
+    aten.native_batch_norm,
+    aten.permute_copy,
+    aten.tril_indices,
+    aten.triu_indices,
+    aten.unbind_copy,
+    aten.upsample_bicubic2d,
+    aten.upsample_nearest1d,
+    aten.upsample_nearest2d,
+    aten.upsample_nearest3d,
+    aten.upsample_nearest2d_backward,
+    aten.view_copy,
+]
+
+
+def _dropout(x: Tensor, p: float, train: bool | None) -> tuple[Tensor, Tensor]:
+    """It draws what eager PyTorch draws."""
+    if train is False or p in (0, 1):
+        keeps = train is False or p == 0
+        return x * keeps, torch.full_like(x, keeps, dtype=torch.bool)
+    noise = aten.bernoulli.p(torch.empty_like(x), 1 - p)
+    return x * (noise / (1 - p)), noise != 0
+
+
+def _attention_backward(
+    grad: Tensor,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    output: Tensor,
+    logsumexp: Tensor,
+    dropout_p: float,
+    is_causal: bool,
+    *,
+    attn_mask: Tensor | None = None,
+    scale: float | None = None,
+) -> tuple[Tensor, ...]:
+    """It computes the attention weights anew, so the forward pass keeps nothing for it."""
+    wide = torch.promote_types(query.dtype, torch.float32)
+    # The query heads that share a head of keys get an axis of their own.
+    grad, q, k, v = (x.to(wide).unflatten(1, (key.shape[1], -1)) for x in (grad, query, key, value))
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    scores = (q @ k.mT * scale).flatten(1, 2)
+    if attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        scores = scores.masked_fill(torch.ones_like(scores, dtype=torch.bool).triu(1), -torch.inf)
+    weights = aten._safe_softmax(scores, -1).unflatten(1, (key.shape[1], -1))
+    of_weights = grad @ v.mT
+    of_scores = weights * (of_weights - (weights * of_weights).sum(-1, keepdim=True)) * scale
+    results = (of_scores @ k).flatten(1, 2), (of_scores.mT @ q).sum(2), (weights.mT @ grad).sum(2)
+    # Later views count on the layout of PyTorch's kernel.
+    return tuple(x.to(query.dtype).transpose(1, 2).contiguous().transpose(1, 2) for x in results)
+
+
+def is_random(operation: Any) -> bool:
+    """Attention has the tag for the sake of its dropout."""
+    is_tagged = torch.Tag.nondeterministic_seeded in getattr(operation, "tags", ())
+    return is_tagged and "attention" not in operation.name()
+
+
+@functools.cache
+def decompositions() -> dict[Any, Callable[..., Any]]:
+    known = {
+        **torch.export.default_decompositions().materialize(),
+        **get_decompositions(_BEYOND_CORE),
+    }
+    return {
+        operation: function
+        for operation, function in known.items()
+        if lowerings.find(operation) is None
+        and not (is_random(operation) and not operation._can_decompose())
+    } | {
+        aten.native_dropout.default: _dropout,
+        aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
+    }
