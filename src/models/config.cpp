@@ -31,7 +31,7 @@ constexpr std::array<NamedActivation, 8> activations{{
 }};
 
 int64_t as_size(const io::Json& value) {
-  if (value.as<int>() <= 0) value.reject(format("is {}, but must be positive", value.as<int>()));
+  if (value.as<int>() <= 0) value.reject(weft::format("is {}, but must be positive", value.as<int>()));
   return value.as<int>();
 }
 
@@ -45,7 +45,7 @@ void refuse_other_tasks(const io::Json& architectures) {
   const auto names = architectures.items();
   if (names.empty() || std::ranges::any_of(names, generates_text)) return;
   architectures.reject(
-      format("is \"{}\", which does not generate text", names.front().as<std::string_view>()));
+      weft::format("is \"{}\", which does not generate text", names.front().as<std::string_view>()));
 }
 
 /// One id or a list of them. Published configs use -1 for none.
@@ -97,7 +97,7 @@ double read_positive(const io::Json& config, std::string_view key, std::optional
   if (fallback && !config.find(key)) return *fallback;
   const auto value = config.get<double>(key);
   if (!std::isfinite(value) || value <= 0) {
-    config[key].reject(format("is {}, but must be positive", value));
+    config[key].reject(weft::format("is {}, but must be positive", value));
   }
   return value;
 }
@@ -107,7 +107,7 @@ Activation read_activation(const io::Json& config, std::string_view key,
   const auto name = config.get<std::string_view>(key, fallback);
   const auto found = std::ranges::find(activations, name, &NamedActivation::name);
   if (found == activations.end()) {
-    config[key].reject(format("is \"{}\", an activation that Weft does not support", name));
+    config[key].reject(weft::format("is \"{}\", an activation that Weft does not support", name));
   }
   return found->function;
 }

@@ -45,12 +45,8 @@ class Streamed final : public Weights::Source {
 }  // namespace
 
 TensorStream::TensorStream(std::vector<WantedTensor> tensors, DType dtype, Device device)
-    : tensors_(std::move(tensors)), dtype_(dtype), device_(std::move(device)) {}
-
-uint64_t TensorStream::total_bytes() const {
-  uint64_t total = 0;
-  for (const WantedTensor& tensor : tensors_) total += tensor.stored.nbytes();
-  return total;
+    : tensors_(std::move(tensors)), dtype_(dtype), device_(std::move(device)) {
+  for (const WantedTensor& tensor : tensors_) total_bytes_ += tensor.stored.nbytes();
 }
 
 std::optional<TensorStream::Piece> TensorStream::next() {
@@ -62,7 +58,7 @@ std::optional<TensorStream::Piece> TensorStream::next() {
   }
   const io::StoredTensor& stored = current();
   const int64_t count = std::min(piece_elements, stored.shape.elements() - written_);
-  return Piece{stored.file,
+  return Piece{arrays_.size() - 1, stored.file,
                stored.offset + static_cast<uint64_t>(written_) * itemsize(stored.dtype),
                static_cast<size_t>(count) * itemsize(stored.dtype)};
 }
@@ -82,6 +78,7 @@ void TensorStream::write(std::span<const std::byte> bytes) {
   }
   ops::write_piece(array, static_cast<uint64_t>(written_) * itemsize(array.dtype()), bytes);
   written_ += static_cast<int64_t>(count);
+  written_bytes_ += piece->size;
 }
 
 void load_streamed(const io::Checkpoint& checkpoint, const WeightSet& set, const Loaded& weights,

@@ -16,6 +16,7 @@ namespace weft::models {
 class TensorStream {
  public:
   struct Piece {
+    size_t tensor = 0;  ///< Its tensor's place among those given.
     const io::TensorFile* file = nullptr;
     uint64_t offset = 0;
     size_t size = 0;
@@ -27,8 +28,9 @@ class TensorStream {
   /// Tensors that name no type get `dtype`. Their checkpoint must outlive the stream.
   TensorStream(std::vector<WantedTensor> tensors, DType dtype, Device device);
 
-  /// The bytes of all pieces.
-  uint64_t total_bytes() const;
+  /// As stored.
+  uint64_t total_bytes() const { return total_bytes_; }
+  uint64_t written_bytes() const { return written_bytes_; }
 
   /// The piece that `write` takes next; nothing once all have been written.
   std::optional<Piece> next();
@@ -45,6 +47,8 @@ class TensorStream {
   Device device_;
   std::vector<Array> arrays_;
   int64_t written_ = 0;  // elements of the last array
+  uint64_t written_bytes_ = 0;
+  uint64_t total_bytes_ = 0;
 };
 
 /// Hands a model the arrays of a stream of the survey's tensors.

@@ -1,7 +1,5 @@
 #include "text/utf8.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -123,16 +121,18 @@ std::string_view pop_character(std::string_view& text) {
 
 char32_t pop_code_point(std::string_view& text) {
   const std::string_view character = pop_character(text);
-  utf8proc_int32_t code_point = 0;
-  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(character.data()),
-                   std::ssize(character), &code_point);
-  return static_cast<char32_t>(code_point);
+  const auto lead = static_cast<uint8_t>(character[0]);
+  char32_t code_point = character.size() == 1 ? lead : lead & (0x7f >> character.size());
+  for (const char byte : character.substr(1)) code_point = code_point << 6 | (byte & 0x3f);
+  return code_point;
 }
 
 void append_code_point(std::string& text, char32_t code_point) {
-  std::array<utf8proc_uint8_t, 4> bytes{};
-  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
-  text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<size_t>(size));
+  constexpr std::array<char32_t, 4> lead_marks = {0x00, 0xc0, 0xe0, 0xf0};
+  constexpr std::array<char32_t, 3> longer_from = {0x80, 0x800, 0x10000};
+  auto following = std::ranges::upper_bound(longer_from, code_point) - longer_from.begin();
+  text += static_cast<char>(lead_marks[following] | code_point >> (6 * following));
+  while (following-- > 0) text += static_cast<char>(0x80 | (code_point >> (6 * following) & 0x3f));
 }
 
 }  // namespace weft::text

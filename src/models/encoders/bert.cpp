@@ -119,7 +119,7 @@ Bert::Bert(const io::Json& config)
              .pad_token = pad,
              .types = family_->has_types ? read_size(config, "type_vocab_size", 2) : 0};
   if (pad < 0 || pad >= vocab_size_ || limits_.max_length < 1) {
-    config.reject(format("has pad_token_id {}, which is outside the model's tables", pad));
+    config.reject(weft::format("has pad_token_id {}, which is outside the model's tables", pad));
   }
 }
 
@@ -153,7 +153,7 @@ void Bert::check(const Array& ids, const Array& mask, const Array& types) const 
   for (const auto& [name, array] :
        {std::pair{"input_ids", ids}, {"attention_mask", mask}, {"token_type_ids", types}}) {
     if (!array.defined()) continue;
-    require_device("forward", format("the values of {}", name), array, word_table_.device());
+    require_device("forward", weft::format("the values of {}", name), array, word_table_.device());
     if (array.shape() != ids.shape()) {
       fail<ValueError>("forward: {} has shape {}, but the ids have {}.", name, array.shape(),
                        ids.shape());

@@ -31,7 +31,7 @@ EncoderConfig read_encoder_config(const io::Json& config) {
 
 EncoderLayers::EncoderLayers(const EncoderConfig& config, const io::Json& json) : config_(config) {
   if (config.width % config.heads != 0) {
-    json.reject(format("has a width of {}, which is not a multiple of its {} heads", config.width,
+    json.reject(weft::format("has a width of {}, which is not a multiple of its {} heads", config.width,
                        config.heads));
   }
 }

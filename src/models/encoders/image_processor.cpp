@@ -39,7 +39,7 @@ const Kind& find_kind(const io::Json& config, std::string_view model_type) {
 io::Filter read_filter(const io::Json& config, io::Filter fallback) {
   const int number = config.get("resample", static_cast<int>(fallback));
   if (number < 0 || number > static_cast<int>(io::Filter::hamming)) {
-    config["resample"].reject(format("is {}, which is none of Pillow's filters", number));
+    config["resample"].reject(weft::format("is {}, which is none of Pillow's filters", number));
   }
   return static_cast<io::Filter>(number);
 }

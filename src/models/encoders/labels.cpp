@@ -15,14 +15,14 @@ std::vector<std::string> read_names(const io::Json& config) {
   const auto table = config.find("id2label");
   if (!table) {
     const int64_t count = read_size(config, "num_labels", 2);
-    for (int64_t id = 0; id < count; ++id) names.push_back(format("LABEL_{}", id));
+    for (int64_t id = 0; id < count; ++id) names.push_back(weft::format("LABEL_{}", id));
     return names;
   }
   const auto members = table->members();
   const std::map<std::string_view, io::Json> by_id(members.begin(), members.end());
   for (size_t id = 0; id < std::max<size_t>(by_id.size(), 1); ++id) {
     const auto found = by_id.find(std::to_string(id));
-    if (found == by_id.end()) table->reject(format("has no label for id {}", id));
+    if (found == by_id.end()) table->reject(weft::format("has no label for id {}", id));
     const io::Json& name = found->second;
     names.push_back(name.is_number() ? std::to_string(name.as<int64_t>()) : name.as<std::string>());
   }

@@ -25,7 +25,7 @@ struct ResNetConfig {
         stride_in_first_layer(json.get("downsample_in_bottleneck", false)) {
     if (bottleneck) require_setting<std::string_view>(json, "layer_type", "bottleneck");
     if (widths.size() != depths.size()) {
-      json.reject(format("has {} hidden_sizes and {} depths", widths.size(), depths.size()));
+      json.reject(weft::format("has {} hidden_sizes and {} depths", widths.size(), depths.size()));
     }
   }
 
@@ -88,7 +88,7 @@ class ResNet final : public ClassifierNetwork {
     for (size_t stage = 0; stage < config_.widths.size(); ++stage) {
       for (int64_t index = 0; index < config_.depths[stage]; ++index) {
         const bool halves = index == 0 && (stage > 0 || config_.stride_in_first_stage);
-        blocks_.push_back(load_block(weights, format("encoder.stages.{}.layers.{}", stage, index),
+        blocks_.push_back(load_block(weights, weft::format("encoder.stages.{}.layers.{}", stage, index),
                                      width, config_.widths[stage], halves ? 2 : 1));
         width = config_.widths[stage];
       }

@@ -25,7 +25,7 @@ void warn_of_cuts(const std::vector<size_t>& cut, size_t total, int64_t max_leng
   for (const size_t index : std::span(cut).first(std::min(cut.size(), most_named))) {
     places.push_back(std::to_string(index + 1));
   }
-  if (cut.size() > most_named) places.back() += format(" and {} more", cut.size() - most_named);
+  if (cut.size() > most_named) places.back() += weft::format(" and {} more", cut.size() - most_named);
   log(LogLevel::warning, weft::format("Truncated to the model's {} tokens: input{} {} of {}.",
                                       max_length, cut.size() == 1 ? "" : "s", join(places), total));
 }

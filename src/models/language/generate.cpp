@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <random>
 #include <utility>
 
 #include "core/format.h"
@@ -10,6 +9,7 @@
 #include "models/language/access.h"
 #include "models/language/decoder.h"
 #include "models/language/sampling.h"
+#include "models/language/seed.h"
 #include "models/language/stop_strings.h"
 
 namespace weft {
@@ -53,7 +53,7 @@ Generation begin(const ModelInfo& info, std::span<const int32_t> prompt,
   options.validate();
   Generation generation{.prompt_tokens = checked_prompt(prompt, info),
                         .sampling = models::choose_sampling(options, info.sampling),
-                        .seed = options.seed ? *options.seed : std::random_device()()};
+                        .seed = options.seed ? *options.seed : models::fresh_seed()};
   models::check_sampling(generation.sampling);
   if (options.max_tokens == 0) generation.finish_reason = FinishReason::max_tokens;
   return generation;

@@ -30,11 +30,11 @@ void read_heads(const io::Json& json, std::string_view type, LlamaConfig& config
   config.head_size =
       read_size(json, "head_dim", type == "qwen3" ? 128 : config.width / config.heads);
   if (config.heads % config.kv_heads != 0) {
-    json.reject(format("has num_attention_heads {}, which is not a multiple of {} {}", config.heads,
+    json.reject(weft::format("has num_attention_heads {}, which is not a multiple of {} {}", config.heads,
                        kv_key, config.kv_heads));
   }
   if (config.head_size == 0 || config.head_size % 2 != 0 || config.head_size > table_limit) {
-    json.reject(format("has head_dim {}, but it must be even and from 2 to {}", config.head_size,
+    json.reject(weft::format("has head_dim {}, but it must be even and from 2 to {}", config.head_size,
                        table_limit));
   }
 }
@@ -50,7 +50,7 @@ std::optional<int64_t> window_of(const io::Json& layer_type, std::optional<int64
   const auto name = layer_type.as<std::string_view>();
   if (name == "full_attention") return {};
   if (name != "sliding_attention") {
-    layer_type.reject(format("is \"{}\", which is not supported", name));
+    layer_type.reject(weft::format("is \"{}\", which is not supported", name));
   }
   if (!window) layer_type.reject("is \"sliding_attention\", but no sliding_window is in use");
   return window;
@@ -64,7 +64,7 @@ std::vector<std::optional<int64_t>> read_windows(const io::Json& json, std::stri
   if (const auto layer_types = json.find("layer_types")) {
     const auto names = layer_types->items();
     if (names.size() != windows.size()) {
-      layer_types->reject(format("has {} entries for {} layers", names.size(), layers));
+      layer_types->reject(weft::format("has {} entries for {} layers", names.size(), layers));
     }
     for (size_t layer = 0; layer < names.size(); ++layer) {
       windows[layer] = window_of(names[layer], window);
@@ -98,7 +98,7 @@ LlamaConfig read_llama_config(const io::Json& json) {
       .head_norms = type == "qwen3",
   };
   if (config.layers > table_limit) {
-    json["num_hidden_layers"].reject(format("must be at most {}", table_limit));
+    json["num_hidden_layers"].reject(weft::format("must be at most {}", table_limit));
   }
   read_heads(json, type, config);
   config.rope = read_rope(json, config.head_size, config.context_length);

@@ -116,7 +116,7 @@ Rope read_rope(const io::Json& config, int64_t head_size, int64_t context_length
     scale_yarn(rope, parameters, theta, trained_length, context);
   } else if (type != "default") {
     parameters[type_key].reject(
-        format("is \"{}\". Weft supports default, linear, llama3 and yarn", type));
+        weft::format("is \"{}\". Weft supports default, linear, llama3 and yarn", type));
   }
   return rope;
 }
