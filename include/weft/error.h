@@ -59,6 +59,12 @@ class IoError : public Error {
   using Error::Error;
 };
 
+/// A wait ran out of time. The work may go on, and the device stays usable.
+class TimeoutError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// A callback asked for the work to stop.
 class Cancelled : public Error {
  public:

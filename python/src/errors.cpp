@@ -21,11 +21,18 @@ nb::handle add_exception(nb::module_& module, const std::string& name, nb::handl
   return type;
 }
 
+/// A kernel's error may be raised by a later read, where no traceback shows the kernel's line.
+nb::object with_kernel_source(const nb::object& message) {
+  const std::string_view text = nb::borrow<nb::str>(message).c_str();
+  if (!text.starts_with("kernel ") && !text.starts_with("map: ")) return message;
+  return nb::module_::import_("weft._kernel.session").attr("with_source")(message);
+}
+
 /// A message may quote a file name that is not UTF-8.
 void raise_as(nb::handle type, const Error& error) {
   const nb::object message = nb::steal(PyUnicode_DecodeUTF8(
       error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "backslashreplace"));
-  if (message) PyErr_SetObject(type.ptr(), message.ptr());
+  if (message) PyErr_SetObject(type.ptr(), with_kernel_source(message).ptr());
 }
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
@@ -43,6 +50,8 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     raise_as(PyExc_IndexError, error);
   } catch (const MemoryError& error) {
     raise_as(PyExc_MemoryError, error);
+  } catch (const TimeoutError& error) {
+    raise_as(PyExc_TimeoutError, error);
   } catch (const MissingFile& error) {
     raise_as(PyExc_FileNotFoundError, error);
   } catch (const IoError& error) {

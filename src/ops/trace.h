@@ -76,5 +76,17 @@ class Trace {
   std::unordered_set<const graph::Node*> made_;
 };
 
+/// Hides this thread's trace while it lives, for making what must outlast the trace.
+class Untraced {
+ public:
+  Untraced();
+  ~Untraced();
+  Untraced(const Untraced&) = delete;
+  Untraced& operator=(const Untraced&) = delete;
+
+ private:
+  Trace* hidden_;
+};
+
 }  // namespace ops
 }  // namespace weft

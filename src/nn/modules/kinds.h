@@ -26,6 +26,7 @@ using LayerKinds = std::vector<LayerKind>;
 
 inline constexpr const char* required = "<required>";
 
+const LayerKinds& all_kinds();
 LayerKinds stateless_kinds();
 LayerKinds weighted_kinds();
 LayerKinds norm_kinds();

@@ -7,7 +7,6 @@
 #include "weft/nn/init.h"
 
 namespace weft::nn {
-namespace {
 
 const LayerKinds& all_kinds() {
   static const LayerKinds kinds = [] {
@@ -19,6 +18,8 @@ const LayerKinds& all_kinds() {
   }();
   return kinds;
 }
+
+namespace {
 
 const LayerKind& kind_named(std::string_view name) {
   const auto found = std::ranges::find(all_kinds(), name, &LayerKind::name);
