@@ -7,6 +7,7 @@
 #include "weft/nn/functional.h"
 #include "weft/nn/init.h"
 #include "weft/nn/layers.h"
+#include "weft/nn/losses.h"
 #include "weft/nn/module.h"
 #include "weft/nn/pooling.h"
 #include "weft/nn/transformer.h"

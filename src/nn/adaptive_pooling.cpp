@@ -10,7 +10,9 @@
 #include "nn/pooled.h"
 #include "nn/precision.h"
 #include "nn/spatial.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
+#include "weft/nn/functional.h"
 #include "weft/nn/pooling.h"
 
 namespace weft::nn {
@@ -120,15 +122,26 @@ class AdaptiveWindows {
   bool is_even_ = true;
 };
 
-Array adaptive_max(std::string_view operation, const Array& x, size_t axes,
-                   const Sizes& output_size) {
-  return AdaptiveWindows(operation, x, axes, output_size).pool_separably(x, window_maxima);
-}
-
+/// As in PyTorch, the first of the largest takes all of a window's gradient.
 Maxima adaptive_max_with_indices(std::string_view operation, const Array& x, size_t axes,
                                  const Sizes& output_size) {
-  return window_maxima_with_indices(operation, x, axes,
-                                    AdaptiveWindows(operation, x, axes, output_size));
+  const Maxima found = window_maxima_with_indices(operation, x, axes,
+                                                  AdaptiveWindows(operation, x, axes, output_size));
+  const auto rule = [axes](const ops::Backward& pass) {
+    const auto flat = [&](const Array& y) { return flatten(y, -static_cast<int>(axes)); };
+    const Array& input = pass.inputs[0];
+    const Array sums =
+        add_along_axis(flat(zeros_like(input)), flat(pass.saved[0]), flat(pass.gradient()));
+    return std::vector{reshape(sums, input.shape())};
+  };
+  return {ops::with_gradient(operation, {x}, found.values, rule, {found.indices}), found.indices};
+}
+
+Array adaptive_max(std::string_view operation, const Array& x, size_t axes,
+                   const Sizes& output_size) {
+  if (ops::needs_gradient({x}))
+    return adaptive_max_with_indices(operation, x, axes, output_size).values;
+  return AdaptiveWindows(operation, x, axes, output_size).pool_separably(x, window_maxima);
 }
 
 }  // namespace

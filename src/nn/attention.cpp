@@ -1,17 +1,16 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/format.h"
+#include "nn/attention_formula.h"
 #include "nn/dropout.h"
 #include "nn/precision.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "weft/nn/functional.h"
 
 namespace weft::nn {
 namespace {
-
-constexpr std::string_view attention_name = "scaled_dot_product_attention";
 
 struct Extents {
   Shape batch;
@@ -32,15 +31,6 @@ struct Extents {
   Shape grouped(int64_t columns) const {
     return {batch.elements(), kv_heads, group, queries, columns};
   }
-};
-
-/// The inputs of graph::Attention.
-struct Inputs {
-  Array queries;
-  Array keys;
-  Array values;
-  Array key_length;
-  Array mask;  ///< May be undefined.
 };
 
 int64_t heads(const Shape& shape) { return shape.size() > 2 ? shape[shape.size() - 3] : 1; }
@@ -105,8 +95,8 @@ Array arrange_mask(const Array& mask, const Extents& sizes, DType dtype) {
                        sizes.grouped(sizes.keys));
 }
 
-Inputs arrange(const Array& query, const Array& key, const Array& value,
-               const AttentionOptions& options, const Extents& sizes) {
+AttentionInputs arrange(const Array& query, const Array& key, const Array& value,
+                        const AttentionOptions& options, const Extents& sizes) {
   const DType dtype = result_type(query.dtype(), result_type(key.dtype(), value.dtype()));
   if (!is_floating(dtype)) {
     fail<TypeError>("{}: the inputs are {}, not floats. Convert them with astype.", attention_name,
@@ -128,16 +118,20 @@ Inputs arrange(const Array& query, const Array& key, const Array& value,
           arrange_mask(options.attn_mask, sizes, dtype)};
 }
 
-double scale_of(const Extents& sizes, const AttentionOptions& options) {
-  return options.scale.value_or(1 / std::sqrt(std::max<int64_t>(sizes.size, 1)));
+AttentionRule rule_of(const Extents& sizes, const AttentionOptions& options) {
+  return {.scale = options.scale.value_or(1 / std::sqrt(std::max<int64_t>(sizes.size, 1))),
+          .causal = options.is_causal,
+          .has_key_length = options.key_length.has_value(),
+          .window = std::min(options.window.value_or(0), sizes.keys + sizes.queries),
+          .dropout_p = options.dropout_p,
+          .key = options.dropout_p > 0 ? random::next_key() : random::Key()};
 }
 
-Array fused(const Inputs& in, const Extents& sizes, const AttentionOptions& options) {
-  const graph::Attention attention{
-      .scale = static_cast<float>(scale_of(sizes, options)),
-      .causal = options.is_causal,
-      .queries_are_newest = options.is_causal && options.key_length,
-      .window = std::min(options.window.value_or(0), sizes.keys + sizes.queries)};
+Array fused(const AttentionInputs& in, const Extents& sizes, const AttentionRule& rule) {
+  const graph::Attention attention{.scale = static_cast<float>(rule.scale),
+                                   .causal = rule.causal,
+                                   .queries_are_newest = rule.causal && rule.has_key_length,
+                                   .window = rule.window};
   const std::array inputs{in.queries, in.keys, in.values, in.key_length, in.mask};
   const Shape shape{sizes.batch.elements(), sizes.queries, sizes.kv_heads, sizes.group,
                     sizes.value_size};
@@ -148,72 +142,35 @@ Array fused(const Inputs& in, const Extents& sizes, const AttentionOptions& opti
   return swapaxes(ops::reshaped(attention_name, result, by_query), -3, -2);
 }
 
-/// A softmax along the last axis in which a row of -inf gives zeros.
-Array softmax_or_zeros(const Array& scores) {
-  if (scores.size() == 0) return scores;
-  const Array largest = max(scores, -1, true);
-  const Array hidden = largest == -std::numeric_limits<double>::infinity();
-  const Array weights = exp(scores - where(hidden, 0, largest));
-  return weights / where(hidden, 1, sum(weights, -1, true));
-}
-
-/// The meaning of graph::Attention, for the cases that its kernels do not take.
-AttentionResult decomposed(const Inputs& in, const Extents& sizes,
-                           const AttentionOptions& options) {
-  const Device device = in.queries.device();
-  // Looking the length up among the possible ones has the device check its range.
-  const Array possible = ops::iota(attention_name, {sizes.keys + 1}, device);
-  const Array length = ops::take(attention_name, possible, in.key_length, 0, false);
-  const Array key_place = ops::iota(attention_name, {sizes.keys}, device);
-  const Array valid = key_place < length;
-
-  Array visible = valid;
-  if (options.is_causal) {
-    Array query_place = ops::iota(attention_name, {sizes.queries, 1}, device);
-    if (options.key_length) query_place = query_place + (length - sizes.queries);
-    const Array age = query_place - key_place;
-    visible = visible & (age >= 0) & (age < options.window.value_or(INT32_MAX));
-  }
-  Array scores =
-      ops::matmul_transposed(attention_name, widen(in.queries), expand_dims(widen(in.keys), 2)) *
-      scale_of(sizes, options);
-  if (in.mask.defined() && in.mask.dtype() == boolean) {
-    visible = visible & in.mask;
-  } else if (in.mask.defined()) {
-    scores = scores + in.mask;
-  }
-  scores = where(visible, scores, -std::numeric_limits<double>::infinity());
-  const Array weights = dropout(softmax_or_zeros(scores), options.dropout_p);
-  const Array values =
-      options.key_length ? where(expand_dims(valid, 1), widen(in.values), 0) : widen(in.values);
-  const auto for_caller = [&](const Array& x) {
-    return ops::reshaped(attention_name, narrow_like(in.queries, x), sizes.outer(x.shape(-1)));
-  };
-  return {for_caller(matmul(weights, expand_dims(values, 2))), for_caller(weights)};
-}
-
 }  // namespace
 
 Array scaled_dot_product_attention(const Array& query, const Array& key, const Array& value,
                                    const AttentionOptions& options) {
   const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
   check_options(options);
-  const Inputs in = arrange(query, key, value, options, sizes);
+  const AttentionInputs in = arrange(query, key, value, options, sizes);
   const DType dtype = in.queries.dtype();
   const Shape shape = sizes.outer(sizes.value_size);
   if (sizes.keys == 0 || shape.elements() == 0) return zeros(shape, dtype, query.device());
 
   const bool has_kernel = dtype != f64 && options.dropout_p == 0 && sizes.size > 0 &&
                           std::max(sizes.size, sizes.value_size) <= graph::attention_max_size;
-  if (!has_kernel) return decomposed(in, sizes, options).output;
-  return ops::reshaped(attention_name, fused(in, sizes, options), shape);
+  const AttentionRule rule = rule_of(sizes, options);
+  const Array result = ops::reshaped(
+      attention_name, has_kernel ? fused(in, sizes, rule) : attend_in_blocks(in, rule), shape);
+  return ops::with_gradient(attention_name,
+                            {in.queries, in.keys, in.values, in.key_length, in.mask}, result,
+                            attention_gradients(rule));
 }
 
 AttentionResult attention_with_weights(const Array& query, const Array& key, const Array& value,
                                        const AttentionOptions& options) {
   const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
   check_options(options);
-  return decomposed(arrange(query, key, value, options, sizes), sizes, options);
+  const auto [output, weights] =
+      attend_at_once(arrange(query, key, value, options, sizes), rule_of(sizes, options));
+  return {ops::reshaped(attention_name, output, sizes.outer(sizes.value_size)),
+          ops::reshaped(attention_name, weights, sizes.outer(sizes.keys))};
 }
 
 }  // namespace weft::nn

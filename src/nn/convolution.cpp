@@ -1,86 +1,15 @@
-// A convolution is a product with a view of its input's windows. The view and the padding fuse into
-// the matmul's loads, so the windows are never stored.
+// The convolution functions, which check their arguments for nn/convolve.h.
 
 #include "weft/nn/convolution.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/format.h"
-#include "nn/precision.h"
-#include "nn/spatial.h"
+#include "nn/convolve.h"
 #include "ops/nodes.h"
-#include "ops/padding.h"
 
 namespace weft::nn {
 namespace {
-
-/// A convolution of a batch, with its arguments checked.
-struct Convolution {
-  std::string_view operation;
-  Array x;       ///< (batch, channels, spatial...)
-  Array weight;  ///< (out channels, channels / groups, kernel...)
-  int64_t groups = 1;
-  Window window;
-  Shape before;  ///< The padding of each spatial axis.
-  Shape after;
-};
-
-Shape spatial_sizes(const Array& x) {
-  return Shape(std::span(x.shape().begin() + 2, x.shape().end()));
-}
-
-/// `front`, and then `count` axes from `first` on.
-std::vector<int> axis_order(std::vector<int> front, int first, size_t count) {
-  for (size_t i = 0; i < count; ++i) front.push_back(first + static_cast<int>(i));
-  return front;
-}
-
-/// Each channel is summed on its own, which is too little work for a matmul.
-Array sum_depthwise(const Convolution& conv, const Array& patches) {
-  const size_t axes = conv.window.size.size();
-  const Shape taps =
-      ops::joined(ops::joined({conv.groups}, Shape::filled(axes, 1)), conv.window.size);
-  const Array products = widen(patches) * widen(ops::reshaped(conv.operation, conv.weight, taps));
-  return narrow_like(conv.x, sum(products, axis_order({}, 2 + static_cast<int>(axes), axes)));
-}
-
-/// The result is a view with the channels last in memory, which the next convolution reads fastest.
-Array multiply_groups(const Convolution& conv, const Array& patches) {
-  const size_t axes = conv.window.size.size();
-  const int64_t batch = conv.x.shape(0);
-  const int64_t inputs = conv.weight.shape(1);
-  const int64_t outputs = conv.weight.shape(0) / conv.groups;
-  const Shape places = ops::leading(spatial_sizes(patches), axes);
-  const int64_t depth = inputs * conv.window.size.elements();
-
-  // (batch, group, channel, places..., taps...) to (group, batch, places..., channel, taps...)
-  const Array grouped = ops::reshaped(
-      conv.operation, patches, ops::joined({batch, conv.groups, inputs}, spatial_sizes(patches)));
-  std::vector<int> order = axis_order({1, 0}, 3, axes);
-  order.push_back(2);
-  order = axis_order(order, 3 + static_cast<int>(axes), axes);
-  const Array rows = ops::reshaped(conv.operation, permute_dims(grouped, order),
-                                   {conv.groups, batch * places.elements(), depth});
-  const Array product = ops::matmul_transposed(
-      conv.operation, rows,
-      ops::reshaped(conv.operation, conv.weight, {conv.groups, outputs, depth}));
-
-  const Shape computed = ops::joined(ops::joined({conv.groups, batch}, places), {outputs});
-  const Array by_channel = permute_dims(ops::reshaped(conv.operation, product, computed),
-                                        axis_order({1, 0, 2 + static_cast<int>(axes)}, 2, axes));
-  return ops::reshaped(conv.operation, by_channel,
-                       ops::joined({batch, conv.weight.shape(0)}, places));
-}
-
-Array convolve(const Convolution& conv) {
-  const Array padded = ops::padded(conv.operation, conv.x, ops::joined({0, 0}, conv.before),
-                                   ops::joined({0, 0}, conv.after));
-  const Array patches = windows(conv.operation, padded, conv.window);
-  const bool is_depthwise = conv.groups > 1 && conv.weight.shape(0) == conv.groups &&
-                            conv.weight.shape(1) == 1 && patches.size() <= graph::max_elements;
-  return is_depthwise ? sum_depthwise(conv, patches) : multiply_groups(conv, patches);
-}
 
 /// Checks what both kinds of convolution ask of their arrays, and gives the input a batch.
 Convolution begin(std::string_view operation, size_t axes, const Array& x, const Array& weight,
@@ -161,33 +90,6 @@ Array convolution(std::string_view operation, size_t axes, const Array& x, const
   conv.window.dilation = per_axis(operation, "dilation", options.dilation, axes, 1);
   set_padding(conv, options.padding);
   return finish(conv, x, bias);
-}
-
-/// `x` with `stride - 1` zeros after each entry of its spatial axes.
-Array spread_out(std::string_view operation, const Array& x, const Shape& stride) {
-  Shape split = ops::leading(x.shape(), stride.size());
-  Shape spread = split;
-  Shape after = Shape::filled(split.size(), 0);
-  for (size_t axis = 0; axis < stride.size(); ++axis) {
-    const int64_t length = x.shape()[2 + axis];
-    split = ops::joined(split, {length, 1});
-    after = ops::joined(after, {0, stride[axis] - 1});
-    spread.push_back(length * stride[axis]);
-  }
-  const Array padded = ops::padded(operation, ops::reshaped(operation, x, split),
-                                   Shape::filled(split.size(), 0), after);
-  return ops::reshaped(operation, padded, spread);
-}
-
-/// Flipped, with the channels in and out of each group swapped.
-Array mirrored_weight(const Convolution& conv) {
-  const int64_t inputs = conv.weight.shape(0) / conv.groups;
-  const int64_t outputs = conv.weight.shape(1);
-  const Array flipped = flip(conv.weight, axis_order({}, 2, conv.window.size.size()));
-  const Array grouped =
-      reshape(flipped, ops::joined({conv.groups, inputs, outputs}, conv.window.size));
-  return reshape(swapaxes(grouped, 1, 2),
-                 ops::joined({conv.groups * outputs, inputs}, conv.window.size));
 }
 
 /// A plain convolution of the spread-out input with the mirrored weight.

@@ -1,6 +1,7 @@
 #include "core/format.h"
 #include "nn/p_norm.h"
 #include "nn/precision.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "weft/compile.h"
 #include "weft/nn/functional.h"
@@ -32,7 +33,13 @@ Array embedding(const Array& indices, const Array& weight, std::optional<int64_t
     fail<ValueError>("embedding: padding_idx {} is not a row of a weight of shape {}.",
                      *padding_idx, weight.shape());
   }
-  return ops::take("embedding", weight, indices, 0, false);
+  const Array rows = ops::take("embedding", weight, indices, 0, false);
+  if (!padding_idx) return rows;
+  const int64_t padding = *padding_idx + (*padding_idx < 0 ? weight.shape(0) : 0);
+  const auto rule = [padding](const ops::Backward& pass) {
+    return std::vector{where(expand_dims(pass.saved[0] == padding, -1), 0, pass.gradient())};
+  };
+  return ops::with_gradient("embedding", {rows}, rows, rule, {indices});
 }
 
 Array embedding_renorm(const Array& indices, const Array& weight, double max_norm,
@@ -49,7 +56,9 @@ Array embedding_renorm(const Array& indices, const Array& weight, double max_nor
       narrow_like(weight, widen(weight) * where(too_long, max_norm / (norms + margin), 1));
   // Run together with a lookup, the table would share the error of a bad index.
   if (!is_tracing()) eval(result);
-  return result;
+  // PyTorch scales the table in place, unseen by its gradients.
+  return ops::with_gradient("embedding", {weight}, result,
+                            [](const ops::Backward& pass) { return std::vector{pass.gradient()}; });
 }
 
 Array one_hot(const Array& indices, int64_t num_classes) {

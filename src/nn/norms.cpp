@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "nn/axes.h"
+#include "nn/norm_gradient.h"
 #include "nn/p_norm.h"
 #include "nn/precision.h"
 #include "ops/nodes.h"
@@ -54,10 +55,19 @@ class Norm {
   }
 
   /// Scales and shifts the normalised values, and gives them the input's type.
-  Array finish(Array y, const Array& weight, const Array& bias = {}) const {
+  Array finish(Array y, const Array& weight, const Array& bias) const {
     if (weight.defined()) y = y * parameter("weight", weight);
     if (bias.defined()) y = y + parameter("bias", bias);
     return narrow_like(x_, y);
+  }
+
+  /// The same, where `y` was normalised by the statistics of the input's own `groups`.
+  Array finish(const Array& y, const NormGroups& groups, const Array& weight,
+               const Array& bias) const {
+    Array result = finish(y, weight, bias);
+    if (!ops::needs_gradient({x_, weight, bias})) return result;
+    return ops::with_gradient(operation_, {x_, weight, bias}, result,
+                              norm_rule(groups, spread_, eps_));
   }
 
  private:
@@ -121,8 +131,8 @@ NormStep train(std::string_view operation, const Array& x, bool across_batch, co
   }
 
   const Moments moments(x, axes);
-  const Array output =
-      norm.finish(norm.divide_by_root(moments.centred, moments.variance), in.weight, in.bias);
+  const Array output = norm.finish(norm.divide_by_root(moments.centred, moments.variance),
+                                   {x.shape(), axes}, in.weight, in.bias);
   if (!in.running_mean.defined() && !in.running_var.defined()) return {output, {}, {}};
 
   const auto moved = [&](std::string_view role, const Array& running, const Array& measured) {
@@ -145,7 +155,8 @@ Array normalize(const Array& x, double p, const Axes& dim, double eps) {
 Array layer_norm(const Array& x, const Shape& normalized_shape, const Array& weight,
                  const Array& bias, double eps) {
   const Norm norm = Norm::of_rows("layer_norm", x, normalized_shape, eps);
-  return norm.finish(standardized(norm, x, last_axes(normalized_shape.size())), weight, bias);
+  const Axes axes = last_axes(normalized_shape.size());
+  return norm.finish(standardized(norm, x, axes), {x.shape(), axes}, weight, bias);
 }
 
 Array rms_norm(const Array& x, const Shape& normalized_shape, const Array& weight,
@@ -154,8 +165,9 @@ Array rms_norm(const Array& x, const Shape& normalized_shape, const Array& weigh
                                               : std::numeric_limits<float>::epsilon();
   const Norm norm = Norm::of_rows("rms_norm", x, normalized_shape, eps.value_or(machine_eps));
   const Array wide = widen(x);
-  const Array mean_square = mean(square(wide), last_axes(normalized_shape.size()), true);
-  return norm.finish(norm.divide_by_root(wide, mean_square), weight);
+  const NormGroups rows{x.shape(), last_axes(normalized_shape.size()), false};
+  const Array mean_square = mean(square(wide), rows.axes, true);
+  return norm.finish(norm.divide_by_root(wide, mean_square), rows, weight, {});
 }
 
 Array group_norm(const Array& x, int64_t num_groups, const Array& weight, const Array& bias,
@@ -167,9 +179,9 @@ Array group_norm(const Array& x, int64_t num_groups, const Array& weight, const 
   }
   Shape grouped = ops::resized(x.shape(), 1, x.shape(1) / num_groups);
   grouped.insert(1, num_groups);
-  const Array groups = reshape(x, grouped);
-  const Array y = standardized(norm, groups, last_axes(grouped.size() - 2));
-  return norm.finish(reshape(y, x.shape()), weight, bias);
+  const NormGroups groups{grouped, last_axes(grouped.size() - 2)};
+  const Array y = standardized(norm, reshape(x, grouped), groups.axes);
+  return norm.finish(reshape(y, x.shape()), groups, weight, bias);
 }
 
 Array batch_norm(const Array& x, const Array& running_mean, const Array& running_var,

@@ -5,9 +5,11 @@
 #include "core/format.h"
 #include "core/rounding.h"
 #include "nn/axes.h"
+#include "nn/pool_gradient.h"
 #include "nn/pooled.h"
 #include "nn/precision.h"
 #include "nn/spatial.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "ops/padding.h"
 
@@ -47,6 +49,8 @@ class SlidingWindows {
     return windows(operation_, padded, window_);
   }
 
+  PoolGeometry geometry() const { return {operation_, lengths_, window_, before_}; }
+
   /// How many entries each window has. The overhang of ceil_mode never counts.
   Operand counts(bool include_padding, const Device& device) const {
     const Shape margins = include_padding ? before_ : Shape::filled(lengths_.size(), 0);
@@ -85,15 +89,28 @@ class SlidingWindows {
   Shape after_;
 };
 
+/// As in PyTorch, the first of the largest takes all of a window's gradient.
+Array with_winners_gradient(const SlidingWindows& cut, const Array& x, const Array& maxima) {
+  const auto rule = [cut](const ops::Backward& pass) {
+    const PoolGeometry pool = cut.geometry();
+    const Maxima found =
+        window_maxima_with_indices(pool.operation, pass.inputs[0], pool.lengths.size(), cut);
+    return std::vector{max_pool_gradient(pool, pass.gradient(), found.indices)};
+  };
+  return ops::with_gradient(cut.geometry().operation, {x}, maxima, rule);
+}
+
 Array max_pool(std::string_view operation, size_t axes, const Array& x, const Sizes& kernel_size,
                const MaxPoolOptions& options) {
-  return window_maxima(x, axes, SlidingWindows(operation, x, axes, kernel_size, options));
+  const SlidingWindows cut(operation, x, axes, kernel_size, options);
+  return with_winners_gradient(cut, x, window_maxima(x, axes, cut));
 }
 
 Maxima max_pool_with_indices(std::string_view operation, size_t axes, const Array& x,
                              const Sizes& kernel_size, const MaxPoolOptions& options) {
-  return window_maxima_with_indices(operation, x, axes,
-                                    SlidingWindows(operation, x, axes, kernel_size, options));
+  const SlidingWindows cut(operation, x, axes, kernel_size, options);
+  const Maxima found = window_maxima_with_indices(operation, x, axes, cut);
+  return {with_winners_gradient(cut, x, found.values), found.indices};
 }
 
 Array avg_pool(std::string_view operation, size_t axes, const Array& x, const Sizes& kernel_size,
@@ -104,7 +121,10 @@ Array avg_pool(std::string_view operation, size_t axes, const Array& x, const Si
   const SlidingWindows cut(
       operation, x, axes, kernel_size,
       {.stride = options.stride, .padding = options.padding, .ceil_mode = options.ceil_mode});
-  const Array sums = window_sums(x, axes, cut);
+  const auto rule = [pool = cut.geometry()](const ops::Backward& pass) {
+    return std::vector{sum_pool_gradient(pool, pass.gradient())};
+  };
+  const Array sums = ops::with_gradient(operation, {x}, window_sums(x, axes, cut), rule);
   if (options.divisor_override) return narrow_like(x, sums / *options.divisor_override);
   return narrow_like(x, sums / cut.counts(options.count_include_pad, x.device()));
 }

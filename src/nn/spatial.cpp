@@ -2,6 +2,7 @@
 
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "ops/padding.h"
 
 namespace weft::nn {
 
@@ -40,6 +41,20 @@ Array windows(std::string_view operation, const Array& x, const Window& window) 
     layout.strides.push_back(dense.strides[leading + axis] * window.dilation[axis]);
   }
   return ops::view(operation, x, shape, layout);
+}
+
+Array join_phases(std::string_view operation, const Array& x, const Shape& skipped,
+                  const Shape& lengths) {
+  Shape shape = ops::leading(x.shape(), 2 * lengths.size());
+  const size_t leading = shape.size();
+  Shape before = Shape::filled(leading, 0);
+  Shape after = before;
+  for (size_t axis = 0; axis < lengths.size(); ++axis) {
+    shape.push_back(x.shape()[leading + 2 * axis] * x.shape()[leading + 2 * axis + 1]);
+    before.push_back(-skipped[axis]);
+    after.push_back(lengths[axis] + skipped[axis] - shape.back());
+  }
+  return ops::padded(operation, ops::reshaped(operation, x, shape), before, after);
 }
 
 }  // namespace weft::nn

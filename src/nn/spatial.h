@@ -28,4 +28,10 @@ struct Window {
 /// (leading axes..., spatial axes...) and already padded. Raises if the window does not fit.
 Array windows(std::string_view operation, const Array& x, const Window& window);
 
+/// For gradients: (leading axes..., steps, phases, steps, phases...) as (leading axes...,
+/// `lengths`...), where a step is one stride long. It leaves out the first `skipped` entries of
+/// each axis, and gives zeros to those that are missing.
+Array join_phases(std::string_view operation, const Array& x, const Shape& skipped,
+                  const Shape& lengths);
+
 }  // namespace weft::nn

@@ -1,5 +1,6 @@
 #include "core/format.h"
 #include "core/integer_range.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
 
@@ -78,6 +79,20 @@ Array float_arithmetic(std::string_view operation, ScalarOp op, const Operand& a
 Array extreme(std::string_view operation, ScalarOp op, const Operand& a, const Operand& b) {
   const DType dtype = promoted_type(a, b);
   return binary(operation, op, align(operation, a, b, dtype), dtype);
+}
+
+/// Unlike `extreme`, it gives `x` all of the gradient at the bound.
+Array limited(ScalarOp op, const Array& x, const Operand& bound) {
+  const Pair pair = align("clip", x, bound, promoted_type(x, bound));
+  const auto rule = [op](const ops::Backward& pass) {
+    const bool is_floor = op == ScalarOp::maximum;
+    const Array& larger = pass.inputs[is_floor ? 0 : 1];
+    const Array& smaller = pass.inputs[is_floor ? 1 : 0];
+    return std::vector{where(larger >= smaller, pass.gradient(), 0),
+                       where(larger < smaller, pass.gradient(), 0)};
+  };
+  return ops::with_gradient("clip", {pair.a, pair.b}, binary("clip", op, pair, pair.a.dtype()),
+                            rule);
 }
 
 /// Widens an integer type until it holds the host's number, so that `bytes < 300` is true.
@@ -331,10 +346,8 @@ Array where(const Array& condition, const Operand& a, const Operand& b) {
 
 Array clip(const Array& x, const std::optional<Operand>& low, const std::optional<Operand>& high) {
   Array result = x;
-  if (low && !is_beyond(*low, x.dtype(), -1))
-    result = extreme("clip", ScalarOp::maximum, result, *low);
-  if (high && !is_beyond(*high, x.dtype(), 1))
-    result = extreme("clip", ScalarOp::minimum, result, *high);
+  if (low && !is_beyond(*low, x.dtype(), -1)) result = limited(ScalarOp::maximum, result, *low);
+  if (high && !is_beyond(*high, x.dtype(), 1)) result = limited(ScalarOp::minimum, result, *high);
   return ops::unshared("clip", result);
 }
 

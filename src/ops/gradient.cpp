@@ -30,6 +30,21 @@ Array with_gradient(std::string_view operation, std::initializer_list<Array> inp
   return with_gradients(operation, inputs, {std::move(result)}, std::move(rule), saved)[0];
 }
 
+void end_stage() { Tape::BackwardPass::next_stage(); }
+
+Array stored(std::string_view operation, const Array& x) {
+  return make(operation, graph::Concat{}, x.shape(), x.dtype(), {x});
+}
+
+Array norm_root(const Array& total, double degree) {
+  const auto rule = [degree](const Backward& pass) {
+    const Array& x = pass.inputs[0];
+    return std::vector{
+        where(x == 0, 0, pass.gradient() * pass.output() / (degree * where(x == 0, 1, x)))};
+  };
+  return with_gradient("norm", {total}, degree == 2 ? sqrt(total) : pow(total, 1 / degree), rule);
+}
+
 Array unbroadcast(const Array& gradient, const Shape& shape) {
   const size_t added = gradient.shape().size() - shape.size();
   std::vector<int> axes;

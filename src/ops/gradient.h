@@ -42,6 +42,15 @@ std::vector<Array> with_gradients(std::string_view operation, std::vector<Array>
 Array with_gradient(std::string_view operation, std::initializer_list<Array> inputs, Array result,
                     GradientRule rule, std::initializer_list<Array> saved = {});
 
+/// In a rule: what it has made so far runs before what it makes next, and so can be freed first.
+void end_stage();
+
+/// `x`, which is computed into memory of its own and not fused into its users.
+Array stored(std::string_view operation, const Array& x);
+
+/// The `degree`-th root of a norm's sum. It has no slope at 0, where a plain root's is infinite.
+Array norm_root(const Array& total, double degree);
+
 /// `gradient` summed over the axes along which an array of `shape` was broadcast.
 Array unbroadcast(const Array& gradient, const Shape& shape);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
 
@@ -178,7 +179,8 @@ Array var(const Array& x, const Axes& axes, bool keepdims, double correction) {
 }
 
 Array std(const Array& x, const Axes& axes, bool keepdims, double correction) {
-  return astype(sqrt(variance("std", x, axes, keepdims, correction)), ops::float_type(x.dtype()));
+  return astype(ops::norm_root(variance("std", x, axes, keepdims, correction), 2),
+                ops::float_type(x.dtype()));
 }
 
 Array cumulative_sum(const Array& x, std::optional<int> axis, std::optional<DType> dtype,
