@@ -68,6 +68,8 @@ foreach(folder kernels plan ops diagnostics)
 endforeach()
 weft_test(custom weft_test_support weft_custom)
 weft_test(nn weft_test_support weft_io)
+weft_test(registry weft_test_support weft_registry)
+weft_test(export weft_test_support weft_export)
 weft_test(models weft_test_support weft_models)
 
 # Each file in the folder is a program of its own.

@@ -31,12 +31,17 @@ void bind_live_arrays(nb::module_& module);
 void bind_nn_modules(nb::module_& module);
 void bind_nn_init(nb::module_& module);
 void bind_safetensors(nb::module_& module);
+void bind_registry(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
 void bind_language_models(nb::module_& module);
 void bind_images(nb::module_& module);
 void bind_encoders(nb::module_& module);
 void bind_export(nb::module_& module, nb::module_& internal);
 void bind_pickling(nb::module_& module, nb::module_& internal);
+void bind_kernel_values(nb::module_& lang);
+void bind_kernel_language(nb::module_& lang);
+void bind_kernel_calls(nb::module_& lang);
+void bind_shader(nb::module_& lang);
 void bind_array_methods(nb::module_& module);
 
 namespace {
@@ -46,6 +51,7 @@ void bind(nb::module_& module) {
   nb::module_ modules = module.def_submodule("nn_modules");
   nb::module_ init = module.def_submodule("nn_init");
   nb::module_ random = module.def_submodule("random_functions");
+  nb::module_ lang = module.def_submodule("lang");
   nb::module_ internal = module.def_submodule("internal");
 
   internal.attr("version") = WEFT_VERSION;
@@ -71,6 +77,10 @@ void bind(nb::module_& module) {
   bind_evaluation(module);
   bind_compile(module, internal);
   bind_autograd(module, internal);
+  bind_kernel_values(lang);
+  bind_kernel_language(lang);
+  bind_kernel_calls(lang);
+  bind_shader(lang);
   bind_random(random);
   bind_tokenizer(module);
   bind_language_models(module);
@@ -82,6 +92,7 @@ void bind(nb::module_& module) {
   bind_nn_modules(modules);
   bind_nn_init(init);
   bind_safetensors(module);
+  bind_registry(module);
   bind_export(module, internal);
   bind_pickling(module, internal);
 }

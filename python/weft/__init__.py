@@ -2,12 +2,20 @@
 
 from math import e, inf, nan, pi
 
-from weft import _array_api, _core, _host_arguments, nn, random
+from weft import _array_api, _core, _host_arguments, lang, nn, random, registry
+from weft._async import read_async
 from weft._autograd import checkpoint, custom_vjp, grad, value_and_grad, vjp
 from weft._compile import compile
 from weft._core import *  # noqa: F403
 from weft._core import internal as _internal
+from weft._custom_op import custom_op
 from weft._encoders import classify, embed
+from weft._export import export
+from weft._exported import ExportedFunction, load_exported
+from weft._kernel.kernel import Kernel, kernel
+from weft._kernel.mapping import map
+from weft._pickling import unpickle_on
+from weft._pipeline import Pipeline, PipelineBuilder
 
 __version__ = _internal.version
 __array_api_version__ = _array_api.VERSIONS[-1]
@@ -32,16 +40,21 @@ __all__ = [
     "Embedder",
     "Encoding",
     "Explanation",
+    "ExportSignature",
+    "ExportedFunction",
     "FloatInfo",
     "Generation",
     "Image",
     "IntegerInfo",
     "IntegerOverflowError",
     "KVCache",
+    "Kernel",
     "KernelProfile",
     "LanguageModel",
     "MemoryUsage",
     "ModelInfo",
+    "Pipeline",
+    "PipelineBuilder",
     "Profile",
     "Sampling",
     "TextStream",
@@ -49,12 +62,6 @@ __all__ = [
     "TunedProblem",
     "Variable",
     "abs",
-    "checkpoint",
-    "custom_vjp",
-    "grad",
-    "stop_gradient",
-    "value_and_grad",
-    "vjp",
     "acos",
     "acosh",
     "add",
@@ -86,6 +93,7 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "checkpoint",
     "classify",
     "clip",
     "compile",
@@ -98,7 +106,10 @@ __all__ = [
     "count_nonzero",
     "cumulative_prod",
     "cumulative_sum",
+    "custom_op",
+    "custom_vjp",
     "default_device",
+    "default_timeout",
     "diff",
     "divide",
     "dynamic_slice",
@@ -114,6 +125,7 @@ __all__ = [
     "expand_dims",
     "explain",
     "expm1",
+    "export",
     "eye",
     "finfo",
     "flip",
@@ -126,6 +138,7 @@ __all__ = [
     "full",
     "full_like",
     "generate",
+    "grad",
     "greater",
     "greater_equal",
     "hypot",
@@ -140,10 +153,13 @@ __all__ = [
     "isin",
     "isinf",
     "isnan",
+    "kernel",
+    "lang",
     "less",
     "less_equal",
     "linspace",
     "list_devices",
+    "load_exported",
     "load_safetensors",
     "log",
     "log10",
@@ -154,6 +170,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "map",
     "matmul",
     "matrix_transpose",
     "max",
@@ -182,8 +199,10 @@ __all__ = [
     "put_along_axis",
     "quantize",
     "random",
+    "read_async",
     "real",
     "reciprocal",
+    "registry",
     "remainder",
     "repeat",
     "reshape",
@@ -194,6 +213,7 @@ __all__ = [
     "safetensors_metadata",
     "save_safetensors",
     "searchsorted",
+    "set_default_timeout",
     "sign",
     "signbit",
     "sin",
@@ -205,6 +225,7 @@ __all__ = [
     "squeeze",
     "stack",
     "std",
+    "stop_gradient",
     "subtract",
     "sum",
     "swapaxes",
@@ -225,10 +246,13 @@ __all__ = [
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unpickle_on",
     "unstack",
     "update_slice",
+    "value_and_grad",
     "var",
     "vecdot",
+    "vjp",
     "where",
     "zeros",
     "zeros_like",
