@@ -14,6 +14,7 @@ from weft._export import export
 from weft._exported import ExportedFunction, load_exported
 from weft._kernel.kernel import Kernel, kernel
 from weft._kernel.mapping import map
+from weft._kernel.shader import Shader
 from weft._pickling import unpickle_on
 from weft._pipeline import Pipeline, PipelineBuilder
 
@@ -57,6 +58,7 @@ __all__ = [
     "PipelineBuilder",
     "Profile",
     "Sampling",
+    "Shader",
     "TextStream",
     "Tokenizer",
     "TunedProblem",

@@ -1,5 +1,6 @@
 """Watches the Python state that a function can reach, so that a trace is dropped if it changes."""
 
+import dis
 import functools
 import operator
 import sys
@@ -92,6 +93,14 @@ def _names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
+@functools.lru_cache(maxsize=4096)
+def _globals_in(code: CodeType) -> set[str]:
+    """Without the names of attributes, which an unrelated global may share."""
+    steps = dis.get_instructions(code)
+    own = {step.argval for step in steps if step.opname.endswith(("_GLOBAL", "_NAME", "_GLOBALS"))}
+    return own.union(*(_globals_in(each) for each in code.co_consts if isinstance(each, CodeType)))
+
+
 @functools.cache
 def _is_installed(package: str) -> bool:
     folders = PurePath(getattr(sys.modules.get(package), "__file__", None) or "").parts
@@ -104,6 +113,16 @@ def _package_of(thing: Any) -> str:
     return str(name).partition(".")[0]
 
 
+def _own_packages(roots: list[Any]) -> set[str]:
+    return set(map(_package_of, roots)) - {"weft"} - sys.stdlib_module_names
+
+
+def is_library(thing: Any, roots: list[Any]) -> bool:
+    """Whether it is part of Weft, of Python, or of an installed package but those of `roots`."""
+    package = _package_of(thing)
+    return _is_installed(package) and package not in _own_packages(roots)
+
+
 class Guard:
     """All that can be reached from `roots` by closures, globals, attributes and containers.
 
@@ -112,9 +131,10 @@ class Guard:
 
     def __init__(self, roots: list[Any]) -> None:
         self.arrays: dict[int, Array] = {}
+        self.functions: list[FunctionType] = []  # But for those of libraries.
         self._watches: list[Watch] = []
         self._host_arrays: list[tuple[Any, Hashable]] = []
-        self._own_packages = set(map(_package_of, roots)) - {"weft", *sys.stdlib_module_names}
+        self._own_packages = _own_packages(roots)
         seen: dict[int, Any] = {}
         pending = list(roots)
         while pending:
@@ -162,14 +182,16 @@ class Guard:
             yield from self._add(_watch_attributes(cell, ["cell_contents"], read))
         if self._is_library(function):
             return
+        self.functions.append(function)
         yield function.__defaults__
         yield function.__kwdefaults__
-        names = sorted(_names_in(function.__code__))
+        code = function.__code__
         namespaces = [function.__globals__]
-        for namespace in namespaces:
+        for number, namespace in enumerate(namespaces):
+            names = sorted(_names_in(code) if number > 0 else _globals_in(code))
             for value in self._add(_watch_names(namespace, names)):
                 is_module = isinstance(value, ModuleType) and not self._is_library(value)
-                if is_module and not any(vars(value) is known for known in namespaces):
+                if is_module and not any(vars(value) is known for known in namespaces[1:]):
                     namespaces.append(vars(value))
                 yield value
 
@@ -191,6 +213,7 @@ class Guard:
         kind = type(thing)
         if _package_of(kind) == "weft" or hasattr(kind, "named_children"):
             yield getattr(thing, "__wrapped__", None)
+            yield getattr(thing, "_captured", None)
             yield from getattr(thing, "children", tuple)()
         if self._is_library(kind) and not kind.__name__.endswith("Namespace"):
             return

@@ -1,0 +1,1 @@
+"""The kernel language in Python: rewriting a function, tracing it, and calling it."""
