@@ -13,7 +13,7 @@ constexpr std::array reduction_names{"sum", "prod", "max", "min", "argmax", "arg
 
 std::string fused_operations(const kernels::Job& job) {
   std::string text;
-  const auto add = [&](std::string_view name) { text += format(" {}", name); };
+  const auto add = [&](std::string_view name) { text += weft::format(" {}", name); };
   for (const Term& term : job.terms) {
     if (term.kind == Term::Kind::apply) add(kernels::to_string(term.op));
     if (term.kind == Term::Kind::reduce)
@@ -36,11 +36,11 @@ std::string describe_step(const Step& step, const Snapshot& graph) {
   std::string text;
   for (const kernels::Job& job : step.jobs) {
     const DType result = graph[step.buffers[job.stores[0].access.buffer]].dtype;
-    text += format("      {} over {}{}\n", result, job.domain, fused_operations(job));
+    text += weft::format("      {} over {}{}\n", result, job.domain, fused_operations(job));
   }
-  return text + format("      reads from {}, writes to {}\n",
-                       format_bytes(bytes_of(step.reads(), graph)),
-                       format_bytes(bytes_of(step.writes(), graph)));
+  return text + weft::format("      reads from {}, writes to {}\n",
+                             format_bytes(bytes_of(step.reads(), graph)),
+                             format_bytes(bytes_of(step.writes(), graph)));
 }
 
 }  // namespace
@@ -53,9 +53,9 @@ Explanation describe(const PlanWithTasks& planned, const Snapshot& graph) {
     for (const auto& kernel : task.recipe->kernels) {
       const Plan::Dispatch& dispatch = plan.dispatches[result.dispatches];
       result.barriers += dispatch.barrier ? 1 : 0;
-      result.text += format("{:>4}  {}, grid {}×{}×{}{}\n", result.dispatches++, kernel->code.name,
-                            dispatch.groups[0], dispatch.groups[1], dispatch.groups[2],
-                            dispatch.barrier ? ", after a barrier" : "");
+      result.text += weft::format("{:>4}  {}, grid {}×{}×{}{}\n", result.dispatches++,
+                                  kernel->code.name, dispatch.groups[0], dispatch.groups[1],
+                                  dispatch.groups[2], dispatch.barrier ? ", after a barrier" : "");
       if (kernel->code.code.empty() || std::ranges::count(listed, kernel.get()) > 0) continue;
       listed.push_back(kernel.get());
       result.code += lang::to_string(kernel->code) + '\n';
@@ -64,8 +64,8 @@ Explanation describe(const PlanWithTasks& planned, const Snapshot& graph) {
   }
   for (const Plan::Slot& slot : plan.slots)
     result.temporary_bytes += slot.temporary ? slot.bytes : 0;
-  result.text += format("{} dispatches, {} barriers, {} of temporaries\n", result.dispatches,
-                        result.barriers, format_bytes(result.temporary_bytes));
+  result.text += weft::format("{} dispatches, {} barriers, {} of temporaries\n", result.dispatches,
+                              result.barriers, format_bytes(result.temporary_bytes));
   return result;
 }
 

@@ -25,7 +25,8 @@ constexpr std::array<Switch, 8> switches{{{"fusion", &Options::fusion},
                                           {"tuning", &Options::tuning}}};
 
 void disable(Options& options, std::string_view name) {
-  const auto* found = std::ranges::find(switches, name, &Switch::name);
+  // NOLINTNEXTLINE(readability-qualified-auto): only some libraries make this iterator a pointer.
+  const auto found = std::ranges::find(switches, name, &Switch::name);
   if (found == switches.end()) {
     std::array<std::string, switches.size()> names;
     std::ranges::transform(switches, names.begin(), &Switch::name);

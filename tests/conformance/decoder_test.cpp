@@ -16,7 +16,7 @@ TEST_CASE("decoder patterns") {
     for (const Case& one : decoder_cases(layer)) table.add(one);
   }
   for (const DType dtype : float_types) {
-    table.add(format("rotary_embedding {}", dtype), [=](Trial& t) {
+    table.add(weft::format("rotary_embedding {}", dtype), [=](Trial& t) {
       const Input x = t.input({2, 3, 7, 10}, dtype, View::transposed);
       const Input turns = t.input({7, 5}, reference::compute_type(dtype), {0, 130000});
       t.expect_same(

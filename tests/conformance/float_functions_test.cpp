@@ -173,14 +173,14 @@ TEST_CASE("functions of one float") {
   size_t count = 0;
   for (const Unary& row : unaries) {
     for (const DType dtype : float_types) {
-      table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+      table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
         const Input x = t.upload(sweep(t, dtype));
         t.expect(row.function(x.array), typed(map(x.host, row.ulps, row.truth), row.gives));
       });
     }
     if (row.gives == Gives::same_type) continue;
     const DType dtype = some_integer_type(count++);
-    table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+    table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
       const Input x = t.input({5, 13}, dtype, View::transposed);
       t.expect(row.function(x.array), typed(map(widen(x.host), row.ulps, row.truth), row.gives));
     });
@@ -192,7 +192,7 @@ TEST_CASE("activations") {
   Table table;
   for (const Formula& row : activations) {
     for (const DType dtype : {f16, bf16, f32, f64, i32}) {
-      table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+      table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
         Tensor values = is_floating(dtype) ? sweep(t, dtype) : t.draw({77}, dtype, {-9, 9});
         // The formulas give 0 × -inf here, which the docs leave open.
         for (reference::Number& element : values.elements) {
@@ -210,7 +210,7 @@ TEST_CASE("functions of two floats") {
   Table table;
   for (const Binary& row : binaries) {
     for (const DType dtype : float_types) {
-      table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+      table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
         const auto [a, b] = sweep_pairs(t, dtype);
         t.expect(row.function(t.upload(a).array, t.upload(b).array),
                  typed(map(a, b, row.ulps, row.truth), row.gives));
@@ -218,7 +218,7 @@ TEST_CASE("functions of two floats") {
     }
   }
   for (const DType dtype : integer_types) {
-    table.add(format("divide {}", dtype), [=](Trial& t) {
+    table.add(weft::format("divide {}", dtype), [=](Trial& t) {
       const Input a = t.input({101}, dtype);
       const Input b = t.input({101}, dtype, {0, 9});
       t.expect(a.array / b.array, widen(a.host) / widen(b.host));
@@ -231,13 +231,13 @@ TEST_CASE("signed zeros") {
   Table table;
   for (const Unary& row : unaries) {
     if (row.gives == Gives::truth || row.truth(0) != 0) continue;
-    table.add(format("sign of {}(0)", row.name), [=](Trial& t) {
+    table.add(weft::format("sign of {}(0)", row.name), [=](Trial& t) {
       const std::vector<double> values{0.0, -0.0, 0.25, -0.25, 0.75};
       const auto got = row.function(t.upload(vector_of(f32, values)).array).to_vector<double>();
       for (size_t i = 0; i < values.size(); ++i) {
         if (std::isnan(row.truth(values[i]))) continue;
         t.expect_true(std::signbit(got[i]) == std::signbit(row.truth(values[i])),
-                      format("{} has the right sign for {}", got[i], values[i]));
+                      weft::format("{} has the right sign for {}", got[i], values[i]));
       }
     });
   }

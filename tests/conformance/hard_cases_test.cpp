@@ -132,7 +132,7 @@ TEST_CASE("limits") {
         const int64_t count = 2000 + t.pick(2000);
         const Array x = asarray(std::vector<int32_t>(count, 1), t.device());
         if (sum(x * 2).item<int64_t>() != 2 * count)
-          t.fail(format("the sum of {} is wrong", count));
+          t.fail(weft::format("the sum of {} is wrong", count));
       }
       t.device().synchronize();
       return t.device().memory();
@@ -141,7 +141,7 @@ TEST_CASE("limits") {
     const MemoryUsage late = held_after(9000);
     constexpr uint64_t slack = 1 << 20;
     t.expect_true(late.used + late.pooled <= early.used + early.pooled + slack,
-                  format("{} bytes in use, then {}, is flat", early.used, late.used));
+                  weft::format("{} bytes in use, then {}, is flat", early.used, late.used));
   });
   table.run();
 }

@@ -22,7 +22,7 @@ Array number_array(Trial& t, int64_t value, DType dtype = i32) {
 
 void add_gathers_and_scatters(Table& table, DType dtype, int axis, DType index_type, View view) {
   const Shape shape{5, 9, 7};
-  const std::string variant = format("{} along {} by {}", dtype, axis, index_type);
+  const std::string variant = weft::format("{} along {} by {}", dtype, axis, index_type);
   table.add("take " + variant, [=](Trial& t) {
     const Input x = t.input(shape, dtype, view);
     const Input indices = indices_into(t, shape[axis], {3, 5}, index_type);
@@ -59,7 +59,7 @@ TEST_CASE("gather and scatter") {
                              all_views[i % 6]);
   }
   for (const DType dtype : {u8, i32, i64, f16, f32, f64}) {
-    table.add(format("add_along_axis {}", dtype), [=](Trial& t) {
+    table.add(weft::format("add_along_axis {}", dtype), [=](Trial& t) {
       check_add_along_axis(t, dtype, {5, 7}, itemsize(dtype) / 4 % 2, 13);
     });
   }
@@ -72,7 +72,7 @@ TEST_CASE("gather and scatter") {
              put_along_axis(x.host, indices.host, tensor({}, f32, {-inf}), -1));
   });
   for (const int64_t width : {33, 128}) {
-    table.add(format("embedding of width {}, plus positions", width), [=](Trial& t) {
+    table.add(weft::format("embedding of width {}, plus positions", width), [=](Trial& t) {
       const Input tokens = t.input({2, 9}, i32, {0, 300});
       const Input weight = t.input({301, width}, f16);
       const Input positions = t.input({9, width}, f16);
@@ -94,18 +94,20 @@ TEST_CASE("slices at run-time positions") {
   Table table;
   for (const DType dtype : {boolean, i8, f16, f32, i64}) {
     for (const int axis : {1, 2}) {
-      table.add(format("dynamic_slice and update_slice {} along {}", dtype, axis), [=](Trial& t) {
-        const Shape shape{3, 13, axis == 1 ? 16 : 13};
-        const Input x = t.input(shape, dtype);
-        const Input update = t.input(with_length(shape, axis, 3), dtype);
-        for (const int64_t start : {0, 5, 10}) {
-          const Operand position = start == 5 ? Operand(number_array(t, start)) : Operand(start);
-          t.expect(dynamic_slice(x.array, axis, position, 3),
-                   slice(x.host, axis, start, start + 3));
-          t.expect(update_slice(x.array, update.array, axis, position),
-                   update_slice(x.host, update.host, axis, start));
-        }
-      });
+      table.add(weft::format("dynamic_slice and update_slice {} along {}", dtype, axis),
+                [=](Trial& t) {
+                  const Shape shape{3, 13, axis == 1 ? 16 : 13};
+                  const Input x = t.input(shape, dtype);
+                  const Input update = t.input(with_length(shape, axis, 3), dtype);
+                  for (const int64_t start : {0, 5, 10}) {
+                    const Operand position =
+                        start == 5 ? Operand(number_array(t, start)) : Operand(start);
+                    t.expect(dynamic_slice(x.array, axis, position, 3),
+                             slice(x.host, axis, start, start + 3));
+                    t.expect(update_slice(x.array, update.array, axis, position),
+                             update_slice(x.host, update.host, axis, start));
+                  }
+                });
     }
   }
   table.run();
@@ -137,7 +139,8 @@ TEST_CASE("indices out of range") {
       // The last would be in range if it were cut to 32 bits.
       for (const double index : {10.0, -11.0, 2e9, 0x1p32 + 1}) {
         const Array result = row.function(x.array, t.upload(vector_of(i64, {index})).array);
-        t.expect_error<IndexError>(format("index {}", index), [&] { result.to_vector<float>(); });
+        t.expect_error<IndexError>(weft::format("index {}", index),
+                                   [&] { result.to_vector<float>(); });
         t.expect_now(-x.array, -x.host, "the next result");
       }
     });

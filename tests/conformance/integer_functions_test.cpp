@@ -163,7 +163,7 @@ void check_every_pair(Trial& t, const Function& row, DType dtype) {
   const int width = computed == boolean ? 1 : 8 * itemsize(computed);
   Integers want;
   for (const int64_t a : values) {
-    t.note(format("{}", a));
+    t.note(weft::format("{}", a));
     for (const int64_t b : values) {
       const Arguments arguments{a, b, static_cast<uint64_t>(a), static_cast<uint64_t>(b), width};
       want.push_back(wrap(row.truth(arguments), computed));
@@ -180,7 +180,7 @@ TEST_CASE("functions of integers") {
   for (const Function& row : functions) {
     for (const DType dtype : all_types) {
       if (is_floating(dtype)) continue;
-      table.add(format("{} {}", row.name, dtype),
+      table.add(weft::format("{} {}", row.name, dtype),
                 [=](Trial& t) { check_every_pair(t, row, dtype); });
     }
   }
@@ -204,7 +204,7 @@ TEST_CASE("operators") {
 TEST_CASE("casts between integers") {
   Table table;
   for (const DType from : integer_types) {
-    table.add(format("astype {} to integers", from), [=](Trial& t) {
+    table.add(weft::format("astype {} to integers", from), [=](Trial& t) {
       const Integers values = samples(t, from);
       const Array x = upload(values, from, t.device());
       for (const DType to : all_types) {

@@ -117,7 +117,7 @@ TEST_CASE("matmul with fused work") {
   for (const DType dtype : {f32, f16}) {
     for (const int64_t rows : {1, 3, 40}) {
       const int64_t k = rows == 3 ? 75 : 128;
-      table.add(format("linear, bias, gelu and residual {} on {} rows", dtype, rows),
+      table.add(weft::format("linear, bias, gelu and residual {} on {} rows", dtype, rows),
                 [=](Trial& t) {
                   const Input x = t.input({rows, k}, dtype);
                   const Input weight = t.input({56, k}, dtype);
@@ -130,7 +130,7 @@ TEST_CASE("matmul with fused work") {
     }
   }
   for (const int64_t rows : {1, 24}) {
-    table.add(format("matmul of dequantised weights on {} rows", rows), [=](Trial& t) {
+    table.add(weft::format("matmul of dequantised weights on {} rows", rows), [=](Trial& t) {
       const Input x = t.input({rows, 64}, f16);
       const Input weight = t.input({30, 64}, i8);
       const Input scales = t.input({30, 1}, f16, {0.005, 0.01});
@@ -138,15 +138,17 @@ TEST_CASE("matmul with fused work") {
           [](const auto& y, const auto& w, const auto& s) { return linear(y, astype(w, f16) * s); },
           x, weight, scales);
     });
-    table.add(format("matmul read through views and reduced, on {} rows", rows), [=](Trial& t) {
-      const Input a = t.input({rows, 24});
-      const Input b = t.input({24, 24});
-      t.expect_same([](const auto& x, const auto& y) { return matrix_transpose(matmul(x, y)) + y; },
-                    a, b);
-      t.expect_same(
-          [](const auto& x, const auto& y) { return sum(relu(matmul(matmul(-x, y), y)), 1); }, a,
-          b);
-    });
+    table.add(
+        weft::format("matmul read through views and reduced, on {} rows", rows), [=](Trial& t) {
+          const Input a = t.input({rows, 24});
+          const Input b = t.input({24, 24});
+          t.expect_same(
+              [](const auto& x, const auto& y) { return matrix_transpose(matmul(x, y)) + y; }, a,
+              b);
+          t.expect_same(
+              [](const auto& x, const auto& y) { return sum(relu(matmul(matmul(-x, y), y)), 1); },
+              a, b);
+        });
   }
   table.add("matmul u32 wraps", [](Trial& t) {
     const Input a = t.input({19, 23}, u32, {0, 1e6});

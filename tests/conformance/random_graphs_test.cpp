@@ -27,7 +27,7 @@ class Graph {
                                &Graph::binary, &Graph::binary,  &Graph::binary,  &Graph::reduce,
                                &Graph::reduce, &Graph::product, &Graph::join,    &Graph::index};
     const size_t chosen = t_.pick(3) == 0 ? t_.pick(std::ssize(values_)) : values_.size() - 1;
-    t_.note(format("v{} of v{}", values_.size(), chosen));
+    t_.note(weft::format("v{} of v{}", values_.size(), chosen));
     const Input result = (this->*steps.at(t_.pick(steps.size())))(values_[chosen]);
     if (is_tame(result.host)) values_.push_back(result);
     if (t_.pick(15) == 0) eval(values_.back().array);
@@ -37,7 +37,7 @@ class Graph {
   void expect_some() {
     for (size_t i = 0; i < values_.size(); ++i) {
       if (i + 1 == values_.size() || t_.pick(5) == 0) {
-        t_.expect(values_[i].array, values_[i].host, format("v{}", i));
+        t_.expect(values_[i].array, values_[i].host, weft::format("v{}", i));
       }
     }
   }
@@ -64,7 +64,7 @@ class Graph {
     for (int attempt = 0; attempt < 4; ++attempt) {
       const int64_t chosen = t_.pick(std::ssize(values_));
       if (can_broadcast(x.host.shape, values_[chosen].host.shape)) {
-        t_.note(format("with v{}", chosen));
+        t_.note(weft::format("with v{}", chosen));
         return values_[chosen];
       }
     }
@@ -85,7 +85,7 @@ class Graph {
   template <class Generic, class... Inputs>
   Input apply(const std::string& name, const Generic& formula, const Inputs&... inputs) {
     Input result{formula(inputs.array...), formula(inputs.host...)};
-    t_.note(format("{} gives {}", name, result.host.shape));
+    t_.note(weft::format("{} gives {}", name, result.host.shape));
     return result;
   }
 
@@ -95,13 +95,14 @@ class Graph {
     const int64_t step = 1 + t_.pick(2);
     switch (t_.pick(4)) {
       case 0:
-        return apply(format("flip {}", axis), [&](const auto& y) { return flip(y, axis); }, x);
+        return apply(
+            weft::format("flip {}", axis), [&](const auto& y) { return flip(y, axis); }, x);
       case 1:
         return apply("slice", [&](const auto& y) { return slice(y, axis, start, {}, step); }, x);
       case 2: return apply("expand_dims", [&](const auto& y) { return expand_dims(y, axis); }, x);
       default:
         return apply(
-            format("swap {}", axis), [&](const auto& y) { return swapaxes(y, axis, -1); }, x);
+            weft::format("swap {}", axis), [&](const auto& y) { return swapaxes(y, axis, -1); }, x);
     }
   }
 
@@ -138,11 +139,12 @@ class Graph {
     const int axis = some_axis(x);
     const bool keep = t_.pick(3) != 0;
     if (t_.pick(3) == 0) {
-      return apply(format("max {}", axis), [&](const auto& y) { return max(y, axis, keep); }, x);
+      return apply(
+          weft::format("max {}", axis), [&](const auto& y) { return max(y, axis, keep); }, x);
     }
     return apply(
-        format("sum {}", axis), [&](const auto& y) { return astype(sum(y, axis, keep), dtype_); },
-        x);
+        weft::format("sum {}", axis),
+        [&](const auto& y) { return astype(sum(y, axis, keep), dtype_); }, x);
   }
 
   Input product(const Input& x) {
@@ -176,8 +178,8 @@ class Graph {
     const auto length = static_cast<double>(x.host.length(axis));
     const Input indices = t_.input({some_length()}, i32, {-length, length - 1});
     return apply(
-        format("take {}", axis), [&](const auto& y, const auto& i) { return take(y, i, axis); }, x,
-        indices);
+        weft::format("take {}", axis),
+        [&](const auto& y, const auto& i) { return take(y, i, axis); }, x, indices);
   }
 
   Trial& t_;
@@ -189,7 +191,7 @@ TEST_CASE("random graphs") {
   Table table;
   const int seeds = std::stoi(os::environment("WEFT_TEST_SEEDS").value_or("40"));
   for (int seed = 0; seed < seeds; ++seed) {
-    table.add(format("random graph {}.", seed), [=](Trial& t) {
+    table.add(weft::format("random graph {}.", seed), [=](Trial& t) {
       Graph graph(t, std::array{f32, f16, f32, i32}.at(seed % 4));
       for (int step = 0; step < 14; ++step) graph.grow();
       graph.expect_some();

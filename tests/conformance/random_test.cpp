@@ -27,7 +27,8 @@ void expect_distribution(Trial& t, const Array& x, double (*share_up_to)(double)
     const double gap = std::abs(share - share_up_to(value));
     if (!(gap <= distance)) distance = gap;
   }
-  t.expect_true(distance < 2.5 / std::sqrt(draws), format("a distance of {} is small", distance));
+  t.expect_true(distance < 2.5 / std::sqrt(draws),
+                weft::format("a distance of {} is small", distance));
 }
 
 TEST_CASE("random numbers") {
@@ -40,7 +41,7 @@ TEST_CASE("random numbers") {
                         [](double x) { return x * 0x1p-32; });
   });
   for (const DType dtype : float_types) {
-    table.add(format("random uniform {}", dtype), [=](Trial& t) {
+    table.add(weft::format("random uniform {}", dtype), [=](Trial& t) {
       t.require(dtype);
       const Array x = random::uniform(key, {draws}, dtype, t.device());
       t.expect(x, read(random::uniform(key, {draws}, dtype, Device::open("cpu"))));
@@ -49,7 +50,7 @@ TEST_CASE("random numbers") {
           std::ranges::all_of(x.to_vector<double>(), [](double v) { return v >= 0 && v < 1; }),
           "all lie in [0, 1)");
     });
-    table.add(format("random normal {}", dtype), [=](Trial& t) {
+    table.add(weft::format("random normal {}", dtype), [=](Trial& t) {
       t.require(dtype);
       const Array x = random::normal(key, {draws}, dtype, t.device());
       // The same bits pass through a few functions, and no draw reaches 8.
@@ -60,7 +61,7 @@ TEST_CASE("random numbers") {
     });
   }
   for (const DType dtype : integer_types) {
-    table.add(format("random integers {}", dtype), [=](Trial& t) {
+    table.add(weft::format("random integers {}", dtype), [=](Trial& t) {
       const Array x = random::integers(key, 3, 10, {draws}, dtype, t.device());
       t.expect(x, read(random::integers(key, 3, 10, {draws}, dtype, Device::open("cpu"))));
       expect_distribution(t, x, [](double value) { return (value - 2) / 7; });

@@ -47,13 +47,13 @@ TEST_CASE("reductions of every type") {
   Table table(Widths::all);
   for (const Reduction& row : reductions) {
     for (const DType dtype : all_types) {
-      table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+      table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
         check(t, row, t.upload(values_for(t, row, {11, 37}, dtype)), -1);
       });
     }
   }
   for (const DType dtype : all_types) {
-    table.add(format("argmax and argmin {}", dtype), [=](Trial& t) {
+    table.add(weft::format("argmax and argmin {}", dtype), [=](Trial& t) {
       const Input x = t.input({9, 131}, dtype, {0, 20, true});
       t.expect_same([](const auto& y) { return argmax(y, 1); }, x);
       t.expect_same([](const auto& y) { return argmin(y, -1, true); }, x);
@@ -103,7 +103,7 @@ TEST_CASE("reductions over every layout") {
   int count = 0;
   for (const Layout& row : layouts) {
     const bool keep = count++ % 2 == 0;
-    const std::string name = format("layout {}: {} {}", count, row.dtype, row.shape);
+    const std::string name = weft::format("layout {}: {} {}", count, row.dtype, row.shape);
     table.add("sum and max, " + name, row.needs, [=](Trial& t) {
       // Odd numbers: their sums are exact, and change with any term that is lost.
       const auto odd = [&](int64_t) { return 2 * t.pick(4) - 3; };
@@ -117,7 +117,7 @@ TEST_CASE("reductions over every layout") {
 TEST_CASE("reductions at their edges") {
   Table table(Widths::all);
   for (const DType dtype : {f16, f32, f64}) {
-    table.add(format("NaN and infinity in reductions {}", dtype), [=](Trial& t) {
+    table.add(weft::format("NaN and infinity in reductions {}", dtype), [=](Trial& t) {
       Tensor values = t.draw({11, 37}, dtype);
       const std::vector<std::pair<int, double>> places{
           {0, nan}, {73, nan}, {80, nan}, {90, nan}, {120, inf}, {150, inf}, {160, -inf}};
@@ -171,7 +171,7 @@ const std::vector<Rows> rows{
 TEST_CASE("softmax and norms") {
   Table table(Widths::all);
   for (const Rows& row : rows) {
-    const std::string variant = format("{} {}", row.dtype, row.shape);
+    const std::string variant = weft::format("{} {}", row.dtype, row.shape);
     const Shape last{row.shape.back()};
     table.add("softmax " + variant, [=](Trial& t) {
       const Input x = t.input(row.shape, row.dtype, {-8, 8}, row.view);
@@ -194,7 +194,7 @@ TEST_CASE("softmax and norms") {
     });
   }
   for (const DType dtype : {f16, bf16, f32, f64, i32}) {
-    table.add(format("log_softmax {}", dtype), [=](Trial& t) {
+    table.add(weft::format("log_softmax {}", dtype), [=](Trial& t) {
       t.expect_same([](const auto& x) { return log_softmax(x, 1); },
                     t.input({5, 203}, dtype, {-90, 90}));
     });
@@ -228,9 +228,9 @@ TEST_CASE("softmax and norms, spelled out") {
   };
   Table table(Widths::all);
   for (const Shape& shape : {Shape{9, 45}, Shape{3, 2048}}) {
-    table.add(format("spelled softmax {}", shape),
+    table.add(weft::format("spelled softmax {}", shape),
               [=](Trial& t) { t.expect_same(spelled_softmax, t.input(shape, f32, {-5, 5})); });
-    table.add(format("spelled layer norm {}", shape),
+    table.add(weft::format("spelled layer norm {}", shape),
               [=](Trial& t) { t.expect_same(spelled_layer_norm, t.input(shape, f32, {0, 5})); });
   }
   table.add("a norm whose sum is a result too", [](Trial& t) {

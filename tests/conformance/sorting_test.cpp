@@ -12,7 +12,7 @@ struct Lanes {
   View view = View::dense;
   Speed needs = Speed::simulated;
 
-  std::string name() const { return format("{} {} along {}", dtype, shape, axis); }
+  std::string name() const { return weft::format("{} {} along {}", dtype, shape, axis); }
 };
 
 std::vector<Lanes> all_lanes() {
@@ -47,8 +47,8 @@ Input keys(Trial& t, const Lanes& row) {
 void check_top_k(Trial& t, const Input& x, int64_t k, int axis, bool largest) {
   const TopK got = top_k(x.array, k, axis, largest);
   const Tensor indices = slice(argsort(x.host, axis, largest), axis, 0, k);
-  t.expect(got.indices, indices, format("indices of the top {}", k));
-  t.expect(got.values, take_along_axis(x.host, indices, axis), format("the top {}", k));
+  t.expect(got.indices, indices, weft::format("indices of the top {}", k));
+  t.expect(got.values, take_along_axis(x.host, indices, axis), weft::format("the top {}", k));
 }
 
 TEST_CASE("sorting") {
@@ -68,7 +68,7 @@ TEST_CASE("sorting") {
     });
   }
   for (const int64_t k : {0, 1, 1500, 5003}) {
-    table.add(format("top_k, {} of 5003", k),
+    table.add(weft::format("top_k, {} of 5003", k),
               [=](Trial& t) { check_top_k(t, t.input({5003}), k, 0, true); });
   }
   table.run();

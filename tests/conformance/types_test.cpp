@@ -69,7 +69,7 @@ TEST_CASE("casts") {
   for (const DType from : all_types) {
     for (const DType to : all_types) {
       if (!is_floating(from) && !is_floating(to)) continue;
-      table.add(format("astype {} to {}", from, to), [=](Trial& t) {
+      table.add(weft::format("astype {} to {}", from, to), [=](Trial& t) {
         t.require(to);
         const Input x = t.upload(cast_samples(t, from));
         t.expect(astype(x.array, to), cast(x.host, to));
@@ -77,7 +77,7 @@ TEST_CASE("casts") {
     }
   }
   for (const DType dtype : {f16, bf16}) {
-    table.add(format("astype to {} rounds inside a fused kernel", dtype), [=](Trial& t) {
+    table.add(weft::format("astype to {} rounds inside a fused kernel", dtype), [=](Trial& t) {
       t.expect_same([=](const auto& x) { return astype(astype(x, dtype), f32) - x; },
                     t.input({257}));
     });
@@ -88,12 +88,12 @@ TEST_CASE("casts") {
 TEST_CASE("promotion") {
   Table table;
   for (size_t row = 0; row < all_types.size(); ++row) {
-    table.add(format("promotion of {}", all_types[row]), [=](Trial& t) {
+    table.add(weft::format("promotion of {}", all_types[row]), [=](Trial& t) {
       const Input a = t.input({33}, all_types[row]);
       for (size_t column = 0; column < all_types.size(); ++column) {
         const DType other = all_types[column];
         const DType want = promotion[row][column];
-        t.expect_true(result_type(all_types[row], other) == want, format("with {}", other));
+        t.expect_true(result_type(all_types[row], other) == want, weft::format("with {}", other));
         // A kernel for every pair would show no more than these do.
         if ((row + 2 * column) % 5 != 1 || !t.device().supports(other)) continue;
         const Input b = t.input({33}, other);
@@ -119,7 +119,7 @@ TEST_CASE("promotion") {
 TEST_CASE("creation") {
   Table table;
   for (const DType dtype : all_types) {
-    table.add(format("full, zeros, ones and arange {}", dtype), [=](Trial& t) {
+    table.add(weft::format("full, zeros, ones and arange {}", dtype), [=](Trial& t) {
       t.require(dtype);
       const auto filled = [&](const Shape& shape, double value) {
         return tabulate(shape, dtype, [=](int64_t) { return value; });
@@ -144,7 +144,7 @@ TEST_CASE("creation") {
 TEST_CASE("where and clip") {
   Table table;
   for (const DType dtype : all_types) {
-    table.add(format("where {}", dtype), [=](Trial& t) {
+    table.add(weft::format("where {}", dtype), [=](Trial& t) {
       const Input condition = t.input({7, 1, 9}, boolean, View::stepped);
       const Input a = t.input({5, 9}, dtype, View::transposed);
       const Input b = t.input({7, 5, 1}, dtype);
@@ -152,7 +152,7 @@ TEST_CASE("where and clip") {
                     condition, a, b);
     });
     if (dtype == boolean) continue;
-    table.add(format("clip {}", dtype), [=](Trial& t) {
+    table.add(weft::format("clip {}", dtype), [=](Trial& t) {
       Tensor values = t.draw({6, 11}, dtype, {0, 90});
       if (is_floating(dtype)) values.elements[7].value = nan;
       const Input high = t.input({11}, dtype, {40, 70});

@@ -73,8 +73,8 @@ TEST_CASE("updates") {
       const Input update = t.input({1, 16}, f16);
       x = {update_slice(x.array, update.array, 0, step),
            update_slice(x.host, update.host, 0, step)};
-      t.expect_now(x.array, x.host, format("step {}", step));
-      t.expect_now(old.array, old.host, format("before step {}", step));
+      t.expect_now(x.array, x.host, weft::format("step {}", step));
+      t.expect_now(old.array, old.host, weft::format("before step {}", step));
     }
   });
   table.run();
@@ -129,7 +129,8 @@ TEST_CASE("cached plans") {
       const Input x = t.input({9, 11});
       const auto start = static_cast<int64_t>(number + 1);
       t.expect_now(dynamic_slice(x.array, 0, start, 4) * number + 3,
-                   slice(x.host, 0, start, start + 4) * number + 3, format("with {}", number));
+                   slice(x.host, 0, start, start + 4) * number + 3,
+                   weft::format("with {}", number));
       if (plans == 0) plans = t.device().counters().plans_built;
     }
     t.expect_true(t.device().counters().plans_built == plans, "only the first is planned");

@@ -46,7 +46,7 @@ TEST_CASE("chains of views") {
   size_t count = 0;
   for (const Formula& row : chains) {
     for (const DType dtype : {f32, count++ % 2 == 0 ? i8 : f16}) {
-      table.add(format("{} {}", row.name, dtype), [=](Trial& t) {
+      table.add(weft::format("{} {}", row.name, dtype), [=](Trial& t) {
         const Input x = t.input({4, 6, 10}, dtype);
         t.expect(row.function(x.array), row.truth(x.host));
       });
@@ -60,7 +60,7 @@ TEST_CASE("elementwise work through views") {
   for (const DType dtype : {u8, f16, f32, i64}) {
     for (const View view : all_views) {
       for (const Shape& shape : {Shape{3, 7, 37}, Shape{2, 16, 64}}) {
-        table.add(format("a * b + a {} {} {}", dtype, shape, to_string(view)), [=](Trial& t) {
+        table.add(weft::format("a * b + a {} {} {}", dtype, shape, to_string(view)), [=](Trial& t) {
           const Input a = t.input(shape, dtype, view);
           const Input b = t.input(shape, dtype);
           t.expect_same([](const auto& x, const auto& y) { return x * y + x; }, a, b);
@@ -72,14 +72,14 @@ TEST_CASE("elementwise work through views") {
       {{{}, {}}},        {{{}, {65}}},        {{{33, 1}, {1, 35}}},
       {{{9, 64}, {64}}}, {{{9, 64}, {9, 1}}}, {{{2, 1, 5, 1, 3}, {4, 1, 7, 3}}}};
   for (const auto& shapes : broadcasts) {
-    table.add(format("broadcast {} with {}", shapes[0], shapes[1]), [=](Trial& t) {
+    table.add(weft::format("broadcast {} with {}", shapes[0], shapes[1]), [=](Trial& t) {
       const Input a = t.input(shapes[0], bf16);
       const Input b = t.input(shapes[1], bf16);
       t.expect_same([](const auto& x, const auto& y) { return x - y; }, a, b);
     });
   }
   for (const DType dtype : {i8, f16, f32}) {
-    table.add(format("every short length and offset {}", dtype), [=](Trial& t) {
+    table.add(weft::format("every short length and offset {}", dtype), [=](Trial& t) {
       const Input x = t.input({40}, dtype);
       for (int64_t length = 1; length <= 18; ++length) {
         const int64_t start = length * 3 % 17;
@@ -107,13 +107,14 @@ TEST_CASE("large transpositions and tails") {
   Table table;
   for (const auto& [shape, dtype] : std::vector<std::pair<Shape, DType>>{
            {{136, 200}, f16}, {{3, 75, 91}, f32}, {{2, 132, 70}, u8}}) {
-    table.add(format("transposed {} {}", dtype, shape), [shape = shape, dtype = dtype](Trial& t) {
-      t.expect_same([](const auto& a, const auto& b) { return a + b; },
-                    t.input(shape, dtype, View::transposed), t.input(shape, dtype));
-    });
+    table.add(weft::format("transposed {} {}", dtype, shape),
+              [shape = shape, dtype = dtype](Trial& t) {
+                t.expect_same([](const auto& a, const auto& b) { return a + b; },
+                              t.input(shape, dtype, View::transposed), t.input(shape, dtype));
+              });
   }
   for (const DType dtype : {u8, f32}) {
-    table.add(format("odd length {}", dtype), [=](Trial& t) {
+    table.add(weft::format("odd length {}", dtype), [=](Trial& t) {
       t.expect_same([](const auto& a) { return a + a; }, t.input({16391}, dtype));
     });
   }
@@ -129,7 +130,7 @@ TEST_CASE("joining") {
   int count = 0;
   for (const DType dtype : all_types) {
     const int axis = 2 - count++ % 3;
-    table.add(format("concat {} along {}", dtype, axis),
+    table.add(weft::format("concat {} along {}", dtype, axis),
               [=](Trial& t) { check_concat(t, dtype, axis, {3, 1, 0, 9}); });
   }
   table.add("concat of 40 pieces",
@@ -147,7 +148,7 @@ TEST_CASE("joining") {
     t.expect(concat({a.array, b.array}), reference::concat({astype(a.host, f16), b.host}, 0));
   });
   for (const int axis : {0, 1, -1}) {
-    table.add(format("stack along {}", axis), [=](Trial& t) {
+    table.add(weft::format("stack along {}", axis), [=](Trial& t) {
       const Input a = t.input({5, 3}, f16, View::flipped);
       const Input b = t.input({5, 3}, f16);
       const Tensor first = expand_dims(a.host, axis);

@@ -41,7 +41,7 @@ void Table::run() const {
       const TestDevice& device = test_device(name);
       if (widths_ == Widths::all || !device.width_variant) run_on(device, rows_);
     } catch (const Error& error) {
-      FAIL_CHECK(format("[{}] {}", name, error.what()));
+      FAIL_CHECK(weft::format("[{}] {}", name, error.what()));
     }
   }
 }

@@ -22,7 +22,9 @@ class HostBuffer : public Buffer {
 
   virtual HostMemory memory() const = 0;
   std::byte* data() const { return memory().data; }
-  std::span<std::byte> padded() const { return {data(), round_up(bytes(), 16)}; }
+  std::span<std::byte> padded() const {
+    return {data(), static_cast<size_t>(round_up(bytes(), 16))};
+  }
   /// Whether kernels can work on it where it lies. Host kernels touch nothing but the elements.
   virtual bool suits(bool /*host_kernel*/) const { return true; }
 };
@@ -106,7 +108,9 @@ class HostReadback final : public Readback {
   }
 
   bool ready() override { return true; }
-  std::span<const std::byte> wait() override { return {copy_.data(), copy_.bytes()}; }
+  std::span<const std::byte> wait() override {
+    return {copy_.data(), static_cast<size_t>(copy_.bytes())};
+  }
 
  private:
   PooledBuffer copy_;
@@ -211,7 +215,8 @@ lang::Features own_features() {
           .narrow_storage = true,
           .half_packing = true,
           .int64 = true,
-          .float64 = true};
+          .float64 = true,
+          .debugging = true};
 }
 
 DeviceInfo describe_with(const lang::Features& features, uint64_t max_buffer_bytes) {

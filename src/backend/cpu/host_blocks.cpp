@@ -49,7 +49,7 @@ class HostBlock final : public Block {
   /// so now lets the next request fail cleanly, instead of the process being killed later.
   void claim_pages() const {
     constexpr uint64_t smallest_page = 4096;
-    os::prefer_huge_pages({data_, bytes()});
+    os::prefer_huge_pages({data_, static_cast<size_t>(bytes())});
     for_each_chunk(bytes(), [&](uint64_t offset, uint64_t count) {
       for (uint64_t i = 0; i < count; i += smallest_page) data_[offset + i] = std::byte{0};
     });

@@ -20,10 +20,19 @@ namespace {
 constexpr uint64_t checked_iterations = uint64_t{1} << 22;
 // Enough to even out groups of unequal cost.
 constexpr uint64_t tasks_per_thread = 8;
+constexpr uint64_t groups_per_pause = 256;
+
+void pause_in_loop(const Step& step, Machine& machine) {
+  Workgroup& group = Workgroup::of(machine);
+  check_cancelled(group.started);
+  if (--group.pauses_left != 0) return;
+  group.fail_at(step.id, weft::format("endless loop: it has not ended after {} iterations",
+                                      checked_iterations));
+}
 
 using BufferLogs = std::map<const std::byte*, AccessLog>;
 
-/// A log for each buffer that the kernel stores to. Bindings of the same buffer share one.
+/// A log for each buffer that the kernel may race on. Bindings of the same buffer share one.
 BufferLogs make_logs(const lang::Kernel& kernel, std::span<const std::span<std::byte>> buffers) {
   std::map<const std::byte*, uint32_t> narrowest;
   for (const lang::Instruction& instruction : kernel.code) {
@@ -36,7 +45,7 @@ BufferLogs make_logs(const lang::Kernel& kernel, std::span<const std::span<std::
   }
   BufferLogs logs;
   for (const lang::Memory& memory : kernel.memories) {
-    if (memory.is_shared() || !memory.written) continue;
+    if (memory.is_shared() || !(memory.written || (memory.atomic && memory.read))) continue;
     const std::span<std::byte> buffer = buffers[memory.binding];
     logs.try_emplace(buffer.data(), buffer.size(), narrowest.at(buffer.data()));
   }
@@ -49,13 +58,14 @@ struct InterpretedKernel::Launch {
   std::array<uint32_t, 3> groups;
   std::span<const uint32_t> params;
   std::vector<BoundMemory> memories;  ///< The shared ones are left for each thread to fill in.
+  std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
 };
 
 InterpretedKernel::InterpretedKernel(const lang::Kernel& kernel, const lang::Features& features,
                                      bool checked)
     : kernel_(kernel),
       max_groups_(features.max_groups),
-      checked_(checked),
+      checked_(checked || kernel.checked),
       lanes_(round_up(kernel.threads, std::max<size_t>(lane_multiple, kernel.subgroup_size))) {
   require_features(kernel, features);
   program_ = compile_lanes(kernel, lanes_, find_group_step);
@@ -75,8 +85,10 @@ void InterpretedKernel::run(std::array<uint32_t, 3> groups,
   }
 
   const uint64_t total = uint64_t{groups[0]} * groups[1] * groups[2];
+  // One group after another, so that the output and the first error are the same on each run.
+  if (kernel_.checked || !kernel_.phrases.empty()) return run_groups(launch, 0, total);
   const uint64_t tasks = std::min<uint64_t>(total, thread_count() * tasks_per_thread);
-  parallel_for(tasks, [&](size_t task, size_t /*worker*/) {
+  parallel_for_unbounded(tasks, [&](size_t task, size_t /*worker*/) {
     run_groups(launch, total * task / tasks, total * (task + 1) / tasks);
   });
 }
@@ -87,30 +99,31 @@ void InterpretedKernel::run_groups(const Launch& launch, uint64_t first, uint64_
   std::byte* const shared = scratch + program_.scratch_bytes;
   const std::array banks{scratch, const_cast<std::byte*>(program_.constants.data())};
 
-  Workgroup group{{banks.data(), lanes_}, &kernel_, launch.params, launch.memories};
+  Workgroup group{{banks.data(), lanes_}, &kernel_, launch.params, launch.memories, launch.groups};
+  group.pause = pause_in_loop;
+  group.started = launch.started;
   std::deque<AccessLog> shared_logs;
+  std::deque<std::vector<bool>> defined_words;
   std::byte* unused = shared;
   for (size_t i = 0; i < kernel_.memories.size(); ++i) {
     if (!kernel_.memories[i].is_shared()) continue;
     const uint32_t bytes = kernel_.memories[i].shared_bytes;
     group.memories[i] = {unused, bytes, checked_ ? &shared_logs.emplace_back(bytes, 4) : nullptr};
+    if (kernel_.checked) group.memories[i].defined = &defined_words.emplace_back(bytes / 4);
     unused += bytes;
   }
   LaneProgram::activate(group, kernel_.threads);
 
   for (uint64_t number = first; number < last; ++number) {
-    group.move_to(number, launch.groups);
+    if (number % groups_per_pause == 0) check_cancelled(launch.started);
+    group.move_to(number);
     if (checked_) {
       std::memset(shared, poison, shared_size);
+      for (std::vector<bool>& words : defined_words) words.assign(words.size(), false);
       group.order_shared_memory();
-      group.iterations_left = checked_iterations;
+      group.pauses_left = checked_iterations / iterations_per_pause;
     }
-    try {
-      program_.run(group);
-    } catch (const EndlessLoop& loop) {
-      group.fail_at(loop.loop_end, format("endless loop: it has not ended after {} iterations",
-                                          checked_iterations));
-    }
+    program_.run(group);
   }
 }
 

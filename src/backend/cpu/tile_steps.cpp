@@ -36,16 +36,17 @@ struct Subgroup {
     const size_t first = index * group.kernel->subgroup_size;
     for (size_t lane = first; lane < first + group.kernel->subgroup_size; ++lane) {
       if (values[lane] == values[first]) continue;
-      group.fail_at(step.id,
-                    format("divergent tile address: threads {} and {} of a subgroup differ on it",
-                           first, lane));
+      group.fail_at(
+          step.id,
+          weft::format("divergent tile address: threads {} and {} of a subgroup differ on it",
+                       first, lane));
     }
     return uint64_t{values[first]} * 16;
   }
 
   /// Calls `visit(line, address)` for each row, or column, of a tile in shared memory.
   template <class Visit>
-  void for_each_line(uint32_t lines, uint32_t line_bytes, bool writes, Visit visit) const {
+  void for_each_line(uint32_t lines, uint32_t line_bytes, Visit visit) const {
     const BoundMemory& memory = group.memories[group.instruction(step).memory];
     const uint64_t start = byte_count(0);
     const uint64_t stride = byte_count(1);
@@ -53,7 +54,8 @@ struct Subgroup {
     for (uint32_t line = 0; line < lines; ++line) {
       const uint64_t offset = start + line * stride;
       visit(line, group.reach(step, memory, offset, line_bytes, agent));
-      if (memory.log != nullptr) group.record(step, *memory.log, offset, line_bytes, agent, writes);
+      if (memory.log != nullptr)
+        group.record(step, *memory.log, offset, line_bytes, agent, group.use_of(step));
     }
   }
 };
@@ -93,7 +95,7 @@ void load(const Subgroup& subgroup) {
   const uint32_t length = by_columns ? rows : columns;
   uint32_t* const out = subgroup.tile(subgroup.step.out, type);
   subgroup.for_each_line(
-      by_columns ? columns : rows, length * static_cast<uint32_t>(itemsize(dtype)), false,
+      by_columns ? columns : rows, length * static_cast<uint32_t>(itemsize(dtype)),
       [&](size_t line, const std::byte* address) {
         for (size_t i = 0; i < length; ++i) {
           out[by_columns ? i * columns + line : line * columns + i] = widen(dtype, address, i);
@@ -104,10 +106,9 @@ void load(const Subgroup& subgroup) {
 void store(const Subgroup& subgroup) {
   const uint32_t columns = subgroup.shape().n;
   const uint32_t* const tile = subgroup.tile(subgroup.step.in[2]);
-  subgroup.for_each_line(subgroup.shape().m, columns * 4, true,
-                         [&](size_t row, std::byte* address) {
-                           std::memcpy(address, tile + row * columns, columns * 4);
-                         });
+  subgroup.for_each_line(subgroup.shape().m, columns * 4, [&](size_t row, std::byte* address) {
+    std::memcpy(address, tile + row * columns, columns * 4);
+  });
 }
 
 void zero(const Subgroup& subgroup) {
