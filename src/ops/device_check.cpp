@@ -3,6 +3,7 @@
 #include "ops/device_check.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <vector>
 
@@ -49,8 +50,8 @@ Values product(const Values& a, const Values& b) {
   return result;
 }
 
-void expect(std::string_view what, const Array& array, const Values& expected) {
-  const Values values = array.to_vector<float>();
+void expect(std::string_view what, const PendingRead& read, const Values& expected) {
+  const Values values = read.to_vector<float>();
   const auto [got, wanted] = std::ranges::mismatch(values, expected);
   if (got == values.end()) return;
   fail<DeviceError>("{} gave {} where {} is right. A newer driver may help.", what, *got, *wanted);
@@ -58,7 +59,7 @@ void expect(std::string_view what, const Array& array, const Values& expected) {
 
 }  // namespace
 
-void check_known_answers(const Device& device) {
+std::function<void()> start_known_answers(const Device& device) {
   // An engine of its own over the same back end, so the user's counters and caches stay empty.
   const std::shared_ptr<plan::Engine>& engine = Internals::shared_engine(device);
   const Device scratch = Internals::adopt({engine, &engine->device()});
@@ -72,9 +73,12 @@ void check_known_answers(const Device& device) {
   const Array multiplied = matmul(astype(x, f16), astype(reshape(y, {columns, rows}), f16), f32);
   eval({mixed, sums, multiplied});
 
-  expect("elementwise arithmetic", mixed, scaled_sum(a, b));
-  expect("a sum", sums, row_sums(a));
-  expect("a matrix product", multiplied, product(a, b));
+  return
+      [a, b, reads = std::array{mixed.read_async(), sums.read_async(), multiplied.read_async()}] {
+        expect("elementwise arithmetic", reads[0], scaled_sum(a, b));
+        expect("a sum", reads[1], row_sums(a));
+        expect("a matrix product", reads[2], product(a, b));
+      };
 }
 
 }  // namespace weft

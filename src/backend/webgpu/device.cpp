@@ -83,7 +83,9 @@ std::unique_ptr<Block> WebGpuDevice::new_block(uint64_t bytes) {
 
 std::shared_ptr<Buffer> WebGpuDevice::allocate(uint64_t bytes) {
   check_buffer_size(*this, bytes);
-  return std::make_shared<WebGpuBuffer>(bytes, shared_from_this(), buffers_.acquire(bytes));
+  auto buffer = std::make_shared<WebGpuBuffer>(bytes, shared_from_this(), buffers_.acquire(bytes));
+  gpu_->reuse(WebGpuBuffer::range_of(*buffer).buffer());
+  return buffer;
 }
 
 std::shared_ptr<Buffer> WebGpuDevice::borrow(GpuBuffer buffer, uint64_t offset, uint64_t bytes) {

@@ -32,6 +32,8 @@ class WebGpuDevice final : public Device, public std::enable_shared_from_this<We
   std::optional<double> time_texture_copies(uint32_t side, uint32_t copies) override;
 
   Gpu& gpu() { return *gpu_; }
+  /// For a binding that learns of a lack of memory only later.
+  void trim() { buffers_.trim(); }
   /// A part of an application's storage buffer, which goes on to a multiple of 16 bytes.
   std::shared_ptr<Buffer> borrow(GpuBuffer buffer, uint64_t offset, uint64_t bytes);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The part of WebGPU that Weft uses. A binding implements this file: native/ over wgpu-native, and
-// a browser can over navigator.gpu. The calls are coarse, so that few of them cross a language
+// web/ over navigator.gpu. The calls are coarse, so that few of them cross a language
 // boundary. Only the two functions named `wait` block on the GPU, and each has a form that polls.
 // Any thread may call. Failures throw DeviceError or MemoryError.
 
@@ -42,8 +42,8 @@ struct Pipeline {
 enum class Usage : uint8_t { storage, params, download, timestamps };
 
 struct Slot {
-  /// `params` is a uniform buffer with a dynamic offset.
-  enum class Kind : uint8_t { input, output, params };
+  /// `params` is a uniform buffer with a dynamic offset; a pipeline has exactly one.
+  enum class Kind : uint8_t { input, output, params, uniform };
 
   uint32_t binding = 0;
   Kind kind = Kind::input;
@@ -53,6 +53,7 @@ struct PipelineSource {
   std::string label;
   std::string wgsl;
   std::vector<Slot> slots;
+  std::string entry_point = "main";
 };
 
 struct Binding {
@@ -114,6 +115,8 @@ class Gpu {
 
   /// Null if memory is short.
   virtual GpuBuffer create_buffer(uint64_t bytes, Usage usage) = 0;
+  /// A storage buffer starts a new life, in which no earlier failure to fill it counts.
+  virtual void reuse(WGPUBufferImpl* /*buffer*/) {}
   /// Square, of RGBA8, and full of noise.
   virtual Texture create_texture(uint32_t side) = 0;
   virtual QuerySet create_timestamps(uint32_t count) = 0;
