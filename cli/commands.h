@@ -70,6 +70,16 @@ struct ClassifyArguments {
 };
 int run_classify(const ClassifyArguments& arguments);
 
+struct RunArguments {
+  std::string file;
+  std::vector<std::string> inputs;   ///< Each is FILE or NAME=FILE.
+  std::vector<std::string> outputs;  ///< The same.
+  std::optional<std::string> device;
+  bool info = false;
+  bool json = false;
+};
+int run_exported(const RunArguments& arguments);
+
 struct DevicesArguments {
   std::optional<std::string> device;
   std::vector<std::string> wanted;

@@ -1,24 +1,12 @@
 #include "weft/embed.h"
 
-#include <filesystem>
-
 #include "cli/batch.h"
 #include "cli/loading.h"
 #include "cli/output.h"
-#include "core/atomic_file.h"
-#include "io/ascii.h"
 #include "io/npy.h"
 
 namespace weft::cli {
 namespace {
-
-/// Before the work is done, not after it.
-void check_output(const std::string& path) {
-  if (!io::lower_case(path).ends_with(".npy")) {
-    fail<ValueError>("--output is \"{}\", but must end in .npy. For JSON, redirect --json.", path);
-  }
-  const os::AtomicFile trial(path);
-}
 
 std::vector<std::vector<float>> split_rows(std::span<const float> values, size_t width) {
   std::vector<std::vector<float>> rows;
@@ -39,7 +27,7 @@ void print_row(const std::vector<float>& row) {
 
 int run_embed(const EmbedArguments& arguments) try {
   const BatchArguments& batch = arguments.batch;
-  if (arguments.output) check_output(*arguments.output);
+  if (arguments.output) check_npy_output(*arguments.output);
   const std::vector<std::string> texts = gather_inputs(batch);
   catch_interrupt();
   const auto model = load<Embedder>(batch.model);

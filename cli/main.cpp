@@ -136,6 +136,22 @@ CLI::App* add_classify(CLI::App& app, ClassifyArguments& arguments) {
   return command;
 }
 
+CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
+  CLI::App* command = app.add_subcommand("run", "Run an exported model on .npy files");
+  command->add_option("FILE", arguments.file, "A file that weft.export wrote")->required();
+  CLI::Option* inputs =
+      command->add_option("INPUT", arguments.inputs, "A .npy file for each input, or NAME=FILE");
+  CLI::Option* outputs =
+      command->add_option("-o,--output", arguments.outputs,
+                          "A .npy file for the next output, or NAME=FILE. Default: print them all");
+  outputs->type_name("FILE")->allow_extra_args(false);
+  command->add_flag("--info", arguments.info, "List the inputs and outputs, and run nothing")
+      ->excludes(inputs, outputs);
+  add_device_option(*command, arguments.device);
+  command->add_flag("--json", arguments.json, "Print names, types and shapes as JSON");
+  return command;
+}
+
 CLI::App* add_devices(CLI::App& app, DevicesArguments& arguments) {
   CLI::App* command = app.add_subcommand("devices", "List the devices, best first");
   command->add_option("DEVICE", arguments.device,
@@ -224,6 +240,8 @@ int run(int argc, char** argv) {
   const CLI::App* embed = add_embed(app, embed_arguments);
   ClassifyArguments classify_arguments;
   const CLI::App* classify = add_classify(app, classify_arguments);
+  RunArguments run_arguments;
+  const CLI::App* run_file = add_run(app, run_arguments);
   const CLI::App* devices = add_devices(app, devices_arguments);
   const CLI::App* bench = add_bench(app, bench_arguments);
   TuneArguments tune_arguments;
@@ -247,6 +265,7 @@ int run(int argc, char** argv) {
     if (quantize->parsed()) return run_quantize(quantize_arguments);
     if (embed->parsed()) return run_embed(embed_arguments);
     if (classify->parsed()) return run_classify(classify_arguments);
+    if (run_file->parsed()) return run_exported(run_arguments);
     if (devices->parsed()) return run_devices(devices_arguments);
     if (bench->parsed()) return run_bench(bench_arguments);
     if (tune->parsed()) return run_tune(tune_arguments);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "core/atomic_file.h"
+#include "io/ascii.h"
+
 namespace weft::cli {
 
 void print(std::string_view text) {
@@ -15,6 +18,13 @@ void print_error(std::string_view message) {
   std::string line(message);
   std::ranges::replace(line, '\n', ' ');
   std::fprintf(stderr, "weft: %s\n", line.c_str());
+}
+
+void check_npy_output(const std::string& path) {
+  if (!io::lower_case(path).ends_with(".npy")) {
+    fail<ValueError>("--output is \"{}\", but must end in .npy. For JSON, redirect --json.", path);
+  }
+  const os::AtomicFile trial(path);
 }
 
 }  // namespace weft::cli

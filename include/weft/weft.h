@@ -3,6 +3,7 @@
 // All of Weft.
 
 #include "weft/array.h"
+#include "weft/autocast.h"
 #include "weft/autograd.h"
 #include "weft/benchmark.h"
 #include "weft/chat.h"

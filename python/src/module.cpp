@@ -26,6 +26,7 @@ void bind_compile(nb::module_& module, nb::module_& internal);
 void bind_autograd(nb::module_& module, nb::module_& internal);
 void bind_random(nb::module_& module);
 void bind_nn_functions(nb::module_& module);
+void bind_nn_losses(nb::module_& module);
 void bind_nn_spatial(nb::module_& module);
 void bind_live_arrays(nb::module_& module);
 void bind_nn_modules(nb::module_& module);
@@ -88,6 +89,7 @@ void bind(nb::module_& module) {
   bind_encoders(module);
   bind_nn_functions(functional);
   bind_nn_spatial(functional);
+  bind_nn_losses(functional);
   bind_live_arrays(modules);
   bind_nn_modules(modules);
   bind_nn_init(init);
