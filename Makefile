@@ -20,7 +20,7 @@ endif
 # The other goals' work is already parallel, so make's own jobs only set two of them side by side.
 SIDE_BY_SIDE = BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) --jobs=2 --keep-going --output-sync=target
 WITH_PYTHON = -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
-TEST_TOOLS = tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready
+TEST_TOOLS = tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready .deps/ray/.ready
 LINT_TOOLS = tests/dawn/node_modules/.ready .deps/lint/.ready .deps/python/.ready
 
 .PHONY: weft run python wheel all test test-long check bundle lint format clean

@@ -74,10 +74,7 @@ Array to_device(Self self, const Device& device, nb::handle stream) {
   return without_gil([=] { return self.to(device); });
 }
 
-nb::tuple pickled_state(Self self) {
-  return nb::make_tuple(to_numpy(self), self.dtype(), self.device());
-}
-
+/// For pickles from before they had a version.
 void unpickle(Array& self, const nb::tuple& state) {
   new (&self) Array(to_array(state[0], as_dtype(state[1]), as_device(state[2])));
 }
@@ -129,8 +126,6 @@ void bind_container(nb::class_<Array>& array) {
       .def(
           "__deepcopy__", [](Self self, nb::handle /*memo*/) { return dlpack::unshared(self); },
           "memo"_a)
-      .def("__getstate__", pickled_state,
-           nb::sig("def __getstate__(self) -> tuple[typing.Any, ...]"))
       .def("__setstate__", unpickle,
            nb::sig("def __setstate__(self, state: tuple[typing.Any, ...], /) -> None"));
 }

@@ -146,9 +146,7 @@ void bind_device(nb::module_& module) {
       .def("__repr__", [](Self self) { return weft::format("Device('{}')", self.device.id()); })
       .def(
           "__deepcopy__", [](Self self, nb::handle /*memo*/) { return self.device; }, "memo"_a)
-      .def("__reduce__", [](Self self) {
-        return nb::make_tuple(nb::type<BoundDevice>(), nb::make_tuple(self.device.id()));
-      });
+      .def("__copy__", [](Self self) { return self.device; });
 }
 
 }  // namespace

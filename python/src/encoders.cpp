@@ -86,7 +86,7 @@ nb::list classify(const Classifier& model, nb::handle inputs, std::optional<int6
 template <class Model>
 nb::class_<Model> bind_model(nb::module_& module, const char* name, const char* doc,
                              const char* first_argument, const char* forward_doc) {
-  nb::class_<Model> type(module, name, doc);
+  nb::class_<Model> type(module, name, doc, nb::dynamic_attr());
   def_from_pretrained(type, name);
   return type
       .def(

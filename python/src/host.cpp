@@ -86,6 +86,10 @@ nb::object to_numpy(const Array& array) {
   return result;
 }
 
+Array from_buffer(nb::handle data, const Shape& shape, DType dtype, const Device& device) {
+  return upload(Bytes(data).span(), dtype, shape, dtype, device);
+}
+
 nb::object to_number(const char* operation, const Array& array) {
   if (array.size() != 1) {
     fail<TypeError>("{}: an array of shape {} is not one number. Index or reduce it first.",

@@ -224,6 +224,12 @@ void bind_cache(nb::module_& module) {
       .def("__copy__", copy);
 }
 
+nb::object tokenizer_of(nb::pointer_and_handle<LanguageModel> model) {
+  const nb::object tokenizer = nb::cast(model.p->tokenizer(), nb::rv_policy::copy);
+  tokenizer.attr("_origin") = model.h.attr("_origin");
+  return tokenizer;
+}
+
 void bind_model_methods(nb::class_<LanguageModel>& model) {
   def_from_pretrained(model, "LanguageModel");
   model.def_prop_ro("info", &LanguageModel::info, "Its sizes and settings.")
@@ -231,7 +237,8 @@ void bind_model_methods(nb::class_<LanguageModel>& model) {
       .def_prop_ro(
           "dtype", [](const LanguageModel& self) { return self.info().dtype; },
           "The type of its weights.")
-      .def_prop_ro("tokenizer", &LanguageModel::tokenizer,
+      .def_prop_ro("tokenizer", tokenizer_of,
+                   nb::sig("def tokenizer(self, /) -> weft._core.Tokenizer"),
                    "Raises ValueError if it was not loaded.")
       .def("forward", forward_ids, "ids"_a, "cache"_a = nb::none(), nb::kw_only(),
            "last_only"_a = false,
@@ -303,7 +310,8 @@ void bind_language_models(nb::module_& module) {
   bind_generation(module);
   bind_model_info(module);
   nb::class_<LanguageModel> model(module, "LanguageModel",
-                                  "A causal language model on a device. Threads may share one.");
+                                  "A causal language model on a device. Threads may share one.",
+                                  nb::dynamic_attr());
   bind_cache(module);
   bind_model_methods(model);
   bind_chat(module);

@@ -6,6 +6,7 @@
 
 #include "binding.h"
 #include "core/format.h"
+#include "pickling.h"
 #include "weft/loading.h"
 
 namespace weft::python {
@@ -40,7 +41,13 @@ void def_from_pretrained(nb::class_<Model>& type, const char* name) {
         const std::string path = to_path(model);
         const LoadOptions options =
             load_options(device, dtype, std::move(revision), load_tokenizer, on_progress, quantize);
-        return without_gil([&] { return Model::from_pretrained(path, options); });
+        const FileLog log;
+        Model loaded = without_gil([&] { return Model::from_pretrained(path, options); });
+        nb::dict kept;
+        kept["dtype"] = dtype;
+        kept["load_tokenizer"] = load_tokenizer;
+        kept["quantize"] = quantize;
+        return with_origin(nb::cast(std::move(loaded)), log, kept);
       },
       "model"_a, nb::kw_only(), "device"_a = nb::none(), "dtype"_a = nb::none(),
       "revision"_a = "main", "load_tokenizer"_a = true, "on_progress"_a = nb::none(),

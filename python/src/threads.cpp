@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "binding.h"
+#include "core/fork.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 
@@ -19,6 +20,8 @@ thread_local PyThreadState* suspended = nullptr;
 thread_local bool in_signal_handler = false;
 std::atomic<int> threads_at_work = 0;
 std::atomic<bool> python_has_ended = false;
+/// A thread that was at work did not follow the fork, and its locks will never be released.
+std::atomic<bool> forked_during_work = false;
 unsigned long main_thread = 0;
 
 /// Python ends a daemon thread that asks for the GIL too late by unwinding its stack, which aborts
@@ -50,6 +53,11 @@ void resume() {
 bool suspend() {
   if (suspended != nullptr || python_has_ended || PyGILState_GetThisThreadState() == nullptr) {
     return false;
+  }
+  if (forked_during_work) {
+    fail<DeviceError>(
+        "this process was forked while another thread was working in Weft, so it cannot use Weft. "
+        "Start processes with spawn, as multiprocessing.get_context(\"spawn\") does.");
   }
   if (in_signal_handler) {
     fail<DeviceError>(
@@ -109,6 +117,7 @@ void bind_threads(nb::module_& /*module*/) {
   main_thread = nb::cast<decltype(main_thread)>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   set_host_hooks({.suspend = suspend, .resume = resume, .check_interrupt = run_signal_handlers});
+  os::on_fork([] { forked_during_work = forked_during_work || threads_at_work.exchange(0) > 0; });
   Py_AtExit(stop_threads_at_work);
 }
 

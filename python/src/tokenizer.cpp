@@ -11,17 +11,25 @@ namespace {
 
 using Ids = std::vector<int32_t>;
 
-Tokenizer load_tokenizer(nb::handle model, const std::string& revision) {
+nb::object load_tokenizer(nb::handle model, const std::string& revision) {
   const std::string name = to_path(model);
   const auto on_progress = [](const hub::Progress&) {
     check_interrupt();
     return true;
   };
-  return without_gil([&] { return Tokenizer::from_pretrained(name, {revision, on_progress}); });
+  const FileLog log;
+  const auto load = [&] { return Tokenizer::from_pretrained(name, {revision, on_progress}); };
+  return with_origin(nb::cast(without_gil(load)), log);
 }
 
-Tokenizer read_tokenizer(nb::handle path) {
-  return without_gil([file = to_path(path)] { return Tokenizer::from_file(file); });
+nb::object read_tokenizer(nb::handle path) {
+  const std::string file = to_path(path);
+  const FileLog log;
+  FileLog::note("tokenizer.json", file);
+  nb::dict options;
+  options["alone"] = true;
+  return with_origin(nb::cast(without_gil([&] { return Tokenizer::from_file(file); })), log,
+                     options);
 }
 
 Encoding encode_input(const Tokenizer& self, std::string_view text,
@@ -33,7 +41,8 @@ Encoding encode_input(const Tokenizer& self, std::string_view text,
 void bind_tokenizer_class(nb::module_& module) {
   const nb::call_guard<WithoutGil> released;
   nb::class_<Tokenizer>(module, "Tokenizer",
-                        "Text to token ids and back: BPE, WordPiece or Unigram, as published.")
+                        "Text to token ids and back: BPE, WordPiece or Unigram, as published.",
+                        nb::dynamic_attr())
       .def_static("from_pretrained", load_tokenizer, "model"_a, nb::kw_only(),
                   "revision"_a = "main",
                   nb::sig("def from_pretrained(model: str | os.PathLike[str], *, revision: str = "

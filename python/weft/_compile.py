@@ -120,7 +120,7 @@ class _Compiled:
 
     @functools.cached_property
     def _original(self) -> FunctionType:
-        """Pickle finds a function by its name, which `@compile` has taken. This copy has its own."""
+        """Pickle finds functions by name, and `@compile` has taken this one's. So it is copied."""
         old = cast(FunctionType, self._function)
         new = FunctionType(old.__code__, old.__globals__, None, old.__defaults__, old.__closure__)
         new.__kwdefaults__, new.__qualname__ = old.__kwdefaults__, f"{old.__qualname__}._original"

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "backend/forks.h"
+
 namespace weft::backend {
 namespace {
 
@@ -20,14 +22,14 @@ Hooks& hooks() {
 }
 
 void run_hooks() {
-  if (hooks().exiting.exchange(true)) return;
+  if (hooks().exiting.exchange(true) || drivers_are_inherited()) return;
   const std::scoped_lock lock(hooks().mutex);
   for (const auto* finish : hooks().live) (*finish)();
 }
 
 }  // namespace
 
-bool process_is_exiting() { return hooks().exiting; }
+bool process_is_exiting() { return hooks().exiting || drivers_are_inherited(); }
 
 ExitHook::ExitHook(std::function<void()> finish) : finish_(std::move(finish)) {
   const std::scoped_lock lock(hooks().mutex);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 
+#include "backend/forks.h"
 #include "core/format.h"
 #include "core/os.h"
 
@@ -89,6 +90,7 @@ DeviceInfo Registry::at(size_t index, std::string_view backend) {
 }
 
 std::shared_ptr<Device> Registry::open(const DeviceInfo& info, OpenOptions options) {
+  require_own_driver(info);
   const Backend& backend = *backends(info.id.substr(0, info.id.find(':'))).front();
   const std::vector<DeviceInfo> own = adapters(backend).devices;
   const auto index = std::ranges::find(own, info.id, &DeviceInfo::id) - own.begin();
@@ -119,7 +121,9 @@ DeviceList Registry::adapters(const Backend& backend) {
   }
   DeviceList own = adapters_.at(backend.name);
   for (DeviceInfo& info : own.devices) {
-    if (portable && info.kind != DeviceKind::cpu) hold_to_portable(info);
+    if (info.kind == DeviceKind::cpu) continue;
+    note_driver_started();
+    if (portable) hold_to_portable(info);
   }
   return own;
 }

@@ -84,6 +84,11 @@ std::shared_ptr<const Plan> Engine::plan_for(const Snapshot& graph, bool profile
   return plan;
 }
 
+void Engine::compile(const kernels::OpaqueCall& call) {
+  const BlockingLock lock(mutex_);
+  counters_.kernels_compiled += KernelCache::compile(kernels_.recipe(call)->kernels, *device_);
+}
+
 void Engine::count(const Plan& plan) {
   counters_.dispatches += plan.dispatches.size();
   for (const Plan::Dispatch& dispatch : plan.dispatches) counters_.barriers += dispatch.barrier;

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 from numpy.typing import DTypeLike
 
+from weft import _pickling
 from weft._core import Array, Device, DType, asarray, internal
 from weft._core.nn_modules import Core
 from weft.nn._parameter import Buffer, Parameter
@@ -329,12 +330,14 @@ class Module:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
+            "version": _pickling.VERSION,
             "attributes": {k: v for k, v in vars(self).items() if k not in ("_core", "_members")},
             "members": [(name, role, self._members[name]) for name, role in self._core.roles()],
             "training": self.training,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        _pickling.check_version(state.get("version", 1))
         if "_core" not in self.__dict__:
             Module.__init__(self)
         for name, role, member in state["members"]:

@@ -1,0 +1,7 @@
+#include "core/fork.h"
+
+namespace weft::os {
+
+void on_fork(void (* /*handler*/)()) {}
+
+}  // namespace weft::os
