@@ -30,11 +30,12 @@ from comparison import (
     results,
     startup,
     tables,
+    torch_compile,
 )
 from comparison.session import CaseFailed, Session, run_program
 
 # Each has `NAMES`, its cases, and `run(session, names)`.
-STAGES = [startup, clocks, kernels, encoders, llama, gpt2, llama_cpp]
+STAGES = [startup, clocks, kernels, encoders, torch_compile, llama, gpt2, llama_cpp]
 CASES = [name for stage in STAGES for name in stage.NAMES]
 
 # By default. These need the hub, or add nothing on a GPU.

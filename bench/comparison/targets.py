@@ -60,6 +60,10 @@ def over_peer(name: str) -> Formula:
     return formula
 
 
+def slowdown(name: str) -> Formula:
+    return lambda rows: 1 / over_peer(name)(rows)
+
+
 def over_own(name: str, other: str) -> Formula:
     return lambda rows: rows[name].value / rows[other].value
 
@@ -108,6 +112,16 @@ def gpu_targets(device_name: str) -> list[Target]:
         *(Target(work, 0.85, "% of copy", over_copy(name)) for name, work in STREAMING.items()),
         against_torch("ResNet-50, batch 1", 1.2, "resnet50_1"),
         against_torch("ResNet-50, batch 64", 0.8, "resnet50_64"),
+        *(
+            Target(
+                f"ResNet-50 through torch.compile, batch {batch}",
+                1.3,
+                "× the time of Weft's own",
+                slowdown(f"compile_resnet50_{batch}"),
+                True,
+            )
+            for batch in (1, 64)
+        ),
         against_torch("BERT-base, 1×128", 1.2, "bert_1"),
         against_torch("BERT-base, 64×128", 0.6, "bert_64"),
         Target("start to first token, warm caches", 1.5, " s", value("startup_warm"), True),

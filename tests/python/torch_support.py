@@ -43,5 +43,5 @@ def randomized(model, *calibration):
             model(*calibration)
         for norm in norms:
             norm.momentum = 0.1
-            norm.running_var.mul_(torch.rand_like(norm.running_var) + 0.8).add_(0.1)
+            norm.running_var.mul_(torch.rand_like(norm.running_var) / 2 + 0.75).add_(0.01)
     return model.eval()

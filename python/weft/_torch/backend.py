@@ -71,9 +71,8 @@ def _warned_so_far() -> set[str]:
 class _Compiled:
     """A graph that is prepared at its first call, which a backward graph may never get."""
 
-    _boxed_call = True  # AOTAutograd then passes the arguments as one list.
-
     def __init__(self, settings: _Settings, module: GraphModule) -> None:
+        self._boxed_call = True  # AOTAutograd then passes the arguments as one list.
         self._settings = settings
         self._module = GraphModule(module, copy.deepcopy(module.graph))
         self._runner: Runner | None = None

@@ -78,7 +78,7 @@ def _attention_backward(
 
 
 def is_random(operation: Any) -> bool:
-    """Attention has the tag for the sake of its dropout."""
+    """Attention has the tag too, for a dropout that is mostly off."""
     is_tagged = torch.Tag.nondeterministic_seeded in getattr(operation, "tags", ())
     return is_tagged and "attention" not in operation.name()
 

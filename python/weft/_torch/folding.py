@@ -1,11 +1,12 @@
 """Finds the work on weights alone, which is done once and not in every call."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 
 from torch.fx import Node
 from torch.fx.node import map_arg
 
+import weft
 from weft import Array, Device
 from weft._torch.interpreter import Interpreter
 from weft._torch.nodes import example, is_tensor, is_view, name_of
@@ -63,10 +64,11 @@ class Folding:
         numbers = {each: f"%{number}" for number, each in enumerate(self.sources[node] + steps)}
         return repr([(name_of(x), map_arg((x.args, x.kwargs), numbers.get)) for x in steps])
 
-    def compute(self, node: Node, weights: Mapping[Node, Array], device: Device) -> Array:
-        interpreter = Interpreter(device, dict(weights))
+    def compute(self, node: Node, upload: Callable[[Node], Array], device: Device) -> Array:
+        interpreter = Interpreter(device, {each: upload(each) for each in self.sources[node]})
         interpreter.run(self._steps(node))
         result: Array = interpreter.values[node]
+        weft.eval(result)
         return result
 
     def _steps(self, node: Node) -> list[Node]:

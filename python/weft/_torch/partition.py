@@ -7,6 +7,7 @@ from torch.fx import GraphModule, Node
 from torch.utils.checkpoint import CheckpointPolicy
 
 from weft._torch import lowerings
+from weft._torch.lowerings.layers import CPU_ATTENTION, attention
 from weft._torch.nodes import example_tensors, first_input, is_item, is_view, owner
 
 
@@ -26,6 +27,8 @@ def partition(joint: GraphModule, inputs: Any, **options: Any) -> Any:
         return lowerings.find(node.target) is not None and not reads_written
 
     for node in joint.graph.nodes:
+        if node.target is CPU_ATTENTION:
+            node.target = attention
         if node.op == "call_function" and example_tensors(node):
             policy = (
                 CheckpointPolicy.MUST_RECOMPUTE if can_repeat(node) else CheckpointPolicy.MUST_SAVE

@@ -11,7 +11,6 @@ from torch.fx import Node
 from torch.fx.node import map_arg
 from torch.utils import _pytree as pytree
 
-import weft
 from weft import Array, Device
 from weft._torch.decompositions import decompositions
 from weft._torch.folding import Folding
@@ -56,9 +55,7 @@ def from_program(
     names |= {node: weights[node][0] for node in output.all_input_nodes if node in weights}
     for node, name in names.items():
         if name not in shared:
-            sources = {each: upload(weights[each][1], device) for each in folding.sources[node]}
-            shared[name] = folding.compute(node, sources, device)
-            weft.eval(shared[name])
+            shared[name] = folding.compute(node, lambda x: upload(weights[x][1], device), device)
     kept = {node: shared[name] for node, name in names.items()}
     in_spec, out_spec = program.call_spec
 

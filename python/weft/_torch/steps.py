@@ -61,6 +61,7 @@ class Step:
         inside = set(nodes)
         sources = (source for node in nodes for source in node.all_input_nodes)
         self.inputs = [source for source in dict.fromkeys(sources) if source not in inside]
+        self.from_host = self.inputs  # Those that it may need as PyTorch has them.
         self.outputs = [node for node in nodes if not inside.issuperset(node.users)]
 
     def run(self, frame: Frame) -> None:
@@ -78,6 +79,7 @@ class WaitingStep(Step):
         self._numbers = [node for node in self.inputs if not is_tensor(node)]
         self._arrays = [node for node in self.inputs if is_tensor(node) and node not in kept]
         self._weights = [node for node in self.inputs if node in kept]
+        self.from_host = self._numbers + self._arrays
         self._array_outputs = [node for node in self.outputs if is_tensor(node)]
         self._number_outputs = [node for node in self.outputs if not is_tensor(node)]
 
@@ -92,7 +94,7 @@ class WaitingStep(Step):
     def _queue(
         self, device: Device, numbers: tuple[Any, ...], arrays: list[Array], weights: list[Array]
     ) -> tuple[list[Array], list[Any]]:
-        inputs = self._numbers + self._arrays + self._weights
+        inputs = self.from_host + self._weights
         values = dict(zip(inputs, (*numbers, *arrays, *weights), strict=True))
         Interpreter(device, values).run(self.nodes)
         return [values[x] for x in self._array_outputs], [values[x] for x in self._number_outputs]

@@ -1,8 +1,10 @@
 """PyTorch's types and memory layouts, and copies of tensors to a device and back."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.dlpack import to_dlpack
 
@@ -52,11 +54,17 @@ def example_sizes(sizes: Sequence[Any]) -> list[int]:
 
 def memory_order(tensor: torch.Tensor) -> list[int]:
     """Its axes, from the outermost in memory to the innermost."""
-    strides = example_sizes(tensor.stride())
-    return sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
+    return _order_of(tuple(example_sizes(tensor.stride())))[0]
 
 
-def inverse(order: Sequence[int]) -> list[int]:
+@functools.lru_cache(256)
+def _order_of(strides: tuple[int, ...]) -> tuple[list[int], list[int]]:
+    """The axes by falling stride, and the permutation that undoes this one."""
+    order = sorted(range(len(strides)), key=strides.__getitem__, reverse=True)
+    return order, _inverse(order)
+
+
+def _inverse(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
@@ -77,32 +85,38 @@ def spacing(tensor: torch.Tensor) -> str:
 
 def upload(tensor: torch.Tensor, device: Device) -> Array:
     """A copy that keeps the order of the tensor's memory, so that the host rearranges nothing."""
-    tensor = tensor.detach().cpu().resolve_neg()
+    if not tensor.is_cpu or tensor.is_neg():
+        tensor = tensor.detach().cpu().resolve_neg()
     if tensor.is_contiguous():
         return weft.from_dlpack(to_dlpack(tensor), device=device, copy=True)
-    order = memory_order(tensor)
-    return weft.permute_dims(upload(tensor.permute(order).contiguous(), device), inverse(order))
+    order, back = _order_of(tensor.stride())
+    ordered = weft.permute_dims(weft.from_dlpack(to_dlpack(tensor)), order)
+    return weft.permute_dims(weft.from_dlpack(ordered, device=device, copy=True), back)
 
 
 class Download:
     """Copies arrays into tensors that have the device and the strides of an example."""
 
     def __init__(self, example: torch.Tensor) -> None:
-        self._device = example.device
-        self._spacing = spacing(example)
-        overlaps = self._spacing == "overlap"
-        self._order = list(range(example.ndim)) if overlaps else memory_order(example)
-        self._inverse = inverse(self._order)
-        self._strides = example.stride() if is_fixed(example.stride()) and not overlaps else None
+        self._device, self._dtype = example.device, example.dtype
+        found = spacing(example)
+        self._order = list(range(example.ndim)) if found == "overlap" else memory_order(example)
+        self._is_plain = example.is_cpu and example.dtype != torch.bfloat16
+        self._is_permuted = self._order != sorted(self._order)
+        self._has_gaps = found == "gaps"
+        is_known = is_fixed(example.stride()) and found != "overlap"
+        self._strides = example.stride() if is_known else None
 
     def __call__(self, array: Array) -> torch.Tensor:
-        ordered = weft.permute_dims(array, self._order)
-        tensor: torch.Tensor = torch.from_dlpack(ordered.__dlpack__(copy=True))
-        tensor = tensor.contiguous().to(self._device)
+        ordered = weft.permute_dims(array, self._order) if self._is_permuted else array
+        tensor = torch.from_numpy(np.asarray(ordered))
+        if not self._is_plain:
+            tensor = tensor.to(self._device, self._dtype)
         # In place, since autograd restricts what may be done with a view.
-        if self._strides is not None and self._spacing == "dense":
-            return tensor.as_strided_(array.shape, self._strides)
-        tensor.as_strided_(array.shape, [tensor.stride(axis) for axis in self._inverse])
-        if self._strides is None:
+        if self._is_permuted:
+            tensor.as_strided_(array.shape, [tensor.stride(axis) for axis in _inverse(self._order)])
+        if self._strides is None or self._strides == tensor.stride():
             return tensor
-        return tensor.new_empty_strided(array.shape, self._strides).copy_(tensor)
+        if self._has_gaps:
+            return tensor.new_empty_strided(array.shape, self._strides).copy_(tensor)
+        return tensor.as_strided_(array.shape, self._strides)  # They differ on axes of size 1.

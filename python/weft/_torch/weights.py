@@ -3,23 +3,24 @@
 import operator
 import threading
 import weakref
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from torch.fx import Node
 
-import weft
 from weft import Array, Device
 from weft._torch.folding import Folding
 from weft._torch.tensors import upload
 
-# A weight up to this size is compared whole in each call, and a larger one at so many places.
-_WHOLE_BYTES = 4096
-_SAMPLES = 64
+# Each call compares a small weight whole, and some runs of the elements of a larger one. More would
+# push PyTorch's own work out of the processor's caches.
+_WHOLE_BYTES = 256
+_RUNS = 4
+_RUN_LENGTH = 8
 _WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 _version_of = operator.attrgetter("_version")
@@ -43,8 +44,10 @@ def _window(tensor: torch.Tensor) -> NDArray[Any]:
     if tensor.device.type != "cpu":
         return np.empty(0)
     words = np.from_dlpack(_words(tensor))
-    # An odd step does not stay in one column.
-    return words if words.nbytes <= _WHOLE_BYTES else words[:: words.size // _SAMPLES - 1 | 1]
+    if words.nbytes <= _WHOLE_BYTES:
+        return words
+    step = (words.size - _RUN_LENGTH) // (_RUNS - 1)
+    return sliding_window_view(words, _RUN_LENGTH)[::step]
 
 
 def _checksum(tensor: torch.Tensor) -> int:
@@ -83,50 +86,51 @@ class _Marks:
 class _State:
     """A tensor between two of its changes. Its end frees all that was made of it."""
 
-    _by_id: dict[int, "_State"] = {}
-
     def __init__(self, tensor: torch.Tensor) -> None:
         self.bindings: weakref.WeakSet[Binding] = weakref.WeakSet()
+        self.recipes: set[_Recipe] = set()
         self._id = id(tensor)
         self._layout = tensor.dtype, tensor.shape, tensor.stride()
         self._marks = _Marks([tensor])
         self._watch = weakref.ref(tensor, lambda _: self._end())
 
-    @classmethod
-    def of(cls, tensor: torch.Tensor) -> "_State":
-        if (state := cls._by_id.get(id(tensor))) is not None:
+    @staticmethod
+    def of(tensor: torch.Tensor) -> "_State":
+        if (state := _states.get(id(tensor))) is not None:
             layout = tensor.dtype, tensor.shape, tensor.stride()
             if state._layout == layout and state._marks.hold([tensor]):
                 return state
             state._end()
-        state = cls._by_id[id(tensor)] = cls(tensor)
+        state = _states[id(tensor)] = _State(tensor)
         return state
 
     def _end(self) -> None:
-        self._by_id.pop(self._id, None)
-        del self._watch, self._marks
+        del _states[self._id], self._watch, self._marks
+        for recipe in list(self.recipes):
+            _arrays.pop(recipe, None)
+            for state in recipe.states:
+                state.recipes.discard(recipe)
         for binding in list(self.bindings):
             binding.release()
 
 
-@dataclass
-class _Resident:
-    array: Array
+class _Recipe(NamedTuple):
+    device: Device
+    formula: str
+    states: tuple[_State, ...]
 
 
-# Graphs share these, by device, formula and states. Each lives as long as a binding holds it.
-_residents: weakref.WeakValueDictionary[Hashable, _Resident] = weakref.WeakValueDictionary()
+# All graphs share these. An entry goes when one of its tensors changes or dies.
+_states: dict[int, _State] = {}
+_arrays: dict[_Recipe, Array] = {}
 
 
 class Binding:
     """The arrays that one graph keeps for one model's weights."""
 
-    def __init__(self, tensors: Sequence[torch.Tensor], states: Sequence[_State]) -> None:
-        self.arrays: dict[Node, Array] | None = None
-        self.residents: list[_Resident] = []
+    def __init__(self, tensors: Sequence[torch.Tensor], arrays: dict[Node, Array]) -> None:
+        self.arrays: dict[Node, Array] | None = arrays
         self._marks: _Marks | None = _Marks(tensors)
-        for state in states:
-            state.bindings.add(self)
 
     def holds(self, tensors: Sequence[torch.Tensor]) -> bool:
         marks = self._marks
@@ -134,55 +138,51 @@ class Binding:
 
     def release(self) -> None:
         self.arrays = self._marks = None
-        self.residents = []
 
 
 class Weights:
     """The bindings of one graph. Models of the same class share a graph."""
 
-    def __init__(self, nodes: list[Node], folding: Folding, device: Device) -> None:
-        self._nodes = nodes
+    def __init__(self, folding: Folding, device: Device) -> None:
+        used = (weight for node in folding.kept for weight in folding.sources[node])
+        self.nodes = list(dict.fromkeys(used))
         self._folding = folding
         self._device = device
-        self._formulas = {node: folding.formula(node) for node in folding.kept}
+        self._formulas = {node: folding.formula(node) for node in folding.kept + self.nodes}
         self._bindings: dict[tuple[int, ...], Binding] = {}
 
-    def latest(self, tensors: Sequence[torch.Tensor]) -> Binding | None:
-        """What was made of these tensors. They may have changed since."""
-        return self._bindings.get(tuple(map(id, tensors)))
+    def find(self, tensors: Sequence[torch.Tensor]) -> Binding | None:
+        """What was made of these tensors, one for each of `nodes`, unless they have changed."""
+        binding = self._bindings.get(tuple(map(id, tensors)))
+        return binding if binding and binding.holds(tensors) else None
 
     def renew(self, tensors: Sequence[torch.Tensor]) -> dict[Node, Array]:
-        """Uploads and computes only what no graph holds yet."""
+        """Uploads and computes only what no graph has yet."""
         with _lock:
-            # The old binding's share of what has not changed must outlive it.
-            old = self.latest(tensors)
-            _unchanged = old.residents if old else []
-            sources = {
-                node: (x, _State.of(x)) for node, x in zip(self._nodes, tensors, strict=True)
-            }
-            binding = Binding(tensors, [state for _, state in sources.values()])
-            binding.residents = [self._resident(node, sources) for node in self._folding.kept]
-            arrays = binding.arrays = {
-                node: resident.array
-                for node, resident in zip(self._folding.kept, binding.residents, strict=True)
-            }
-            self._bindings = {
-                key: each for key, each in self._bindings.items() if each.arrays is not None
-            }
-            self._bindings[tuple(map(id, tensors))] = binding
+            given = dict(zip(self.nodes, tensors, strict=True))
+            states = {node: _State.of(tensor) for node, tensor in given.items()}
+            arrays = {node: self._keep(node, given, states) for node in self._folding.kept}
+            binding = Binding(tensors, arrays)
+            for state in states.values():
+                state.bindings.add(binding)
+            live = {key: each for key, each in self._bindings.items() if each.arrays is not None}
+            self._bindings = live | {tuple(map(id, tensors)): binding}
             return arrays
 
-    def _resident(self, node: Node, sources: dict[Node, tuple[torch.Tensor, _State]]) -> _Resident:
-        weights = self._folding.sources[node]
-        formula = self._formulas.get(node) or self._folding.formula(node)
-        key = self._device, formula, *(sources[weight][1] for weight in weights)
-        if (resident := _residents.get(key)) is not None:
-            return resident
-        if node in sources:
-            array = upload(sources[node][0], self._device)
-        else:
-            arrays = {weight: self._resident(weight, sources).array for weight in weights}
-            array = self._folding.compute(node, arrays, self._device)
-            weft.eval(array)
-        resident = _residents[key] = _Resident(array)
-        return resident
+    def _keep(
+        self, node: Node, given: dict[Node, torch.Tensor], states: dict[Node, _State]
+    ) -> Array:
+        def recipe_of(node: Node) -> _Recipe:
+            sources = tuple(states[weight] for weight in self._folding.sources[node])
+            return _Recipe(self._device, self._formulas[node], sources)
+
+        def uploaded(weight: Node) -> Array:
+            array = _arrays.get(recipe_of(weight))
+            return upload(given[weight], self._device) if array is None else array
+
+        recipe = recipe_of(node)
+        if recipe not in _arrays:
+            _arrays[recipe] = self._folding.compute(node, uploaded, self._device)
+            for state in recipe.states:
+                state.recipes.add(recipe)
+        return _arrays[recipe]

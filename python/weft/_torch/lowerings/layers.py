@@ -73,13 +73,19 @@ def shift_bias(bias: Array | None, mean: Array, scale: Array, shift: Array | Non
     return result if shift is None else result + shift
 
 
-def _has_dropout(
-    query: Any, key: Any, value: Any, dropout_p: float = 0, *_: Any, **__: Any
-) -> bool:
-    return dropout_p > 0
+CPU_ATTENTION = aten._scaled_dot_product_flash_attention_for_cpu.default
 
 
-@lowers(aten._scaled_dot_product_flash_attention_for_cpu, results=1, lacks=_has_dropout)
+def attention(*args: Any, **kwargs: Any) -> Any:
+    """The operator without its tag. PyTorch takes it for random, though it refuses any dropout."""
+    return CPU_ATTENTION(*args, **kwargs)
+
+
+def _has_dropout(query: Any, key: Any, value: Any, p: float = 0, *_: Any, **__: Any) -> bool:
+    return p > 0
+
+
+@lowers(CPU_ATTENTION, attention, results=1, lacks=_has_dropout)
 def _attention(
     query: Array,
     key: Array,
