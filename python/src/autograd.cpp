@@ -5,6 +5,7 @@
 #include <nanobind/stl/pair.h>
 
 #include "binding.h"
+#include "weft/autocast.h"
 
 namespace weft::python {
 namespace {
@@ -36,6 +37,8 @@ BackwardFunction backward_function(const nb::callable& function) {
 
 void bind_autograd(nb::module_& module, nb::module_& internal) {
   module.def("stop_gradient", stop_gradient, "x"_a, "The values of `x`, as a constant.");
+  nb::class_<Autocast>(internal, "Autocast", "Autocast is on until this object is freed.")
+      .def(nb::init<DType>(), "dtype"_a);
   internal.def("is_differentiating", is_differentiating, "Whether this thread is inside `grad`.");
   internal.def(
       "differentiate",

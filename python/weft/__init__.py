@@ -4,6 +4,7 @@ from math import e, inf, nan, pi
 
 from weft import _array_api, _core, _host_arguments, lang, nn, random, registry
 from weft._async import read_async
+from weft._autocast import autocast
 from weft._autograd import checkpoint, custom_vjp, grad, value_and_grad, vjp
 from weft._compile import compile
 from weft._core import *  # noqa: F403
@@ -95,6 +96,7 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
+    "autocast",
     "checkpoint",
     "classify",
     "clip",

@@ -6,6 +6,7 @@
 #include "autograd/rules.h"
 #include "core/format.h"
 #include "ops/nodes.h"
+#include "weft/autocast.h"
 
 namespace weft::autograd {
 namespace {
@@ -107,6 +108,7 @@ class BackwardWalk {
 
   const Tape& tape_;
   Tape::BackwardPass pass_;
+  Autocast no_autocast_{f32};  ///< The rules follow the types of the forward pass.
   ByNode gradients_;
   ByNode copies_;  ///< Of the values of the checkpoint that the walk is in.
 };

@@ -5,6 +5,7 @@
 #include "nn/attention_formula.h"
 #include "nn/dropout.h"
 #include "nn/precision.h"
+#include "ops/autocast.h"
 #include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "weft/nn/functional.h"
@@ -148,7 +149,8 @@ Array scaled_dot_product_attention(const Array& query, const Array& key, const A
                                    const AttentionOptions& options) {
   const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
   check_options(options);
-  const AttentionInputs in = arrange(query, key, value, options, sizes);
+  const AttentionInputs in =
+      arrange(ops::autocast(query), ops::autocast(key), ops::autocast(value), options, sizes);
   const DType dtype = in.queries.dtype();
   const Shape shape = sizes.outer(sizes.value_size);
   if (sizes.keys == 0 || shape.elements() == 0) return zeros(shape, dtype, query.device());
@@ -167,8 +169,9 @@ AttentionResult attention_with_weights(const Array& query, const Array& key, con
                                        const AttentionOptions& options) {
   const Extents sizes = check_sizes(query, key, value, options.enable_gqa);
   check_options(options);
-  const auto [output, weights] =
-      attend_at_once(arrange(query, key, value, options, sizes), rule_of(sizes, options));
+  const auto [output, weights] = attend_at_once(
+      arrange(ops::autocast(query), ops::autocast(key), ops::autocast(value), options, sizes),
+      rule_of(sizes, options));
   return {ops::reshaped(attention_name, output, sizes.outer(sizes.value_size)),
           ops::reshaped(attention_name, weights, sizes.outer(sizes.keys))};
 }

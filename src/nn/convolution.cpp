@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "nn/convolve.h"
+#include "ops/autocast.h"
 #include "ops/nodes.h"
 
 namespace weft::nn {
@@ -38,7 +39,11 @@ Convolution begin(std::string_view operation, size_t axes, const Array& x, const
     fail<ValueError>("{}: the weight of shape {} has an empty kernel.", operation, weight.shape());
   }
   const Array batch = rank == axes + 1 ? expand_dims(x, 0) : x;
-  return {operation, astype(batch, dtype), astype(weight, dtype), groups, {spatial_sizes(weight)}};
+  return {operation,
+          ops::autocast(astype(batch, dtype)),
+          ops::autocast(astype(weight, dtype)),
+          groups,
+          {spatial_sizes(weight)}};
 }
 
 void check_channels(const Convolution& conv, const Array& x, const Array& weight, int64_t wanted) {
@@ -59,7 +64,7 @@ Array finish(const Convolution& conv, const Array& x, const Array& bias) {
       fail<ValueError>("{}: the input is on {} and the bias on {}. Move one with to().",
                        conv.operation, x.device().id(), bias.device().id());
     }
-    result = result + ops::along_axis(conv.operation, bias, result.shape(), 1);
+    result = result + ops::along_axis(conv.operation, ops::autocast(bias), result.shape(), 1);
   }
   return x.ndim() < result.ndim() ? squeeze(result, 0) : result;
 }

@@ -1,4 +1,5 @@
 #include "core/format.h"
+#include "ops/autocast.h"
 #include "ops/nodes.h"
 #include "weft/nn/functional.h"
 
@@ -17,14 +18,16 @@ Array linear(const Array& x, const Array& weight, const Array& bias) {
   }
   const Shape shape = ops::resized(x.shape(), x.shape().size() - 1, weight.shape(0));
   const Array rows = x.ndim() == 1 ? expand_dims(x, 0) : x;
-  Array product = ops::reshaped("linear", ops::matmul_transposed("linear", rows, weight), shape);
+  Array product = ops::reshaped(
+      "linear", ops::matmul_transposed("linear", ops::autocast(rows), ops::autocast(weight)),
+      shape);
   if (!bias.defined()) return product;
   if (!ops::broadcasts_to(bias.shape(), shape)) {
     fail<ValueError>(
         "linear: a bias of shape {} does not match a weight of shape {}. It must be ({},).",
         bias.shape(), weight.shape(), shape.back());
   }
-  return product + bias;
+  return product + ops::autocast(bias);
 }
 
 }  // namespace weft::nn

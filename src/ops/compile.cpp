@@ -4,6 +4,7 @@
 #include <list>
 
 #include "core/format.h"
+#include "ops/autocast.h"
 #include "ops/tape.h"
 #include "ops/trace.h"
 #include "plan/routine.h"
@@ -195,6 +196,7 @@ std::vector<Array> CompiledFunction::operator()(std::span<const Array> arguments
   for (const Array& argument : arguments) nodes.push_back(Internals::node(argument));
   const std::vector<Input> inputs = Input::prepare(nodes);
   Key signature;
+  signature.add(ops::autocast_type());
   for (const Input& input : inputs) input.describe(signature);
 
   State::Entry trace = state_->find(signature.view());

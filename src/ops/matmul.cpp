@@ -1,4 +1,5 @@
 #include "core/format.h"
+#include "ops/autocast.h"
 #include "ops/nodes.h"
 
 namespace weft {
@@ -73,7 +74,8 @@ Array matmul(const Array& a, const Array& b, std::optional<DType> out_dtype) {
   check_shapes(a.shape(), b.shape());
   const Array rows = a.ndim() == 1 ? expand_dims(a, 0) : a;
   const Array columns = b.ndim() == 1 ? expand_dims(b, 0) : matrix_transpose(b);
-  const Array product = ops::matmul_transposed("matmul", rows, columns, out_dtype);
+  const Array product =
+      ops::matmul_transposed("matmul", ops::autocast(rows), ops::autocast(columns), out_dtype);
   Shape shape = product.shape();
   if (a.ndim() == 1) shape.erase(shape.size() - 2);
   if (b.ndim() == 1) shape.pop_back();

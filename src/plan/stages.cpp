@@ -13,6 +13,9 @@ void order_by_stage(std::vector<Step>& steps, const Snapshot& graph) {
     for (const graph::NodePtr& input : graph[number].inputs) {
       stages[number] = std::max({stages[number], graph[number].stage, stages[input->number]});
     }
+    // An optimizer's update can work in place only once nothing else reads the old weights.
+    const bool follows_backward = stages[number] != 0 && graph[number].stage == 0;
+    if (follows_backward && graph.as<graph::Call>(number)) stages[number] = UINT32_MAX;
   }
   const auto stage_of = [&](const Step& step) { return stages[step.writes()[0]]; };
   if (!std::ranges::is_sorted(steps, {}, stage_of)) std::ranges::stable_sort(steps, {}, stage_of);
