@@ -16,6 +16,8 @@ using registry::Operation;
 using registry::Ref;
 using registry::Values;
 using Dynamic = registry::Value;
+using AnyTuple = nb::typed<nb::tuple, nb::any, nb::ellipsis>;
+using AnyDict = nb::typed<nb::dict, nb::str, nb::any>;
 
 Object held_object(nb::handle object, std::string text = {}) {
   const auto release = [](void* pointer) {
@@ -127,7 +129,7 @@ nb::object from_value(const Dynamic& value) {
 
 /// `parameters` holds (name, number of its role, and any default) for each. `function` gets a
 /// tuple with a value for each.
-Operation python_operation(const nb::list& parameters, nb::handle function) {
+Operation python_operation(const nb::typed<nb::list, AnyTuple>& parameters, nb::handle function) {
   registry::Signature signature;
   for (const nb::handle row : parameters) {
     registry::Parameter& parameter = signature.parameters.emplace_back();
@@ -150,7 +152,7 @@ using MaybeDevice = const std::optional<Device>&;
 
 /// Calls `function(positional, named)` without the GIL.
 template <class Function>
-auto with_values(ValueMaker maker, const nb::tuple& args, const nb::dict& kwargs,
+auto with_values(ValueMaker maker, const AnyTuple& args, const AnyDict& kwargs,
                  const Function& function) {
   const Values positional = maker.list(args);
   const NamedValues named = maker.dict(kwargs);
@@ -165,7 +167,7 @@ void bind_operations(nb::module_& module) {
           "__init__", [](Ref* self, const std::string& name) { new (self) Ref{name}; }, "name"_a)
       .def("__repr__", [](const Ref& self) { return registry::to_string(self); })
       .def("__reduce__", [](nb::handle_t<Ref> self) {
-        return nb::make_tuple(self.type(), nb::make_tuple(nb::cast<Ref>(self).name));
+        return AnyTuple(nb::make_tuple(self.type(), nb::make_tuple(nb::cast<Ref>(self).name)));
       });
 
   using Self = const Operation&;
@@ -180,7 +182,7 @@ void bind_operations(nb::module_& module) {
       .def_prop_ro("fields", [](Self self) { return self.signature().fields; })
       .def(
           "call",
-          [](Self self, const nb::tuple& args, const nb::dict& kwargs, MaybeDevice device) {
+          [](Self self, const AnyTuple& args, const AnyDict& kwargs, MaybeDevice device) {
             return as_any(with_values(maker_for(self), args, kwargs, [&](auto& list, auto& named) {
               return self(list, named, device);
             }));
@@ -203,7 +205,7 @@ void bind_pipelines(nb::module_& module) {
   nb::class_<Pipeline>(module, "Pipeline")
       .def(
           "call",
-          [](Self self, const nb::tuple& args, const nb::dict& kwargs, MaybeDevice device) {
+          [](Self self, const AnyTuple& args, const AnyDict& kwargs, MaybeDevice device) {
             return as_any(
                 with_values(ValueMaker(false), args, kwargs,
                             [&](auto& list, auto& named) { return self(list, named, device); }));
@@ -211,7 +213,7 @@ void bind_pipelines(nb::module_& module) {
           "args"_a, "kwargs"_a, "device"_a.none())
       .def(
           "explain",
-          [](Self self, const nb::tuple& args, const nb::dict& kwargs, MaybeDevice device) {
+          [](Self self, const AnyTuple& args, const AnyDict& kwargs, MaybeDevice device) {
             return with_values(ValueMaker(false), args, kwargs, [&](auto& list, auto& named) {
               return self.explain(list, named, device);
             });
@@ -231,7 +233,7 @@ void bind_pipelines(nb::module_& module) {
               -> Builder { return self.input(name, shape, dtype.value_or(f32)); },
           "name"_a, "shape"_a.none(), "dtype"_a.none())
       .def("step",
-           [](Builder self, const Operation& step, const nb::tuple& args, const nb::dict& kwargs) {
+           [](Builder self, const Operation& step, const AnyTuple& args, const AnyDict& kwargs) {
              return with_values(maker_for(step), args, kwargs, [&](auto& list, auto& named) {
                return self.step(step, list, named);
              });

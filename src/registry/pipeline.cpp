@@ -202,6 +202,7 @@ registry::Operation Pipeline::operation() const {
 std::string to_string(const Pipeline& pipeline) {
   const registry::Recipe& recipe = pipeline.state_->recipe;
   std::vector<std::string> inputs;
+  inputs.reserve(recipe.signature.parameters.size());
   for (const auto& parameter : recipe.signature.parameters) inputs.push_back(parameter.name);
   std::string text = weft::format("Pipeline({}) -> {}", join(inputs), to_string(recipe.outputs));
   for (const registry::Step& step : recipe.steps) text += "\n  " + registry::spell_step(step);
