@@ -2,8 +2,6 @@
 
 #include "custom/access.h"
 
-#include <bit>
-
 #include "custom/code_tracer.h"
 
 namespace weft::kernel {
@@ -62,19 +60,27 @@ Expr load_one(const Tracer::Call& tracer, const Buffer& buffer, const Args& inde
   return result;
 }
 
-/// Where a vector lies, and whether it can move in one piece.
-Location locate_vector(const Tracer::Call& tracer, const Buffer& buffer, const Args& index,
-                       int64_t count) {
-  if (count < 2 || count > 16 || !std::has_single_bit(static_cast<uint64_t>(count)) ||
-      index.empty()) {
+struct VectorLocation {
+  Location whole;  ///< It is `inside` where the vector can move in one piece.
+  /// It never lies across an edge or off its alignment, so there is no other way to move it.
+  bool is_all_or_nothing = false;
+};
+
+VectorLocation locate_vector(const Tracer::Call& tracer, const Buffer& buffer, const Args& index,
+                             int64_t count, Stray stray) {
+  if (index.empty() || count < 2 || widest_vector % count != 0) {
     tracer->reject<ValueError>("a vector of {} elements. Use 2, 4, 8 or 16, along an axis.", count);
   }
-  const Location at = locate(tracer, buffer, index, Stray::allowed, static_cast<int>(count));
-  if (tracer->memory(buffer).kind == Memory::Kind::local) {
-    return {at.position, tracer->constant(false, boolean)};
+  const Memory& memory = tracer->memory(buffer);
+  if (memory.kind == Memory::Kind::local) {
+    return {{tracer->constant(0, i32), tracer->constant(false, boolean)}};
   }
-  if (tracer->range(at.position).multiple >= count) return at;
-  return {at.position, at.inside & ((at.position & (count - 1)) == 0)};
+  if (tracer->range(tracer->typed(index.back())).multiple >= count &&
+      CodeTracer::of(tracer, "buffers").row_multiple(memory) % count == 0) {
+    return {locate(tracer, buffer, index, stray), true};
+  }
+  const Location at = locate(tracer, buffer, index, Stray::allowed, static_cast<int>(count));
+  return {{at.position, at.inside & ((at.position & (count - 1)) == 0)}};
 }
 
 std::vector<lang::Value> codes_of(const Tracer& tracer, const std::vector<Expr>& values) {
@@ -85,8 +91,11 @@ std::vector<lang::Value> codes_of(const Tracer& tracer, const std::vector<Expr>&
 
 std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, const Args& index,
                             int count, Stray stray, const Arg& fill) {
-  const Location whole = locate_vector(tracer, buffer, index, count);
+  const auto [whole, is_all_or_nothing] = locate_vector(tracer, buffer, index, count, stray);
   const auto one_by_one = [&] {
+    if (is_all_or_nothing) {
+      return std::vector(count, tracer->convert_to_store(fill, buffer.dtype(), "the array"));
+    }
     std::vector<Expr> values;
     for (int i = 0; i < count; ++i) {
       values.push_back(load_one(tracer, buffer, neighbour(*tracer, index, i), stray, fill));
@@ -242,13 +251,14 @@ void Buffer::store_vector(const Args& index, const std::vector<Expr>& values) co
   for (const Expr& value : values) {
     stored.push_back(tracer->convert_to_store(value, dtype_, memory.name));
   }
-  const Location whole = locate_vector(tracer, *this, index, std::ssize(values));
+  const auto [whole, is_all_or_nothing] =
+      locate_vector(tracer, *this, index, std::ssize(values), Stray::reported);
   if (tracer->range(whole.inside).known() != 0) {
     CodeTracer& code = CodeTracer::of(tracer, "buffers");
     when(whole.inside,
          [&] { code.span(memory).store(code.word(whole.position), codes_of(code, stored)); });
   }
-  if (tracer->is_true(whole.inside)) return;
+  if (is_all_or_nothing || tracer->is_true(whole.inside)) return;
   when(!whole.inside, [&] {
     for (int i = 0; i < std::ssize(stored); ++i) store(neighbour(*tracer, index, i), stored[i]);
   });

@@ -35,6 +35,19 @@ class Cell {
     return seen;
   }
 
+  /// Adds a float by taking the cell's sum out and putting it back, until that displaces nothing.
+  /// Where a million threads meet, `update` would have nearly all of them fail in every round. But
+  /// the cell is no sum of anything until all have finished, so there is no old value to give.
+  void pour(const Expr& value) const {
+    const Expr zero = tracer_.constant(0, dtype_);
+    Var carried = value;
+    begin_endless_loop();
+    const Expr taken = apply(Atomic::exchange, zero, zero);
+    carried = apply(Atomic::exchange, taken + carried, zero);
+    when(!differ(carried, zero), [] { break_loop(); });
+    end_block();
+  }
+
  private:
   static Expr differ(const Expr& a, const Expr& b) {
     const Expr bits = bitcast(a, u32);
@@ -78,9 +91,16 @@ Expr atomic(Atomic operation, const Element& element, const Arg& value, const Ar
   const Expr compared = tracer.convert_to_store(expected, dtype, memory.name);
   const Location at = locate(call, element.buffer(), element.index(), Stray::reported);
   Var old(dtype, 0);
-  when(at.inside,
-       [&] { old = perform(Cell(tracer, memory, at.position), operation, operand, compared); });
-  return old;
+  when(at.inside, [&] {
+    const Cell cell(tracer, memory, at.position);
+    if (operation == Atomic::add && dtype == f32 && !tracer.hindsight().uses_old_floats) {
+      return cell.pour(operand);
+    }
+    old = perform(cell, operation, operand, compared);
+  });
+  const Expr result = old;
+  if (dtype == f32) tracer.cooperation().old_floats.push_back(result);
+  return result;
 }
 
 }  // namespace

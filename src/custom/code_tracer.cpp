@@ -40,26 +40,25 @@ std::shared_ptr<const kernels::OpaqueCode> shared_code(lang::Kernel kernel) {
 
 Program trace_program(const std::string& name, const Signature& signature,
                       const Kernel::Body& body) {
-  std::vector<int> flattened;
+  std::optional<Hindsight> news;
   {
     CodeTracer tracer(name, signature, {});
     tracer.trace_body(body);
-    flattened = tracer.blocks_to_flatten();
-    if (flattened.empty()) return tracer.finish();
+    news = tracer.news();
+    if (!news) return tracer.finish();
   }
-  CodeTracer tracer(name, signature, std::move(flattened));
+  CodeTracer tracer(name, signature, std::move(*news));
   tracer.trace_body(body);
-  if (!tracer.blocks_to_flatten().empty()) {
+  if (tracer.news()) {
     tracer.reject("the function did something else when it ran again. Keep no state in it.");
   }
   return tracer.finish();
 }
 
-CodeTracer::CodeTracer(const std::string& name, const Signature& signature,
-                       std::vector<int> flattened)
+CodeTracer::CodeTracer(const std::string& name, const Signature& signature, Hindsight known)
     : Tracer("kernel " + name),
       signature_(signature),
-      flattened_(std::move(flattened)),
+      known_(std::move(known)),
       recorder_(name, signature.features, Grid{signature.group}.threads()),
       note_{zero_word(), zero_word(), zero_word(), zero_word()} {
   kernel().uniform_subgroups = true;
@@ -128,11 +127,18 @@ void CodeTracer::report_fault() {
   });
 }
 
+std::optional<Hindsight> CodeTracer::news() const {
+  const bool uses_old_floats =
+      std::ranges::any_of(cooperation_.old_floats, [&](const Expr& old) { return is_used(old); });
+  if (blocks_to_flatten().empty() && uses_old_floats == known_.uses_old_floats) return std::nullopt;
+  return Hindsight{blocks_to_flatten(), uses_old_floats};
+}
+
 Program CodeTracer::finish() {
   if (!sites_.empty()) report_fault();
   lang::Traced traced = recorder_.finish();
   return {shared_code(std::move(traced.kernel)), std::move(buffers_), std::move(traced.params),
-          std::move(traced.param_names)};
+          std::move(traced.param_names), depends_on_rows_};
 }
 
 lang::Span CodeTracer::bind_buffer(int number, DType dtype) {
@@ -163,13 +169,19 @@ const lang::Span& CodeTracer::span(Memory& memory) {
   return span;
 }
 
+int64_t CodeTracer::row_multiple(const Memory& memory) {
+  if (memory.parameter < 0) return memory.shape.empty() ? 1 : memory.shape.back();
+  depends_on_rows_ = true;
+  return signature_.slots[memory.parameter].row_multiple;
+}
+
 Expr CodeTracer::count(lang::Value word, int64_t lowest, int64_t highest, int64_t multiple) {
   return add({lang::bitcast(word, Type::i32)}, i32, Range{lowest, highest, multiple});
 }
 
 Expr CodeTracer::run_time_word(size_t slot, int word) {
   return count(lang::named_param(Word::name(slot, word), 0), 0, INT32_MAX,
-               word == Word::offset ? 16 : 1);
+               word == Word::offset ? widest_vector : 1);
 }
 
 lang::Value CodeTracer::grid_word(int word) const {
@@ -274,7 +286,9 @@ void CodeTracer::emit_fault(const Expr& index, const Expr& bound, kernels::Fault
   });
 }
 
-bool CodeTracer::flattens(int order) const { return std::ranges::count(flattened_, order) > 0; }
+bool CodeTracer::flattens(int order) const {
+  return std::ranges::count(known_.flattened, order) > 0;
+}
 
 void CodeTracer::on_place(Place place) { recorder_.attribute_to({place.file(), place.line()}); }
 

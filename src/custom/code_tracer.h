@@ -17,10 +17,17 @@ struct Program {
   std::vector<kernels::BufferPage> buffers;
   std::vector<uint32_t> params;
   std::vector<int> param_names;  ///< As Word gives them; -1 for a param that never changes.
+  bool depends_on_rows = false;  ///< On Signature::row_identity.
 };
 
 Program trace_program(const std::string& name, const Signature& signature,
                       const Kernel::Body& body);
+
+/// What a trace learns too late to act on. If there is anything, the function is traced again.
+struct Hindsight {
+  std::vector<int> flattened;    ///< See Tracer::blocks_to_flatten.
+  bool uses_old_floats = false;  ///< It looks at what an atomic on f32 gives.
+};
 
 class CodeTracer final : public Tracer {
  public:
@@ -31,22 +38,26 @@ class CodeTracer final : public Tracer {
     std::vector<Var> parts = {};
   };
 
-  /// What the functions on groups and tiles keep from one call to the next.
+  /// What the functions on groups, atomics and tiles keep from one call to the next.
   struct Cooperation {
     std::map<DType, Buffer> scratch;
     std::deque<Sum> sums;
+    std::vector<Expr> old_floats;  ///< What the atomics on f32 gave.
     /// By block, memory, position, type and transposition. A barrier or shared store empties it.
     std::map<std::tuple<uint64_t, const Memory*, lang::Id, lang::Type, bool>, lang::Value> tiles;
   };
 
-  CodeTracer(const std::string& name, const Signature& signature, std::vector<int> flattened);
+  CodeTracer(const std::string& name, const Signature& signature, Hindsight known);
   /// Raises in the function of `map`, which has no `what`.
   static CodeTracer& of(const Call& call, std::string_view what);
 
   void trace_body(const Kernel::Body& body);
+  /// What this trace found, if it did not know that.
+  std::optional<Hindsight> news() const;
   Program finish();
 
   const Signature& signature() const { return signature_; }
+  const Hindsight& hindsight() const { return known_; }
   lang::Kernel& kernel() { return recorder_.kernel(); }
   Cooperation& cooperation() { return cooperation_; }
 
@@ -58,6 +69,8 @@ class CodeTracer final : public Tracer {
   Expr run_time_word(size_t slot, int word);
 
   const lang::Span& span(Memory& memory);
+  /// What the last axis is known to be a multiple of.
+  int64_t row_multiple(const Memory& memory);
   Expr group_id(int axis);
   Expr group_count(int axis);
   /// With `is_collective` it is part of a sum or shuffle.
@@ -85,11 +98,12 @@ class CodeTracer final : public Tracer {
   void report_fault();
 
   const Signature& signature_;
-  std::vector<int> flattened_;
+  Hindsight known_;
   lang::Recorder recorder_;
   std::vector<kernels::BufferPage> buffers_;
   lang::Value folded_group_;
   Cooperation cooperation_;
+  bool depends_on_rows_ = false;
 
   /// A thread notes its first stray index, and reports it as it ends. `site` counts from 1.
   struct Note {

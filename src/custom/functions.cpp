@@ -179,7 +179,8 @@ bool is_number(const Arg& x, double wanted) {
 }  // namespace
 
 Expr call(std::string_view name, const Args& arguments) {
-  const auto* function = std::ranges::find(function_table, name, &Function::name);
+  // NOLINTNEXTLINE(readability-qualified-auto): only some libraries make this iterator a pointer.
+  const auto function = std::ranges::find(function_table, name, &Function::name);
   if (function == function_table.end() || function->arity != std::ssize(arguments)) {
     fail<TypeError>("kernels have no function {} of {} arguments. See functions().", name,
                     arguments.size());

@@ -23,16 +23,22 @@ struct Kernel::Definition {
                         rule ? kernel::overlay(launch, rule(arguments)) : launch);
   }
 
-  /// The lock is not held while the user's function runs, which may wait for locks of its own.
+  std::shared_ptr<const Program> find(const std::string& key) {
+    const std::scoped_lock lock(mutex);
+    const auto* known = programs.find(key);
+    return known ? *known : nullptr;
+  }
+
+  /// No lock is held while the user's function runs, which may wait for locks of its own.
   std::shared_ptr<const Program> program(const kernel::Signature& signature) {
     const std::string key = signature.identity();
-    {
-      const std::scoped_lock lock(mutex);
-      if (const auto* known = programs.find(key)) return *known;
-    }
+    const std::string row_key = key + signature.row_identity();
+    if (auto known = find(key)) return known;
+    if (auto known = find(row_key)) return known;
     auto traced = std::make_shared<const Program>(kernel::trace_program(name, signature, body));
+    const std::string& own_key = traced->depends_on_rows ? row_key : key;
     const std::scoped_lock lock(mutex);
-    if (!programs.find(key)) programs.insert(key, traced);
+    if (!programs.find(own_key)) programs.insert(own_key, traced);
     return traced;
   }
 

@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "core/key.h"
+#include "core/os.h"
 #include "custom/tracer.h"
 #include "kernels/gpu/launcher.h"
 #include "plan/engine.h"
 
 namespace weft::kernel {
 namespace {
+
+bool debugs_all_kernels() { return os::environment("WEFT_DEBUG_KERNELS").value_or("0") != "0"; }
 
 std::string name_of(const std::vector<Parameter>& parameters, size_t number) {
   const std::string& name = parameters[number].name;
@@ -83,6 +87,7 @@ class Binder {
       call_.shapes.push_back(content.defined() ? content.shape() : Shape());
       if (content.defined()) slot.dtype = content.dtype();
       slot.rank = call_.shapes.back().size();
+      if (slot.rank > 0) slot.row_multiple = std::gcd(content.shape(-1), widest_vector);
       call_.signature.slots.push_back(std::move(slot));
       contents_.push_back(content);
     }
@@ -119,7 +124,7 @@ class Binder {
     signature.is_folded = groups > 0 && std::ranges::max(call_.grid.groups) > limit;
     call_.dispatched =
         signature.is_folded ? kernels::gpu::fold_grid(groups, limit) : call_.grid.groups;
-    signature.debug = launch_.debug;
+    signature.debug = launch_.debug || (signature.features.debugging && debugs_all_kernels());
     if (signature.debug && !signature.features.debugging) {
       fail<ValueError>("{}: {} has no debug mode. Call it on arrays of the device 'cpu'.",
                        operation_, call_.device.id());
@@ -169,7 +174,7 @@ class Binder {
     return {};
   }
 
-  /// Each piece starts on a multiple of 16 elements, which keeps vectors aligned.
+  /// Each piece starts where a vector is aligned.
   Array packed(const std::vector<size_t>& slots) {
     std::vector<Array> pieces;
     int64_t end = 0;
@@ -177,7 +182,7 @@ class Binder {
       const Array& content = contents_[i];
       call_.signature.slots[i].is_packed = true;
       call_.offsets[i] = end;
-      const int64_t padding = -content.size() & 15;
+      const int64_t padding = -content.size() & (widest_vector - 1);
       pieces.push_back(ops::reshaped(operation_, content, {content.size()}));
       if (padding > 0) pieces.push_back(zeros({padding}, content.dtype(), call_.device));
       end += content.size() + padding;
@@ -231,6 +236,12 @@ std::string Signature::identity() const {
     if (slot.constant) add_constant(key, *slot.constant);
   }
   for (const uint32_t count : pages) key.add(count);
+  return key.take();
+}
+
+std::string Signature::row_identity() const {
+  Key key;
+  for (const Slot& slot : slots) key.add(slot.row_multiple);
   return key.take();
 }
 

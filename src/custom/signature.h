@@ -12,23 +12,28 @@
 
 namespace weft::kernel {
 
+inline constexpr int64_t widest_vector = 16;
+
 /// How one parameter reaches the kernel.
 struct Slot {
   std::string name;
   Role role = Role::in;
   DType dtype = f32;
   size_t rank = 0;
-  int buffer = -1;         ///< As OpaqueCall numbers them; -1 for host numbers and constants.
-  bool is_packed = false;  ///< It shares its buffer, from an offset on.
-  int scalar = -1;         ///< Its place among the call's host numbers.
+  int buffer = -1;           ///< As OpaqueCall numbers them; -1 for host numbers and constants.
+  bool is_packed = false;    ///< It shares its buffer, from an offset on.
+  int scalar = -1;           ///< Its place among the call's host numbers.
+  int64_t row_multiple = 1;  ///< The widest vector that divides its last axis.
   std::optional<Argument> constant = {};
 
   bool is_result() const { return role == Role::out || role == Role::in_out; }
 };
 
 struct Signature {
-  /// Bytes that are equal exactly when two signatures of one kernel are.
+  /// Bytes that are equal exactly when two signatures of one kernel are, but for `row_multiple`.
   std::string identity() const;
+  /// The rest, which only a kernel with vectors depends on.
+  std::string row_identity() const;
 
   lang::Features features;
   uint64_t page_bytes = 0;

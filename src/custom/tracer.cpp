@@ -13,6 +13,8 @@ namespace {
 
 using kernels::ScalarOp;
 
+constexpr size_t most_values = size_t{1} << 18;
+
 thread_local Tracer* active_tracer = nullptr;
 
 Tracer& tracer_for(Place place) {
@@ -75,6 +77,7 @@ void Tracer::require_own(uint64_t trace) const {
 const Tracer::Entry& Tracer::entry(const Expr& value) const {
   require_own(value.trace_);
   const Entry& found = entries_[value.number_];
+  found.is_used = true;
   if (std::ranges::binary_search(blocks_, found.block, {}, &Block::number)) return found;
   reject("a value is used after the branch or loop that made it. Carry it out in a Var.");
 }
@@ -85,6 +88,12 @@ Held& Tracer::slot(const Expr& variable) {
 }
 
 Expr Tracer::add(Held held, DType dtype, std::optional<Range> range) {
+  if (entries_.size() == most_values) {
+    reject<ValueError>(
+        "it unrolls to more than {} values, which a device would compile for minutes. Use loop in "
+        "place of the host's longest loop.",
+        most_values);
+  }
   Expr value;
   value.trace_ = trace();
   value.number_ = static_cast<int32_t>(entries_.size());

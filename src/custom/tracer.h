@@ -95,6 +95,8 @@ class Tracer {
   /// Raises if the value is from another trace, or its block has ended.
   const Held& held(const Expr& value) const { return entry(value).held; }
   Range range(const Expr& value) const { return entry(value).range; }
+  /// Whether anything has looked at the value, whose block may have ended.
+  bool is_used(const Expr& value) const { return entries_[value.number_].is_used; }
   bool is_true(const Expr& condition) const { return range(condition).lowest == 1; }
   Expr constant(const Scalar& number, DType dtype,
                 ops::Precision precision = ops::Precision::of_elements);
@@ -165,6 +167,7 @@ class Tracer {
     Range range;
     uint64_t block = 0;
     std::vector<Fact> facts = {};  ///< What holds where this bool does.
+    mutable bool is_used = false;
   };
 
   struct Counter {

@@ -2,7 +2,9 @@
 
 #include <numeric>
 
+#include "backend/cpu/device.h"
 #include "custom/kernel_helpers.h"
+#include "ops/internals.h"
 #include "weft/compile.h"
 
 namespace weft::testing {
@@ -104,6 +106,31 @@ TEST_CASE("more arrays than the device binds") {
     const std::vector<Array> results = total.call(arguments);
     CHECK(ints(results[0]) == Ints{2485, 2485, 1225});
     CHECK(ints(results[8]) == Ints{2493, 2493, 1233});
+  });
+}
+
+TEST_CASE("arrays larger than one buffer") {
+  const Device device = Internals::adopt(backend::cpu::open_simulated_gpu({}, 4, 1024));
+  const Kernel saxpy = make_saxpy();
+  const Array x = asarray(varied(700), device);
+  CHECK(ints(saxpy(x, asarray(varied(700, 1), device), 3)) ==
+        saxpy_of(varied(700), varied(700, 1), 3));
+  const Array large = asarray(varied(1100), device);
+  check_raises<MemoryError>([&] { saxpy(large, large, 3); }, {"kernel saxpy", "8 buffers"});
+}
+
+TEST_CASE("a kernel with vectors follows the alignment of its rows") {
+  const Kernel copy("copy", [](In<int> x, Out<int> y) {
+    y.store_vector({local_index(), 0}, x.load_vector_or({local_index(), 4}, 4, -1));
+  });
+  const Kernel launched = copy.with({.groups = {1}, .group = {2}, .outputs = {{{2, 4}}}});
+  on_devices([&](const Device& device) {
+    const auto of_width = [&](int width) {
+      return ints(launched(reshape(astype(arange(2 * width), i32).to(device), {2, width})));
+    };
+    CHECK(of_width(8) == Ints{4, 5, 6, 7, 12, 13, 14, 15});
+    CHECK(of_width(4) == Ints(8, -1));
+    CHECK(of_width(7) == Ints{4, 5, 6, -1, 11, 12, 13, -1});
   });
 }
 

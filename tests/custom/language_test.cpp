@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "custom/kernel_helpers.h"
 
@@ -115,7 +116,12 @@ TEST_CASE("map broadcasts, branches, gives several results and fuses") {
     const Array a = asarray(Reals{-1, 5}, {2, 1}, device);
     const Array b = asarray(Ints{1, 2, 5}, device);
     const std::vector<Array> results = map(function, a * 1, b);
-    CHECK(explain(sum(results[0] + 1, 1)).dispatches == 1);
+    const auto branches = [](const Expr& x, const Expr& y) {
+      Var z = x;
+      when(x > y, [&] { z = sqrt(x - y); });
+      return z;
+    };
+    CHECK(explain(sum(map(branches, a * 2, b) + 1, 1)).dispatches == 1);
     const std::array expected{-1.0, -std::exp(2.0), -std::exp(5.0),
                               2.0,  std::sqrt(3.0), 5 * std::exp(5.0)};
     const Reals got = results[0].to_vector<float>();
@@ -162,6 +168,24 @@ TEST_CASE("vectors start anywhere, and are filled past an edge") {
       const Array x = astype(asarray(values, {5, 7}, device), dtype);
       CHECK(ints(shift.with({.grid = {3, 5}, .outputs = {{{5, 13}}}})(x)) == expected);
     }
+  });
+}
+
+TEST_CASE("many threads add floats to one element, with and without its old value") {
+  const Kernel add("add", [](In<float> x, Out<float> total, Out<float> before, bool keeps) {
+    const auto i = global_id().x;
+    const auto old = atomic_add(total[0], x[i]);
+    if (keeps) before[i] = old;
+  });
+  Ints steps(512);
+  std::iota(steps.begin(), steps.end(), 0);
+  on_devices([&](const Device& device) {
+    const Ints values = varied(512);
+    const Array total = add.call({astype(asarray(values, device), f32), false})[0];
+    CHECK(ints(total)[0] == std::reduce(values.begin(), values.end()));
+    Ints before = ints(add.call({ones({512}, f32, device), true})[1]);
+    std::ranges::sort(before);
+    CHECK(before == steps);
   });
 }
 

@@ -12,6 +12,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 SMALL_MODELS = {"openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"}
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
@@ -73,6 +74,11 @@ def test_cpp_blocks_run(program, page, tmp_path):
     assert "VUID-" not in run([program, page], tmp_path)
 
 
+@pytest.mark.parametrize("device", ["vulkan", "webgpu"])
+def test_kernel_tutorial_runs_in_cpp(program, device, tmp_path):
+    assert "VUID-" not in run([program, "kernels.md"], tmp_path, WEFT_DEVICE=device)
+
+
 def python_source(page):
     """The page's blocks, each at its own line, so that a traceback points into the page."""
     source = ""
@@ -89,6 +95,13 @@ def test_python_blocks_run(build, tmp_path):
     (tmp_path / "pages.py").write_text(script)
     output = run([sys.executable, "pages.py"], tmp_path, PYTHONPATH=str(build / "python"))
     assert "VUID-" not in output
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_kernel_tutorial_runs_in_python(build, device, tmp_path):
+    (tmp_path / "tutorial.py").write_text(python_source(ROOT / "docs" / "kernels.md"))
+    variables = {"WEFT_DEVICE": device, "PYTHONPATH": str(build / "python")}
+    assert "VUID-" not in run([sys.executable, "tutorial.py"], tmp_path, **variables)
 
 
 def is_cheap(arguments):
