@@ -20,6 +20,7 @@ set(weft_dependencies
 if(WEFT_VULKAN)
   list(APPEND weft_dependencies
     "VulkanHeaders 1.4.311 libvulkan-headers=1.4"
+    "SpirvTools    2025    spirv-tools=2026"
     "Vma           3.3     vulkan-memory-allocator=3")
 endif()
 if(WEFT_WEBGPU)

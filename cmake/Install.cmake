@@ -30,9 +30,9 @@ install(RUNTIME_DEPENDENCY_SET fetched
   POST_EXCLUDE_REGEXES ".*"
   LIBRARY DESTINATION ${private_libraries})
 
-if(WEFT_WEBGPU)
-  # It is opened at run time, so the search above does not see it.
-  install(PROGRAMS ${WgpuNative_LIBRARY} COMPONENT webgpu
+if(weft_opened_libraries)
+  # They are opened at run time, so the search above does not see them.
+  install(PROGRAMS ${weft_opened_libraries} COMPONENT opened
     DESTINATION $<IF:$<PLATFORM_ID:Windows>,${CMAKE_INSTALL_BINDIR},${private_libraries}>)
 endif()
 

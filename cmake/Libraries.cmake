@@ -18,11 +18,12 @@ function(weft_glob result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
-if(WEFT_WEBGPU)
-  # wgpu-native is opened by name, so its folder must be among those that a program searches.
-  cmake_path(GET WgpuNative_LIBRARY PARENT_PATH wgpu_folder)
-  list(APPEND CMAKE_BUILD_RPATH ${wgpu_folder})
-endif()
+# These are opened by name, so their folders must be among those that a program searches.
+set(weft_opened_libraries ${WgpuNative_LIBRARY} ${SpirvTools_LIBRARY})
+foreach(library IN LISTS weft_opened_libraries)
+  cmake_path(GET library PARENT_PATH folder)
+  list(APPEND CMAKE_BUILD_RPATH ${folder})
+endforeach()
 
 function(weft_library folder)
   weft_glob(sources src/${folder})

@@ -12,7 +12,7 @@ install(DIRECTORY ${package} DESTINATION . ${in_wheel} FILES_MATCHING PATTERN *.
 foreach(module IN LISTS python_modules)
   install(PROGRAMS $<TARGET_FILE:${module}> DESTINATION weft ${in_wheel})
 endforeach()
-install(PROGRAMS $<TARGET_FILE:weft_cli> ${WgpuNative_LIBRARY} DESTINATION weft/_native ${in_wheel})
+install(PROGRAMS $<TARGET_FILE:weft_cli> ${weft_opened_libraries} DESTINATION weft/_native ${in_wheel})
 install(PROGRAMS $<TARGET_FILE:weft_shared> RENAME $<TARGET_SONAME_FILE_NAME:weft_shared>
   DESTINATION weft/_native ${in_wheel})
 

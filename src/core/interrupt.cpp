@@ -20,6 +20,14 @@ void check_interrupt() {
   if (is_interruptible()) host.check_interrupt();
 }
 
+bool has_interrupts() { return host.check_interrupt != nullptr; }
+
+void check_interrupt_of_unbounded(std::chrono::steady_clock::time_point started) {
+  if (!has_interrupts() || std::uncaught_exceptions() != 0) return;
+  if (!put_off || std::chrono::steady_clock::now() - started > std::chrono::seconds(1))
+    host.check_interrupt();
+}
+
 Blocking::Blocking() : suspended_(host.suspend != nullptr && host.suspend()) {}
 
 Blocking::~Blocking() {

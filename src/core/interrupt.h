@@ -26,6 +26,11 @@ bool is_interruptible();
 /// Throws whatever the host throws, if its user has asked to stop.
 void check_interrupt();
 
+/// Whether the host can interrupt at all.
+bool has_interrupts();
+/// For work that may never end: `Uninterrupted` holds only for a second after it has `started`.
+void check_interrupt_of_unbounded(std::chrono::steady_clock::time_point started);
+
 /// Marks a scope that may take long, or wait for a lock that such a scope holds.
 class Blocking {
  public:

@@ -36,6 +36,12 @@ class Key {
     std::memcpy(bytes_.data() + size_, &value, sizeof value);
     size_ += sizeof value;
   }
+  void append(const std::string& text) {
+    append(text.size());
+    bytes_.resize(size_);
+    bytes_ += text;
+    size_ = bytes_.size();
+  }
   void append(const Shape& shape) {
     append(static_cast<uint8_t>(shape.size()));
     // Most sizes and strides are small, and a shorter key is quicker to hash and to compare.

@@ -26,6 +26,9 @@ class Engine {
 
   std::shared_ptr<Storage> upload(std::span<const std::byte> bytes);
 
+  /// Compiles a call's kernel ahead of any plan, so that an error in it belongs to no graph.
+  void compile(const kernels::OpaqueCall& call);
+
   /// Queues the work for `outputs`, and does not wait for it.
   void evaluate(std::span<const graph::NodePtr> outputs);
   std::shared_ptr<Download> download(const graph::NodePtr& node);

@@ -8,24 +8,27 @@
 
 namespace weft::backend::cpu {
 
-/// Who touched memory, and how. An atomic counts as a read: like one, it conflicts only with a
-/// plain write. It is a single word so that a log can be updated without a lock.
+/// Two threads race when their uses together have all the bits of a write.
+enum class Use : uint8_t { read = 1, atomic = 2, write = read | atomic };
+
+/// Who touched memory, and how. It is a single word so that a log can be updated without a lock.
 class Access {
  public:
   static constexpr uint32_t nobody = 0;
   static constexpr uint32_t several = UINT32_MAX;
 
   Access() = default;
-  Access(uint32_t agent, uint32_t instruction, bool writes)
-      : bits_(agent | uint64_t{writes} << 32 | uint64_t{instruction} << 33) {}
+  Access(uint32_t agent, uint32_t instruction, Use use)
+      : bits_(agent | static_cast<uint64_t>(use) << 32 | uint64_t{instruction} << 34) {}
 
   /// A thread or a subgroup.
   uint32_t agent() const { return static_cast<uint32_t>(bits_); }
-  bool writes() const { return (bits_ >> 32 & 1) != 0; }
-  uint32_t instruction() const { return static_cast<uint32_t>(bits_ >> 33); }
+  uint32_t instruction() const { return static_cast<uint32_t>(bits_ >> 34); }
 
  private:
   friend class AccessLog;
+  static constexpr uint64_t use_bits = static_cast<uint64_t>(Use::write) << 32;
+
   uint64_t bits_ = 0;
 };
 
@@ -44,9 +47,11 @@ class AccessLog {
       while (true) {
         earlier.bits_ = slot.load(std::memory_order_relaxed);
         const bool alone = earlier.agent() == access.agent() || earlier.agent() == Access::nobody;
-        if (!alone && (earlier.writes() || access.writes())) return earlier;
-        if (earlier.writes() || earlier.agent() == Access::several) break;
-        const uint64_t merged = alone ? access.bits_ : earlier.bits_ | Access::several;
+        const uint64_t used = earlier.bits_ & Access::use_bits;
+        if (!alone && (used | (access.bits_ & Access::use_bits)) == Access::use_bits)
+          return earlier;
+        if (used == Access::use_bits || earlier.agent() == Access::several) break;
+        const uint64_t merged = alone ? access.bits_ | used : earlier.bits_ | Access::several;
         if (uint64_t expected = earlier.bits_;
             slot.compare_exchange_weak(expected, merged, std::memory_order_relaxed))
           break;

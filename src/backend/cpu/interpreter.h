@@ -15,7 +15,7 @@ inline constexpr int poison = 0xff;
 
 /// A kernel that runs a workgroup at a time, its threads in lockstep, with the groups spread over
 /// the thread pool. Accesses out of range and divergence always throw DeviceError. When `checked`,
-/// so do races and endless loops.
+/// so do races and endless loops. A kernel that is itself checked gets stricter rules still.
 class InterpretedKernel final : public Program {
  public:
   /// Throws DeviceError if the kernel needs more than `features` offers.

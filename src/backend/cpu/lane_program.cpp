@@ -29,7 +29,8 @@ size_t value_bytes(Type type) {
 }
 
 void repeat_loop(const Step& step, Machine& machine) {
-  if (--machine.iterations_left == 0) throw EndlessLoop{step.id};
+  if (++machine.iterations % iterations_per_pause == 0 && machine.pause != nullptr)
+    machine.pause(step, machine);
   machine.next = &step + step.literal;
 }
 

@@ -12,10 +12,6 @@ namespace weft::backend::cpu {
 /// A function's arguments, then its results, have the banks after these.
 enum Bank : uint8_t { scratch_bank, constant_bank, first_argument_bank };
 
-struct EndlessLoop {
-  lang::Id loop_end;
-};
-
 /// IR compiled to steps.
 struct LaneProgram {
   /// What is the same in every lane is computed first, on `lane_multiple` lanes.
@@ -32,7 +28,6 @@ struct LaneProgram {
   /// Marks the first `count` lanes as the active ones. It lasts as long as the scratch bank does.
   static void activate(const Machine& machine, size_t count);
 
-  /// Throws EndlessLoop when the machine has no iterations left.
   void run(Machine& machine) const;
 };
 

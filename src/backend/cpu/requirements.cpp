@@ -32,8 +32,9 @@ std::string_view missing_feature(const lang::Kernel& kernel, const lang::Instruc
       (!features.narrow_storage || kernel.memories[instruction.memory].is_shared())) {
     return "accesses narrower than 4 bytes";
   }
-  if (op >= Op::subgroup_add &&
-      (kernel.subgroup_size == 0 || kernel.subgroup_size != features.subgroup_size)) {
+  if (op == Op::print && !features.debugging) return "printing";
+  const bool has_width = kernel.checked || kernel.subgroup_size == features.subgroup_size;
+  if (op >= Op::subgroup_add && (kernel.subgroup_size == 0 || !has_width)) {
     return "subgroups of that width";
   }
   if (op >= Op::tile_zero && std::ranges::count(features.tiles, kernel.tile) == 0) {

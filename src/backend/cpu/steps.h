@@ -50,12 +50,16 @@ struct LaneView {
 
 using Words4 = std::array<uint32_t, 4>;
 
+inline constexpr uint64_t iterations_per_pause = 1024;
+
 /// The state of one run of a program.
 struct Machine {
   std::byte* const* banks = nullptr;
   size_t lanes = 0;  ///< A multiple of `lane_multiple`.
   const Step* next = nullptr;
-  uint64_t iterations_left = UINT64_MAX;  ///< Of all loops together.
+  /// Called at the end of a loop, after every `iterations_per_pause` of all loops together.
+  StepFunction pause = nullptr;
+  uint64_t iterations = 0;
 
   std::byte* data(Register at) const { return banks[at.bank] + at.offset; }
   template <class T>

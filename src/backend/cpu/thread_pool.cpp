@@ -18,6 +18,9 @@ namespace {
 // than many of those kernels.
 constexpr std::chrono::microseconds spin_time{500};
 
+/// That of the pool's job, while this thread runs one of its tasks.
+thread_local const std::atomic<bool>* job_failed = nullptr;
+
 /// Waits for `value` to differ from `old`. It yields while it spins, so that it costs little when
 /// there are more threads than cores.
 void await_change(const std::atomic<uint32_t>& value, uint32_t old) {
@@ -35,7 +38,8 @@ void await_change(const std::atomic<uint32_t>& value, uint32_t old) {
 class ThreadPool {
  public:
   /// False if the pool is busy.
-  bool try_run(size_t threads, size_t tasks, detail::TaskFunction function, const void* context) {
+  bool try_run(size_t threads, size_t tasks, detail::TaskFunction function, const void* context,
+               bool unbounded) {
     if (busy_.exchange(true)) return false;
     if (threads != threads_) resize(threads);
     tasks_ = tasks;
@@ -48,6 +52,7 @@ class ThreadPool {
     jobs_started_.notify_all();
 
     work(0);
+    if (unbounded && has_interrupts()) watch_for_interrupt(earlier_jobs);
     await_change(jobs_finished_, earlier_jobs);
 
     const std::exception_ptr error = error_;
@@ -98,12 +103,35 @@ class ThreadPool {
   }
 
   void run_task(size_t task, size_t worker) {
+    job_failed = &failed_;
     try {
       if (worker == 0) check_interrupt();
       function_(context_, task, worker);
     } catch (...) {
-      if (!failed_.exchange(true)) error_ = std::current_exception();
+      note_failure();
     }
+    job_failed = nullptr;
+  }
+
+  /// Only the caller's thread hears of an interrupt, so it must not block while others work.
+  void watch_for_interrupt(uint32_t earlier_jobs) {
+    const auto started = std::chrono::steady_clock::now();
+    try {
+      while (jobs_finished_ == earlier_jobs) {
+        if (std::chrono::steady_clock::now() < started + interrupt_interval) {
+          std::this_thread::yield();
+          continue;
+        }
+        check_interrupt_of_unbounded(started);
+        std::this_thread::sleep_for(spin_time);
+      }
+    } catch (...) {
+      note_failure();
+    }
+  }
+
+  void note_failure() {
+    if (!failed_.exchange(true)) error_ = std::current_exception();
   }
 
   size_t started_ = 1;  ///< The caller is the first.
@@ -129,9 +157,16 @@ ThreadPool& pool() {
 
 }  // namespace
 
-void detail::run_tasks(size_t tasks, TaskFunction function, const void* context) {
+void check_cancelled(std::chrono::steady_clock::time_point started) {
+  // The first failure is the one that the caller sees.
+  if (job_failed != nullptr && *job_failed) throw Cancelled("cpu: another task has failed.");
+  check_interrupt_of_unbounded(started);
+}
+
+void detail::run_tasks(size_t tasks, TaskFunction function, const void* context, bool unbounded) {
   const size_t threads = thread_count();
-  if (tasks > 1 && threads > 1 && pool().try_run(threads, tasks, function, context)) return;
+  if (tasks > 1 && threads > 1 && pool().try_run(threads, tasks, function, context, unbounded))
+    return;
   for (size_t task = 0; task < tasks; ++task) {
     check_interrupt();
     function(context, task, 0);

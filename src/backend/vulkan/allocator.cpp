@@ -48,7 +48,7 @@ VkBufferUsageFlags usage_for(Placement placement) {
   switch (placement) {
     case Placement::upload: return VK_BUFFER_USAGE_TRANSFER_SRC_BIT;
     case Placement::download: return VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-    case Placement::arguments: return in_kernels;
+    case Placement::arguments: return in_kernels | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
     default:
       return in_kernels | VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
   }
@@ -147,7 +147,13 @@ Allocation Allocator::borrow(const weft::vulkan::BufferInfo& buffer, uint64_t of
         "one.",
         address);
   }
-  return {.buffer = buffer.buffer, .offset = offset, .address = address, .borrowed = true};
+  const VkPhysicalDeviceLimits& limits = context_.adapter().report.properties.limits;
+  return {.buffer = buffer.buffer,
+          .offset = offset,
+          .address = address,
+          .borrowed = true,
+          .fits_descriptor = (buffer.usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT) != 0 &&
+                             offset % limits.minStorageBufferOffsetAlignment == 0};
 }
 
 Owned<VkImage> Allocator::allocate_image(uint32_t side) {

@@ -17,12 +17,13 @@ enum class Placement : uint8_t {
 /// A VkBuffer with its memory. What is mapped is coherent, so it needs no flushing.
 struct Allocation {
   VkBuffer buffer = VK_NULL_HANDLE;
-  /// Where it starts in `buffer`, which is past 0 only in an application's. `address` counts it in.
+  /// Where it starts in `buffer`, which is past 0 only in a part of one. `address` counts it in.
   VkDeviceSize offset = 0;
   VkDeviceAddress address = 0;
   std::byte* mapped = nullptr;
   bool host_cached = false;
   bool borrowed = false;
+  bool fits_descriptor = true;  ///< An application's may lack the usage or the alignment.
   /// The last submission that touches it. Guarded by whatever guards the queue.
   Ticket last_use = 0;
 };

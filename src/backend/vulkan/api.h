@@ -32,7 +32,9 @@
 
 #define WEFT_VULKAN_DEVICE_FUNCTIONS(X) \
   X(vkAllocateCommandBuffers)           \
+  X(vkAllocateDescriptorSets)           \
   X(vkBeginCommandBuffer)               \
+  X(vkCmdBindDescriptorSets)            \
   X(vkCmdBindPipeline)                  \
   X(vkCmdCopyBuffer)                    \
   X(vkCmdCopyBufferToImage)             \
@@ -45,12 +47,16 @@
   X(vkCmdWriteTimestamp)                \
   X(vkCreateCommandPool)                \
   X(vkCreateComputePipelines)           \
+  X(vkCreateDescriptorPool)             \
+  X(vkCreateDescriptorSetLayout)        \
   X(vkCreatePipelineCache)              \
   X(vkCreatePipelineLayout)             \
   X(vkCreateQueryPool)                  \
   X(vkCreateSemaphore)                  \
   X(vkCreateShaderModule)               \
   X(vkDestroyCommandPool)               \
+  X(vkDestroyDescriptorPool)            \
+  X(vkDestroyDescriptorSetLayout)       \
   X(vkDestroyPipeline)                  \
   X(vkDestroyPipelineCache)             \
   X(vkDestroyPipelineLayout)            \
@@ -66,6 +72,7 @@
   X(vkGetSemaphoreCounterValue)         \
   X(vkQueueSubmit)                      \
   X(vkResetCommandPool)                 \
+  X(vkUpdateDescriptorSets)             \
   X(vkWaitSemaphores)
 
 namespace weft::backend::vulkan {

@@ -69,9 +69,8 @@ std::optional<DType> tile_input(const Report& report,
 /// The largest first.
 std::vector<lang::TileShape> tiles(const Report& report) {
   std::vector<lang::TileShape> shapes;
-  const bool has_memory_model =
-      report.features_1_2.vulkanMemoryModel && report.features_1_2.vulkanMemoryModelDeviceScope;
-  if (!has_memory_model || subgroup_size(report) == 0 || !has_fast_matrix_units(report)) return {};
+  if (!has_memory_model(report) || subgroup_size(report) == 0 || !has_fast_matrix_units(report))
+    return {};
   for (const VkCooperativeMatrixPropertiesKHR& tile : report.matrices) {
     if (const auto input = tile_input(report, tile)) {
       shapes.push_back({*input, tile.MSize, tile.NSize, tile.KSize});
@@ -114,6 +113,10 @@ uint64_t largest_buffer(const Report& report) {
 bool is_plain(const VkCooperativeMatrixPropertiesKHR& tile) {
   return tile.scope == VK_SCOPE_SUBGROUP_KHR && !tile.saturatingAccumulation &&
          tile.AType == tile.BType && tile.CType == tile.ResultType;
+}
+
+bool has_memory_model(const Report& report) {
+  return report.features_1_2.vulkanMemoryModel && report.features_1_2.vulkanMemoryModelDeviceScope;
 }
 
 bool has_subgroup_operations(const Report& report) {

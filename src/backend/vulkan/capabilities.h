@@ -18,6 +18,8 @@ uint64_t largest_buffer(const Report& report);
 
 /// A subgroup's instruction with one input type and one type of sum, which does not saturate.
 bool is_plain(const VkCooperativeMatrixPropertiesKHR& tile);
+/// Vulkan's memory model, with device scope.
+bool has_memory_model(const Report& report);
 /// Sums and shuffles.
 bool has_subgroup_operations(const Report& report);
 /// Whether a pipeline can ask for a subgroup size.

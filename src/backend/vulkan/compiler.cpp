@@ -6,6 +6,9 @@
 #include <future>
 
 #include "backend/vulkan/capabilities.h"
+#include "backend/vulkan/descriptors.h"
+#include "backend/vulkan/raw_support.h"
+#include "core/checksum.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/os.h"
@@ -28,6 +31,24 @@ uint64_t cache_key(const VkPhysicalDeviceProperties& device, std::span<const uin
                                       checksum(std::as_bytes(std::span(device.pipelineCacheUUID))),
                                       checksum(std::as_bytes(code))};
   return checksum(std::as_bytes(std::span(parts)));
+}
+
+std::vector<uint32_t> code_of(const lang::Kernel& kernel, const Adapter& adapter) {
+  if (!kernel.raw) return lang::spirv::emit(kernel, adapter.target);
+  const ValidSpirv module(kernel.raw->code, spirv_rules_of(adapter.report));
+  require_support(adapter, module);
+  return {module.words().begin(), module.words().end()};
+}
+
+/// An access out of range stays within its buffer. With the second form, it reads 0 or is dropped.
+VkPipelineRobustnessCreateInfo robustness_of(const Report& report) {
+  const VkPipelineRobustnessBufferBehavior behavior =
+      report.robustness2.robustBufferAccess2
+          ? VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS_2
+          : VK_PIPELINE_ROBUSTNESS_BUFFER_BEHAVIOR_ROBUST_BUFFER_ACCESS;
+  return {.sType = VK_STRUCTURE_TYPE_PIPELINE_ROBUSTNESS_CREATE_INFO,
+          .storageBuffers = behavior,
+          .uniformBuffers = behavior};
 }
 
 }  // namespace
@@ -59,7 +80,7 @@ std::vector<Pipeline> Compiler::compile(std::span<const lang::Kernel* const> ker
 Pipeline Compiler::compile(const lang::Kernel& kernel) const {
   const Api& api = context_.api();
   const Adapter& adapter = context_.adapter();
-  const std::vector<uint32_t> code = lang::spirv::emit(kernel, adapter.target);
+  const std::vector<uint32_t> code = code_of(kernel, adapter);
   const uint64_t key = cache_key(adapter.report.properties, code);
   const std::vector<std::byte> saved = disk_ ? disk_->load(key) : std::vector<std::byte>();
 
@@ -68,15 +89,20 @@ Pipeline Compiler::compile(const lang::Kernel& kernel) const {
                                            .pInitialData = saved.data()};
   const auto cache = context_.create(api.vkCreatePipelineCache, api.vkDestroyPipelineCache,
                                      contents, "create a pipeline cache");
-  Pipeline pipeline{.signature = {kernel.name, kernel.buffer_count, kernel.param_count},
-                    .arguments = lang::spirv::layout_arguments(kernel, adapter.target),
-                    .handle = create_pipeline(kernel, code, *cache)};
+  Pipeline pipeline{.signature = {kernel.name, kernel.buffer_count, kernel.param_count}};
+  if (kernel.raw) {
+    pipeline.raw = std::make_shared<const RawLayout>(context_, kernel.raw->bindings);
+  } else {
+    pipeline.arguments = lang::spirv::layout_arguments(kernel, adapter.target);
+  }
+  pipeline.handle =
+      create_pipeline(kernel, code, kernel.raw ? *pipeline.raw->pipeline : *layout_, *cache);
   if (disk_ && saved.empty() && !kernel.single_use) save(key, *cache);
   return pipeline;
 }
 
 Owned<VkPipeline> Compiler::create_pipeline(const lang::Kernel& kernel,
-                                            std::span<const uint32_t> code,
+                                            std::span<const uint32_t> code, VkPipelineLayout layout,
                                             VkPipelineCache cache) const {
   const Api& api = context_.api();
   const std::string action = format("compile the kernel {}", kernel.name);
@@ -90,7 +116,7 @@ Owned<VkPipeline> Compiler::create_pipeline(const lang::Kernel& kernel,
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
       .stage = VK_SHADER_STAGE_COMPUTE_BIT,
       .module = *module,
-      .pName = "main"};
+      .pName = kernel.raw ? kernel.raw->entry_point.c_str() : "main"};
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = kernel.subgroup_size};
@@ -99,8 +125,11 @@ Owned<VkPipeline> Compiler::create_pipeline(const lang::Kernel& kernel,
     if (can_choose_subgroup_size(context_.adapter().report)) chain(stage, subgroup);
   }
 
-  const VkComputePipelineCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = stage, .layout = *layout_};
+  VkComputePipelineCreateInfo info{
+      .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO, .stage = stage, .layout = layout};
+  const Report& report = context_.adapter().report;
+  VkPipelineRobustnessCreateInfo robustness = robustness_of(report);
+  if (kernel.raw && report.robust_pipelines.pipelineRobustness) chain(info, robustness);
   VkPipeline pipeline = VK_NULL_HANDLE;
   const VkResult result =
       api.vkCreateComputePipelines(context_.device(), cache, 1, &info, nullptr, &pipeline);

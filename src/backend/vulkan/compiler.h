@@ -8,10 +8,13 @@
 
 namespace weft::backend::vulkan {
 
+struct RawLayout;
+
 struct Pipeline {
   Signature signature;
   lang::spirv::ArgumentLayout arguments;
   Owned<VkPipeline> handle;
+  std::shared_ptr<const RawLayout> raw;  ///< For a raw shader, in place of `arguments`.
 };
 
 /// Turns kernels into pipelines, through the cache on disk. Thread-safe.
@@ -19,7 +22,7 @@ class Compiler {
  public:
   explicit Compiler(const Context& context);
 
-  /// The layout of every pipeline: push constants and nothing else.
+  /// The layout of every pipeline but a raw shader's: push constants and nothing else.
   VkPipelineLayout layout() const { return *layout_; }
 
   std::vector<Pipeline> compile(std::span<const lang::Kernel* const> kernels) const;
@@ -27,7 +30,7 @@ class Compiler {
  private:
   Pipeline compile(const lang::Kernel& kernel) const;
   Owned<VkPipeline> create_pipeline(const lang::Kernel& kernel, std::span<const uint32_t> code,
-                                    VkPipelineCache cache) const;
+                                    VkPipelineLayout layout, VkPipelineCache cache) const;
   void save(uint64_t key, VkPipelineCache cache) const;
 
   const Context& context_;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "core/checksum.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "core/os.h"
@@ -25,13 +26,6 @@ struct Header {
 };
 
 }  // namespace
-
-uint64_t checksum(std::span<const std::byte> bytes) {
-  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a
-  for (const std::byte byte : bytes)
-    hash = (hash ^ std::to_integer<uint64_t>(byte)) * 0x100000001b3;
-  return hash;
-}
 
 DiskCache::DiskCache(fs::path folder, uint64_t max_bytes) : folder_(std::move(folder)) {
   try {

@@ -8,8 +8,6 @@
 
 namespace weft::backend::vulkan {
 
-uint64_t checksum(std::span<const std::byte> bytes);
-
 /// A folder of compiled kernels, one file each, so that threads and processes share it with no
 /// lock. It never throws: a file that is damaged or cannot be written is a miss.
 class DiskCache {

@@ -1,6 +1,9 @@
 #include "backend/vulkan/dispatcher.h"
 
+#include <algorithm>
+
 #include "backend/vulkan/resources.h"
+#include "core/format.h"
 
 namespace weft::backend::vulkan {
 namespace {
@@ -14,37 +17,59 @@ void append_address(std::vector<uint32_t>& words, VkDeviceAddress address) {
   words.push_back(static_cast<uint32_t>(address >> 32));
 }
 
+std::vector<Allocation*> allocations_of(std::span<Buffer* const> buffers) {
+  std::vector<Allocation*> allocations;
+  allocations.reserve(buffers.size());
+  for (Buffer* buffer : buffers) allocations.push_back(&VulkanBuffer::of(*buffer));
+  return allocations;
+}
+
+void check_descriptors(const Dispatch& dispatch, const Pipeline& pipeline) {
+  if (std::ranges::all_of(allocations_of(dispatch.buffers), &Allocation::fits_descriptor)) return;
+  fail<ValueError>(
+      "shader '{}': a wrapped buffer lacks VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, or its offset is "
+      "not a multiple of minStorageBufferOffsetAlignment. Pass a copy of its array.",
+      pipeline.signature.name);
+}
+
 }  // namespace
 
 void Dispatcher::check_arguments(std::span<const Dispatch> dispatches) const {
   const uint32_t max_groups = context_.adapter().capabilities.features.max_groups;
   for (const Dispatch& dispatch : dispatches) {
-    check_dispatch(dispatch, program_of(dispatch).pipeline().signature, context_.name(),
-                   max_groups);
+    const Pipeline& pipeline = program_of(dispatch).pipeline();
+    check_dispatch(dispatch, pipeline.signature, context_.name(), max_groups);
+    if (pipeline.raw) check_descriptors(dispatch, pipeline);
   }
+}
+
+void Dispatcher::push_arguments(const Pipeline& pipeline, std::span<Buffer* const> buffers,
+                                std::span<const uint32_t> params) {
+  words_.clear();
+  for (Buffer* buffer : buffers) append_address(words_, VulkanBuffer::of(*buffer).address);
+  words_.insert(words_.end(), params.begin(), params.end());
+  if (pipeline.arguments.spilled > 0) {
+    const VkDeviceAddress rest =
+        queue_.place_arguments(std::span(words_).last(pipeline.arguments.spilled)).address;
+    words_.resize(pipeline.arguments.pushed);
+    append_address(words_, rest);
+  }
+  if (words_.empty()) return;
+  context_.api().vkCmdPushConstants(queue_.commands(), layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                    static_cast<uint32_t>(4 * words_.size()), words_.data());
 }
 
 void Dispatcher::bind(const Dispatch& dispatch) {
   const Pipeline& pipeline = program_of(dispatch).pipeline();
   const auto buffers = dispatch.buffers.first(pipeline.signature.buffer_count);
   const auto params = dispatch.params.first(pipeline.signature.param_count);
-  words_.clear();
-  for (Buffer* buffer : buffers) append_address(words_, VulkanBuffer::of(*buffer).address);
-  words_.insert(words_.end(), params.begin(), params.end());
-  if (pipeline.arguments.spilled > 0) {
-    const VkDeviceAddress rest =
-        queue_.place_arguments(std::span(words_).last(pipeline.arguments.spilled));
-    words_.resize(pipeline.arguments.pushed);
-    append_address(words_, rest);
+  if (pipeline.raw) {
+    descriptors_.bind(*pipeline.raw, allocations_of(buffers), params);
+  } else {
+    push_arguments(pipeline, buffers, params);
   }
-
-  const Api& api = context_.api();
-  VkCommandBuffer commands = queue_.commands();
-  api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline.handle);
-  if (!words_.empty()) {
-    api.vkCmdPushConstants(commands, layout_, VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                           static_cast<uint32_t>(4 * words_.size()), words_.data());
-  }
+  context_.api().vkCmdBindPipeline(queue_.commands(), VK_PIPELINE_BIND_POINT_COMPUTE,
+                                   *pipeline.handle);
   program_of(dispatch).note_use(queue_.next_ticket());
   for (Buffer* buffer : buffers) VulkanBuffer::of(*buffer).last_use = queue_.next_ticket();
 }

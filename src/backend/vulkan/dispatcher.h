@@ -1,6 +1,8 @@
 #pragma once
 
 #include "backend/gpu_rules.h"
+#include "backend/vulkan/compiler.h"
+#include "backend/vulkan/descriptors.h"
 #include "backend/vulkan/queue.h"
 #include "backend/vulkan/stopwatch.h"
 
@@ -14,6 +16,7 @@ class Dispatcher {
         timeline_(timeline),
         queue_(queue),
         layout_(layout),
+        descriptors_(context, timeline, queue),
         stopwatch_(context, timeline, queue),
         budget_(context.adapter().info.kind) {}
 
@@ -23,6 +26,8 @@ class Dispatcher {
  private:
   void check_arguments(std::span<const Dispatch> dispatches) const;
   void bind(const Dispatch& dispatch);
+  void push_arguments(const Pipeline& pipeline, std::span<Buffer* const> buffers,
+                      std::span<const uint32_t> params);
   void launch(const Dispatch& dispatch);
   /// Counts the dispatch into the open submission, and submits that if it is long enough.
   void spend(uint64_t cost);
@@ -31,6 +36,7 @@ class Dispatcher {
   Timeline& timeline_;
   Queue& queue_;
   VkPipelineLayout layout_;
+  Descriptors descriptors_;
   Stopwatch stopwatch_;
   std::vector<uint32_t> words_;
   SubmissionBudget budget_;

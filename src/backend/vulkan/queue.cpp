@@ -6,6 +6,7 @@
 
 #include "backend/exit.h"
 #include "core/format.h"
+#include "core/rounding.h"
 
 namespace weft::backend::vulkan {
 namespace {
@@ -93,19 +94,20 @@ void Queue::wait_for(const weft::vulkan::TimelinePoint& point) {
   submit(&point);
 }
 
-VkDeviceAddress Queue::place_arguments(std::span<const uint32_t> words) {
-  const uint64_t padded = (words.size_bytes() + 15) / 16 * 16;
+Allocation Queue::place_arguments(std::span<const uint32_t> words, uint32_t alignment) {
+  const uint64_t padded = round_up(words.size_bytes(), 16U);
   if (padded > argument_capacity) {
     fail<ValueError>("{}: a dispatch has {} of parameters, and at most {} fit. Use a buffer.",
                      context_.name(), format_bytes(padded), format_bytes(argument_capacity));
   }
-  if (argument_bytes_ + padded > argument_capacity) flush();
+  if (round_up(argument_bytes_, alignment) + padded > argument_capacity) flush();
   commands();
   std::shared_ptr<Allocation>& arguments = current().arguments;
   if (!arguments) arguments = allocator_.allocate(argument_capacity, Placement::arguments);
-  const uint64_t offset = std::exchange(argument_bytes_, argument_bytes_ + padded);
+  const uint64_t offset = round_up(argument_bytes_, alignment);
+  argument_bytes_ = offset + padded;
   std::memcpy(arguments->mapped + offset, words.data(), words.size_bytes());
-  return arguments->address + offset;
+  return {.buffer = arguments->buffer, .offset = offset, .address = arguments->address + offset};
 }
 
 void Queue::start(Ticket ticket) {

@@ -39,7 +39,7 @@ class Queue {
 
   /// Copies `words` to where the open submission's kernels can read them. If there is no room left,
   /// it starts a new submission.
-  VkDeviceAddress place_arguments(std::span<const uint32_t> words);
+  Allocation place_arguments(std::span<const uint32_t> words, uint32_t alignment = 16);
 
   /// Submits what is open, and gives the ticket of all the work so far.
   Ticket flush() { return submit(nullptr); }

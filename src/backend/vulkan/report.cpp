@@ -54,6 +54,11 @@ void query_features(const Api& api, VkPhysicalDevice handle, Report& report) {
   ask_for(all, report.float_atomics,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT,
           report.has(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  ask_for(all, report.robust_pipelines,
+          VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_ROBUSTNESS_FEATURES,
+          report.has(VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME));
+  ask_for(all, report.robustness2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT,
+          report.has(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
   api.vkGetPhysicalDeviceFeatures2(handle, &all);
   report.features = all.features;
 }
@@ -146,6 +151,9 @@ void keep_enabled(Report& report, const VkDeviceCreateInfo& created_with) {
   take_enabled(report.matrix_features, next, report.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
   take_enabled(report.bfloat16, next, report.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
   take_enabled(report.float_atomics, next, report.has(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  take_enabled(report.robust_pipelines, next,
+               report.has(VK_EXT_PIPELINE_ROBUSTNESS_EXTENSION_NAME));
+  report.robust_pipelines.pipelineRobustness |= report.features_1_4.pipelineRobustness;
   add_promoted_features(report, next);
   if (!report.matrix_features.cooperativeMatrix) report.matrices.clear();
 }

@@ -36,6 +36,9 @@ struct Report {
   VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrix_features{};
   VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
+  VkPhysicalDevicePipelineRobustnessFeatures robust_pipelines{};
+  /// As offered: a robust pipeline may use these without their being enabled.
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness2{};
 };
 
 /// Below Vulkan 1.2, only `api_version` and `properties` are filled in.

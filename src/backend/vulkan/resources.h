@@ -52,7 +52,10 @@ class VulkanProgram final : public Program {
  public:
   VulkanProgram(std::shared_ptr<Device> device, Timeline& timeline, Pipeline pipeline)
       : device_(std::move(device)), timeline_(timeline), pipeline_(std::move(pipeline)) {}
-  ~VulkanProgram() override { timeline_.retire(std::move(pipeline_.handle), last_use_); }
+  ~VulkanProgram() override {
+    timeline_.retire(std::move(pipeline_.handle), last_use_);
+    if (pipeline_.raw) timeline_.retire(std::move(pipeline_.raw), last_use_);
+  }
 
   const Pipeline& pipeline() const { return pipeline_; }
   /// Guarded by whatever guards the queue.

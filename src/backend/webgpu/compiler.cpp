@@ -24,6 +24,27 @@ std::vector<Slot> slots_of(const lang::Kernel& kernel) {
   return slots;
 }
 
+/// It has no use for the slot of params that every pipeline has, which takes a free number.
+std::vector<Slot> slots_of(const lang::RawShader& shader) {
+  using Kind = lang::RawBinding::Kind;
+  std::vector<Slot> slots;
+  uint32_t free_number = 0;
+  for (const lang::RawBinding& binding : shader.bindings) {
+    const Slot::Kind storage = binding.kind == Kind::read ? Slot::Kind::input : Slot::Kind::output;
+    slots.push_back({binding.number, binding.is_storage() ? storage : Slot::Kind::uniform});
+    free_number = std::max(free_number, binding.number + 1);
+  }
+  slots.push_back({free_number, Slot::Kind::params});
+  return slots;
+}
+
+PipelineSource source_of(const lang::Kernel& kernel, const lang::wgsl::Dialect& dialect) {
+  if (const auto& raw = kernel.raw)
+    return {kernel.name, raw->code, slots_of(*raw), raw->entry_point};
+  lang::wgsl::dump_if_asked(kernel, dialect);
+  return {kernel.name, lang::wgsl::emit(kernel, dialect), slots_of(kernel)};
+}
+
 void check_params_fit(const lang::Kernel& kernel, const DeviceInfo& info) {
   const uint64_t bytes = lang::wgsl::uniform_bytes(kernel);
   const uint64_t most =
@@ -38,7 +59,9 @@ CompiledKernel assemble(const lang::Kernel& kernel, const PipelineSource& source
                         Pipeline pipeline) {
   CompiledKernel compiled{.signature = {kernel.name, kernel.buffer_count, kernel.param_count},
                           .pipeline = std::move(pipeline),
-                          .uniform_bytes = lang::wgsl::uniform_bytes(kernel)};
+                          .uniform_bytes = lang::wgsl::uniform_bytes(kernel),
+                          .params_binding = source.slots.back().binding,
+                          .raw = kernel.raw};
   for (const Slot& slot : source.slots) {
     if (slot.kind != Slot::Kind::params) compiled.bindings.push_back(slot.binding);
   }
@@ -54,9 +77,8 @@ std::vector<CompiledKernel> compile_kernels(Gpu& gpu, const DeviceInfo& info,
   std::vector<PipelineSource> sources(kernels.size());
   cpu::parallel_for(kernels.size(), [&](size_t i, size_t) {
     const lang::Kernel& kernel = *kernels[i];
-    check_params_fit(kernel, info);
-    lang::wgsl::dump_if_asked(kernel, dialect);
-    sources[i] = {kernel.name, lang::wgsl::emit(kernel, dialect), slots_of(kernel)};
+    if (!kernel.raw) check_params_fit(kernel, info);
+    sources[i] = source_of(kernel, dialect);
   });
   std::vector<Pipeline> pipelines = gpu.create_pipelines(sources);
   std::vector<CompiledKernel> compiled;

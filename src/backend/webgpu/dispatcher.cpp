@@ -35,12 +35,28 @@ BindGroup Dispatcher::bind(const CompiledKernel& kernel, std::span<Buffer* const
     bindings.push_back({binding, range.buffer(), range.offset(), range.bytes()});
     borrows = borrows || range.is_borrowed();
   }
-  bindings.push_back(
-      {kernel.signature.buffer_count, params_buffer_.get(), 0, kernel.uniform_bytes});
+  bindings.push_back({kernel.params_binding, params_buffer_.get(), 0, kernel.uniform_bytes});
   BindGroup group = gpu_.create_bind_group(kernel.pipeline, bindings);
   // An application may destroy its buffer. A new group reports that, where an old one would abort.
   if (!borrows) bind_groups_.insert(parts_, group);
   return group;
+}
+
+// Its sizes and offsets change from call to call, so it is not kept.
+BindGroup Dispatcher::bind_raw(const CompiledKernel& kernel, const Dispatch& dispatch,
+                               uint32_t params_offset) {
+  std::vector<Binding> bindings{{kernel.params_binding, params_buffer_.get(), 0, 16}};
+  auto next_buffer = dispatch.buffers.begin();
+  for (const lang::RawBinding& raw : kernel.raw->bindings) {
+    if (raw.is_storage()) {
+      const Range& range = WebGpuBuffer::range_of(**next_buffer++);
+      bindings.push_back({raw.number, range.buffer(), range.offset(), dispatch.params[raw.param]});
+    } else {
+      bindings.push_back({raw.number, params_buffer_.get(), params_offset + uint64_t{4} * raw.param,
+                          uint64_t{4} * raw.words});
+    }
+  }
+  return gpu_.create_bind_group(kernel.pipeline, bindings);
 }
 
 uint32_t Dispatcher::place_params(const CompiledKernel& kernel, std::span<const uint32_t> params) {
@@ -76,8 +92,10 @@ Ticket Dispatcher::submit(std::span<const Dispatch> dispatches, WGPUQuerySetImpl
   for (const Dispatch& dispatch : dispatches) {
     const CompiledKernel& kernel = WebGpuProgram::kernel_of(dispatch);
     const uint32_t params_offset = place_params(kernel, dispatch.params);
-    launches_.emplace_back(Launch{kernel.pipeline.handle.get(), bind(kernel, dispatch.buffers),
-                                  params_offset, dispatch.groups, timestamps, timestamp});
+    BindGroup arguments =
+        kernel.raw ? bind_raw(kernel, dispatch, params_offset) : bind(kernel, dispatch.buffers);
+    launches_.emplace_back(Launch{kernel.pipeline.handle.get(), std::move(arguments), params_offset,
+                                  dispatch.groups, timestamps, timestamp});
     timestamp += 2;
     if (budget.spend(dispatch.cost)) flush();
   }

@@ -17,6 +17,8 @@ class Dispatcher {
 
  private:
   BindGroup bind(const CompiledKernel& kernel, std::span<Buffer* const> buffers);
+  BindGroup bind_raw(const CompiledKernel& kernel, const Dispatch& dispatch,
+                     uint32_t params_offset);
   uint32_t place_params(const CompiledKernel& kernel, std::span<const uint32_t> params);
   Ticket flush();
 

@@ -7,6 +7,7 @@
 #include "backend/gpu_rules.h"
 #include "backend/pool.h"
 #include "backend/webgpu/bind_groups.h"
+#include "lang/raw.h"
 
 namespace weft::backend::webgpu {
 
@@ -54,6 +55,8 @@ struct CompiledKernel {
   Pipeline pipeline;
   std::vector<uint32_t> bindings;  ///< The buffers that it touches.
   uint32_t uniform_bytes = 0;
+  uint32_t params_binding = 0;
+  std::shared_ptr<const lang::RawShader> raw;  ///< Its bindings stand in for `bindings`.
 };
 
 class WebGpuProgram final : public Program {

@@ -80,6 +80,12 @@ void Connection::checked(std::string_view action, const std::function<void()>& c
     fail<MemoryError>("{} could not {}: out of memory. Free some, or use another device.", name,
                       action);
   }
+  // A user's shader is at fault, and the compiler's lines point into it.
+  if (const size_t at = invalid.find("Shader ");
+      at != std::string::npos && invalid.find("CreateShaderModule") < at) {
+    fail<ValueError>("{} could not {}:\n{}", name, action,
+                     invalid.substr(at, invalid.find_last_not_of(" \n") + 1 - at));
+  }
   if (!invalid.empty()) {
     fail<DeviceError>("{} could not {}. WebGPU's validation says: {}.", name, action,
                       causes(invalid));

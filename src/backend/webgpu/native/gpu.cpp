@@ -30,6 +30,7 @@ WGPUBufferBindingLayout layout_for(Slot::Kind kind) {
     case Slot::Kind::input: return {.type = WGPUBufferBindingType_ReadOnlyStorage};
     case Slot::Kind::output: return {.type = WGPUBufferBindingType_Storage};
     case Slot::Kind::params: return {.type = WGPUBufferBindingType_Uniform, .hasDynamicOffset = 1};
+    case Slot::Kind::uniform: return {.type = WGPUBufferBindingType_Uniform};
   }
   return {};
 }
@@ -193,7 +194,7 @@ Pipeline NativeGpu::create_pipeline(const PipelineSource& source) const {
   const WGPUComputePipelineDescriptor descriptor{
       .label = to_wgpu(source.label),
       .layout = layout.get(),
-      .compute = {.module = module.get(), .entryPoint = to_wgpu("main")}};
+      .compute = {.module = module.get(), .entryPoint = to_wgpu(source.entry_point)}};
   pipeline.handle = own(api_.wgpuDeviceCreateComputePipeline(device_, &descriptor),
                         api_.wgpuComputePipelineRelease);
   return pipeline;
