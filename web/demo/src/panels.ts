@@ -1,0 +1,6 @@
+import { classifyPanel } from "./panels/classify.js";
+import { devicePanel } from "./panels/device.js";
+import { generatePanel } from "./panels/generate.js";
+import { searchPanel } from "./panels/search.js";
+
+export const panels = [generatePanel, classifyPanel, searchPanel, devicePanel];
