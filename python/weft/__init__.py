@@ -7,7 +7,7 @@ from weft._async import read_async
 from weft._autocast import autocast
 from weft._autograd import checkpoint, custom_vjp, grad, value_and_grad, vjp
 from weft._compile import compile
-from weft._core import *  # noqa: F403
+from weft._core import *  # type: ignore[no-redef]  # noqa: F403
 from weft._core import internal as _internal
 from weft._custom_op import custom_op
 from weft._encoders import classify, embed

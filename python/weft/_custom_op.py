@@ -111,6 +111,6 @@ def _fake_results(kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any])
             )
         elif each.role is Role.Out:
             output = next(declared, Output(first.shape))
-            dtype = DType(output.dtype or each.dtype or first.dtype)
+            dtype = DType(output.dtype or each.dtype or _Described(first).dtype)
             results.append(first.new_empty(output.shape, dtype=getattr(torch, dtype.name)))
     return results[0] if len(results) == 1 else tuple(results)

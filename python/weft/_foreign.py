@@ -1,11 +1,14 @@
 """Other libraries' tensors as the arguments of a call, and its results as tensors of their kind."""
 
+import functools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from weft._core import Array, Device, asarray, default_device, from_dlpack
 from weft._core.internal import alias
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MAX_DEPTH = 64
 
@@ -72,6 +75,18 @@ def like(example: Any, array: Array) -> Any:
     library = sys.modules.get(type(example).__module__.partition(".")[0])
     importer = getattr(type(example), "from_dlpack", None) or getattr(library, "from_dlpack", None)
     return importer(on_host) if importer else on_host
+
+
+def hidden_from_dynamo(function: _Function) -> _Function:
+    """`torch.compile` runs such a function between two graphs, and does not look into it."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            return sys.modules["torch"].compiler.disable(function)(*args, **kwargs)
+        return function(*args, **kwargs)
+
+    return cast(_Function, call)
 
 
 class Crossing:

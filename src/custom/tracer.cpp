@@ -177,6 +177,7 @@ std::optional<Expr> Tracer::simplified(ScalarOp op, const std::vector<Expr>& arg
 Expr Tracer::apply(ScalarOp op, const std::vector<Expr>& arguments, DType dtype) {
   if (const std::optional<Expr> simpler = simplified(op, arguments)) return *simpler;
   std::vector<Range> ranges;
+  ranges.reserve(arguments.size());
   for (const Expr& argument : arguments) ranges.push_back(range(argument));
   const bool is_followed = Range::follows(dtype) && Range::follows(arguments.back().dtype());
   const Range bounds = is_followed ? result_range(op, ranges, dtype) : Range::any(dtype);

@@ -61,6 +61,14 @@ def test_under_another_back_end():
         torch.testing.assert_close(compiled(x), expected(x))
 
 
+def test_a_kernel_that_is_no_operator_runs_between_graphs():
+    def function(x):
+        return weft.map(lambda v: v if v > 0 else 0, doubled(x + 1, device="cpu"), device="cpu") + 1
+
+    result = torch.compile(function, backend="eager")(sample(9))
+    torch.testing.assert_close(result, (2 * sample(9) + 2).relu() + 1)
+
+
 def test_exported_with_a_dynamic_size():
     sizes = {"x": {1: torch.export.Dim("rows")}}
     program = torch.export.export(Model(), (sample(4, 6),), dynamic_shapes=sizes)

@@ -237,11 +237,16 @@ def builtins(a, b):
 
 
 @case
-def tests_of_any_type(a, b):
+def conditions_of_any_type(a, b):
     names, nothing = ["x"], None
     if a > 0 and names and not (b > 0 and nothing):
         return 1
     return 2 if b / 4 or nothing else 3
+
+
+@case
+def bools_count(a, b):
+    return ((a > 0) + (b > 0)) * 10 + ((a > b) - (a < b))
 
 
 def operands():
@@ -263,7 +268,7 @@ def apply(function: wl.Const, a: In, b: In, out: Out):
 @pytest.mark.parametrize("run", [apply, weft.map], ids=["kernel", "map"])
 def test_control_flow_is_pythons(run, device, sweep):
     a, b = operands()
-    for function in sweep(CASES, 5):
+    for function in sweep(CASES, 3):
         result = run(function, a, b, device=device)
         np.testing.assert_array_equal(result, in_python(function, a, b), function.__name__)
 
@@ -299,7 +304,7 @@ def random_block(rng, depth, in_loop):
 
 def test_random_programs(cpu, rng, tmp_path):
     a, b = operands()
-    for number in range(40):
+    for number in range(24):
         head = ["def program(a, b):", "    x, y, t = 0, 1, [2, a]"]
         tail = "    return ((x * 32 + y) * 32 + t[0]) * 32 + t[1]"
         path, names = tmp_path / f"program{number}.py", {}

@@ -218,7 +218,7 @@ def test_print_reaches_stdout(cpu, capsys):
         if i == 1:
             print("thread", i, f"has {x[i]} of", [x.size, "é"])
 
-    talks(weft.asarray([1.5, 2.5], device=cpu), debug=True)
+    talks(weft.asarray([1.5, 2.5], device=cpu), debug=True).tolist()
     assert capsys.readouterr().out == "thread 1 has 2.5 of [2, 'é']\n"
 
 
@@ -280,7 +280,7 @@ def test_errors_show_the_users_line(device, kernel):
 @pytest.mark.parametrize("kernel", [strays, races])
 def test_the_debug_mode_shows_the_users_line(cpu, kernel):
     with pytest.raises(Exception, match="out of range|race") as raised:
-        kernel(weft.ones(3, device=cpu), debug=True)
+        kernel(weft.ones(3, device=cpu), debug=True).tolist()
     assert all(part in str(raised.value) for part in marked_line(kernel))
 
 
@@ -347,6 +347,15 @@ sys.stdout.buffer.write(cloudpickle.dumps(shifted))
 
 def test_pickles_by_name():
     assert pickle.loads(pickle.dumps(row_extreme)) is row_extreme
+
+
+def fill(out: Out[int]):
+    out[wl.global_id().x] = 7
+
+
+def test_pickles_with_its_options_if_the_name_is_the_functions(cpu):
+    kernel = pickle.loads(pickle.dumps(weft.kernel(fill, outputs=2, group=2)))
+    assert kernel(device=cpu).tolist() == [7, 7]
 
 
 def test_pickles_by_value_for_a_machine_without_the_file(cpu, tmp_path):

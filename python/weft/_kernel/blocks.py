@@ -237,7 +237,9 @@ class Loop(_Block):
     ) -> None:
         super().__init__(key)
         self._assigned = assigned
-        self.counter = lang.begin_loop(*bounds) if bounds else lang.begin_endless_loop()
+        self.counter = lang.begin_loop(*bounds) if bounds else None
+        if not bounds:
+            lang.begin_endless_loop()
         self._write(list(map(self._at_top, range(len(self._places)))))
         self._endings.append((self._entry, False))
 

@@ -13,7 +13,7 @@ from typing import Any, Unpack, overload
 from weft._core import Array, DType
 from weft._core.internal import alias, same_value
 from weft._core.lang import Role, TracedKernel
-from weft._foreign import Crossing, is_foreign
+from weft._foreign import Crossing, hidden_from_dynamo, is_foreign
 from weft._guards import Guard
 from weft._kernel import pickling, runtime
 from weft._kernel.launch import Options, launch_of, merged
@@ -24,6 +24,7 @@ from weft._kernel.state import is_number
 from weft._trees import Splitter
 
 _MAX_VARIANTS = 64
+_ABSTRACT: dict[type, type] = {int: numbers.Integral, float: numbers.Real}  # For NumPy's scalars.
 
 
 class _Variant:
@@ -70,8 +71,9 @@ class Kernel:
         return f"<weft.Kernel {self.__name__}{self.__signature__}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickling.reduce(self, self._recipe)
+        return pickling.reduce(type(self), self._recipe)
 
+    @hidden_from_dynamo
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Takes an argument for each parameter but the Outs, and launch options as keywords.
 
@@ -141,10 +143,8 @@ class Kernel:
         if parameter.role is Role.Const:
             if parameter.kind is DType:
                 return DType(value)
-            kinds: Any = {int: numbers.Integral, float: numbers.Real}.get(
-                parameter.kind, parameter.kind
-            )
-            fits = not isinstance(value, Array) and isinstance(value, kinds or object)
+            kind = parameter.kind or object
+            fits = not isinstance(value, Array) and isinstance(value, _ABSTRACT.get(kind, kind))
             wanted = f"a constant {parameter.kind.__name__}" if parameter.kind else "a constant"
         elif parameter.role is Role.Value:
             fits, wanted = is_array or is_number(value), "a number"

@@ -7,12 +7,13 @@ from typing import Any
 
 from weft._core import Array, Device
 from weft._core.lang import map_arrays
-from weft._foreign import Crossing
+from weft._foreign import Crossing, hidden_from_dynamo
 from weft._kernel import runtime
 from weft._kernel.session import Session, active
 from weft._kernel.state import is_number
 
 
+@hidden_from_dynamo
 def map(
     function: Callable[..., Any], /, *arguments: Any, device: Device | str | None = None
 ) -> Any:

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from weft._guards import Guard
-from weft._kernel.source import definition_of, remember
+from weft._kernel.source import definition_of, receive
 
 Recipe = Callable[[], tuple[Any, ...]]
 
@@ -20,7 +20,7 @@ class _Sources:
 
     def __reduce__(self) -> tuple[Any, ...]:
         own = Guard([self._function]).functions
-        return remember, ([(each.__code__, definition_of(each)) for each in own],)
+        return receive, (list(filter(None, map(definition_of, own))),)
 
 
 def recipe(function: FunctionType, arguments: tuple[Any, ...]) -> Recipe:
@@ -34,21 +34,23 @@ def recipe(function: FunctionType, arguments: tuple[Any, ...]) -> Recipe:
     return parts
 
 
-def _owner(parts: Recipe) -> Any:
-    """The kernel that has this recipe, if its name leads to it."""
-    path, module = parts.__qualname__.split(".")[:-1], sys.modules.get(parts.__module__)
-    named = functools.reduce(lambda owner, name: getattr(owner, name, None), path, module)
-    return named if getattr(named, "_recipe", None) is parts else None
-
-
-def reduce(kernel: Any, parts: Recipe) -> tuple[Any, ...]:
-    arguments = parts()[0]
-    function = arguments[0]
+def _named_like(function: Callable[..., Any]) -> Any:
     path, module = function.__qualname__.split("."), sys.modules.get(function.__module__)
-    if functools.reduce(lambda owner, name: getattr(owner, name, None), path, module) is function:
-        return type(kernel), arguments  # The name is still the plain function's.
-    return _restore, (type(kernel), parts)
+    return functools.reduce(lambda owner, name: getattr(owner, name, None), path, module)
+
+
+def reduce(kind: type, parts: Recipe) -> tuple[Any, ...]:
+    arguments, _ = parts()
+    function = arguments[0]
+    if _named_like(function) is function:  # It was not decorated, so its name is still its own.
+        return _rebuild, (kind, *parts())
+    return _restore, (kind, parts)
 
 
 def _restore(kind: type, parts: Recipe) -> Any:
-    return _owner(parts) or kind(*parts()[0])
+    named = _named_like(parts()[0][0])
+    return named if getattr(named, "_recipe", None) is parts else _rebuild(kind, *parts())
+
+
+def _rebuild(kind: type, arguments: tuple[Any, ...], _sources: object) -> Any:
+    return kind(*arguments)

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from weft._core import Array
 from weft._core.lang import RawShader
-from weft._foreign import Crossing
+from weft._foreign import Crossing, hidden_from_dynamo
 from weft._kernel.launch import Options, launch_of, merged
 from weft._kernel.state import is_number
 
@@ -67,6 +67,7 @@ class Shader:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._recipe
 
+    @hidden_from_dynamo
     def __call__(self, /, *arguments: Any, **options: Unpack[Options]) -> Any:
         """Takes an array for each storage buffer, and a number for each field of a uniform.
 

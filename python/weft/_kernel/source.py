@@ -3,12 +3,12 @@
 import __future__
 
 import ast
-import contextlib
 import copy
 import dis
 import functools
 import linecache
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from types import CodeType, FunctionType
 
@@ -18,36 +18,34 @@ _OPERATORS = ("BINARY_OP", "COMPARE_OP", "IS_OP", "CONTAINS_OP", "LOAD_SMALL_INT
 _LONGEST_STATEMENT = 400  # In lines.
 _MOST_DEFINITIONS = 1024
 
-_definitions: dict[tuple[str, CodeType], Definition | None] = {}
+# Of unpickled functions, whose files may be on another machine.
+_received: deque[Definition] = deque(maxlen=_MOST_DEFINITIONS)
 
 
 def definition_of(function: FunctionType) -> Definition | None:
     """None if the source is not at hand, or is no longer what the function was compiled from."""
-    code = function.__code__
-    with contextlib.suppress(KeyError):
-        return _definitions[code.co_filename, code]
-    definition = _read_definition(code, function.__globals__)
-    remember([(code, definition)])
-    return definition
+    linecache.lazycache(function.__code__.co_filename, function.__globals__)  # For zipped modules.
+    return _definition_of(function.__code__, function.__code__.co_filename)
 
 
-def remember(definitions: list[tuple[CodeType, Definition | None]]) -> None:
-    """Also for functions that were pickled, whose files may be on another machine."""
-    for code, definition in definitions:
-        _definitions[code.co_filename, code] = definition
-    for oldest in list(_definitions)[:-_MOST_DEFINITIONS]:
-        _definitions.pop(oldest, None)
+def receive(definitions: list[Definition]) -> None:
+    _received.extend(definitions)
 
 
-def _read_definition(code: CodeType, namespace: dict[str, object]) -> Definition | None:
-    for _ in range(2):
-        text = "".join(linecache.getlines(code.co_filename, namespace))
-        tree = _parse(text) or _statement_at(text.splitlines(True), code.co_firstlineno)
-        for node in _definitions_at(tree, code) if tree else ():
-            if _was_compiled_from(code, node):
-                return node
-        linecache.checkcache(code.co_filename)
-    return None
+@functools.lru_cache(maxsize=_MOST_DEFINITIONS)
+def _definition_of(code: CodeType, file: str) -> Definition | None:
+    """Code objects of different files may be equal, so the file is part of the key."""
+    found = (node for node in _candidates(file, code.co_firstlineno) if _stands_at(node, code))
+    return next((node for node in found if _was_compiled_from(code, node)), None)
+
+
+def _candidates(file: str, line: int) -> Iterator[Definition]:
+    for _ in range(2):  # Python may have kept an older text of the file.
+        lines = linecache.getlines(file)
+        if tree := _parse("".join(lines)) or _statement_at(lines, line):
+            yield from (node for node in ast.walk(tree) if isinstance(node, Definition))
+        linecache.checkcache(file)
+    yield from list(_received)
 
 
 def compile_definition(node: Definition, like: CodeType, *more_names: str) -> CodeType:
@@ -90,12 +88,9 @@ def _statement_at(lines: list[str], line: int) -> ast.Module | None:
     return next(filter(None, trees), None)
 
 
-def _definitions_at(tree: ast.Module, code: CodeType) -> Iterator[Definition]:
-    for node in ast.walk(tree):
-        if isinstance(node, Definition) and getattr(node, "name", "<lambda>") == code.co_name:
-            decorators = getattr(node, "decorator_list", [])
-            if code.co_firstlineno in (each.lineno for each in [node, *decorators]):
-                yield node
+def _stands_at(node: Definition, code: CodeType) -> bool:
+    lines = [each.lineno for each in [node, *getattr(node, "decorator_list", [])]]
+    return getattr(node, "name", "<lambda>") == code.co_name and code.co_firstlineno in lines
 
 
 def _was_compiled_from(code: CodeType, node: Definition) -> bool:

@@ -113,7 +113,7 @@ _IF_TRACED: dict[int, _Function] = {
 
 def _namesake(function: Any) -> _Function | None:
     """The language's function for one of `math`, NumPy, PyTorch or Weft."""
-    name = getattr(function, "__name__", None)
+    name = str(getattr(function, "__name__", ""))
     homes = (vars(sys.modules.get(home, math)) for home in ("math", "numpy", "torch", "weft"))
     # IEEE's remainder, which is that of `math`, is another function.
     if function is math.remainder or not any(home.get(name) is function for home in homes):
@@ -122,7 +122,7 @@ def _namesake(function: Any) -> _Function | None:
         function, getattr(sys.modules.get("numpy"), "generic", ())
     ):
         return lambda x: lang.cast(x, DType(function))
-    return getattr(lang, _SYNONYMS.get(str(name), str(name)), None)
+    return getattr(lang, _SYNONYMS.get(name, name), None)
 
 
 def substitute(function: Any) -> _Function | None:
