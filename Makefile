@@ -3,6 +3,7 @@
 MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
 PROMPT ?= Once upon a time, in a village by the sea,
 BUILD ?= build
+WEB_BUILD ?= build-web
 PYTHON ?= python3
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
@@ -21,10 +22,11 @@ endif
 SIDE_BY_SIDE = BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) --jobs=2 --keep-going --output-sync=target
 WITH_PYTHON = -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
 TEST_TOOLS = tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready .deps/ray/.ready
+WEB_TOOLS = web/node_modules/.ready .deps/emscripten/.ready .deps/web/.ready
 LINT_TOOLS = tests/dawn/node_modules/.ready .deps/lint/.ready .deps/python/.ready
 
 .PHONY: weft run python wheel all test test-long check bundle lint format clean
-.PHONY: package configure-tests test-cpp test-python run-linters
+.PHONY: web test-web package configure-tests test-cpp test-python run-linters
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -48,13 +50,17 @@ package: $(BUILD)/cmake_install.cmake
 	cmake -S . -B $(BUILD) $(WITH_PYTHON)
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli weft_python_stubs
 
+web: $(WEB_BUILD)/cmake_install.cmake $(WEB_TOOLS)
+	scripts/web-env cmake --build $(WEB_BUILD) --parallel $(JOBS) --target weft $(WEB_ALSO)
+	scripts/web-env node web/scripts/build.js $(WEB_BUILD)
+
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
 test:
 	$(MAKE) $(SIDE_BY_SIDE) all $(TEST_TOOLS)
-	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package wheel
-	$(MAKE) $(SIDE_BY_SIDE) --assume-old=wheel test-python test-cpp $(ALSO)
+	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package wheel web WEB_ALSO=conformance
+	$(MAKE) $(SIDE_BY_SIDE) $(addprefix --assume-old=,package wheel web) test-python test-cpp test-web $(ALSO)
 
 test-long:
 	WEFT_TEST_FULL=1 CTEST_OPTIONS="-C long" $(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) test
@@ -74,33 +80,43 @@ test-cpp:
 test-python: wheel
 	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest
 
+test-web: WEB_ALSO = conformance
+test-web: web package .deps/python/.ready
+	scripts/web-env node web/scripts/size.js
+	cd web && WEFT_BUILD=$(BUILD) WEFT_WEB_BUILD=$(WEB_BUILD) nice ../scripts/web-env \
+	  node --test --test-concurrency=1 "test/*.test.js"
+
 bundle: all .deps/vulkan/.ready .deps/bundle/.ready wheel
 	scripts/bundle $(BUILD)
 
 # mypy reads the stubs that the package's build writes.
-lint: configure-tests package $(LINT_TOOLS)
+lint: configure-tests package web $(LINT_TOOLS)
 	scripts/lint check $(BUILD) $(JOBS)
 
 run-linters:
 	nice scripts/lint check $(BUILD) $(JOBS)
 
-format: .deps/lint/.ready
+format: .deps/lint/.ready $(WEB_TOOLS)
 	scripts/lint format
 
 clean:
-	rm -rf $(BUILD) build-wheel dist
+	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/src/generated
 
 # CMake writes this file last, so a configuration that failed is tried again.
 $(BUILD)/cmake_install.cmake:
 	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=OFF
 
+$(WEB_BUILD)/cmake_install.cmake: | $(WEB_TOOLS)
+	scripts/web-env emcmake cmake -S web -B $(WEB_BUILD)
+
 configure-tests:
 	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=ON $(WITH_PYTHON)
 
-tests/dawn/node_modules/.ready: tests/dawn/package-lock.json .deps/node/.ready
-	cd tests/dawn && PATH="$(CURDIR)/.deps/node/bin:$$PATH" npm ci --no-audit --no-fund
+%/node_modules/.ready: %/package-lock.json .deps/node/.ready
+	cd $* && PATH="$(CURDIR)/.deps/node/bin:$$PATH" npm ci --no-audit --no-fund
 	@touch $@
 
+.PRECIOUS: .deps/%/.ready
 .deps/%/.ready: cmake/environments/%.txt
 	cmake -DPREFIX=$(@D) -DPACKAGES=$< -P cmake/Conda.cmake
 	@touch $@

@@ -1,0 +1,46 @@
+// Makes dist from the sources and a built weft.wasm. Usage: node scripts/build.js WASM_FOLDER
+
+import { spawnSync } from "node:child_process";
+import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+import { generate } from "./generate.js";
+
+const wasm = resolve(process.argv[2], "weft.wasm");
+process.chdir(join(import.meta.dirname, ".."));
+const bundling = { bundle: true, format: "esm", target: "es2022", logLevel: "warning" };
+
+async function generateSources() {
+  const { outputFiles } = await build({
+    ...bundling,
+    entryPoints: ["src/bridge.ts"],
+    write: false,
+  });
+  const bridge = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
+  await bridge.load(await readFile(wasm));
+  await mkdir("src/generated", { recursive: true });
+  for (const [name, text] of Object.entries(generate(bridge.native))) {
+    await writeFile(join("src/generated", name), text);
+  }
+}
+
+await generateSources();
+await rm("dist", { recursive: true, force: true });
+await build({
+  ...bundling,
+  entryPoints: ["src/index.ts"],
+  outdir: "dist",
+  splitting: true,
+  minify: true,
+  keepNames: true,
+});
+await copyFile(wasm, "dist/weft.wasm");
+for (const bundled of ["tokenizers", "jinja"]) {
+  await copyFile(
+    `node_modules/@huggingface/${bundled}/LICENSE`,
+    `dist/LICENSE.huggingface-${bundled}`,
+  );
+}
+process.exitCode =
+  spawnSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" }).status ??
+  1;

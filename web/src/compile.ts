@@ -1,0 +1,99 @@
+import { native, type Handle } from "./bridge.js";
+import { DTypeError } from "./errors.js";
+import { NDArray } from "./ndarray.js";
+import { mapLeaves } from "./trees.js";
+
+type Body = (...args: unknown[]) => unknown;
+
+const maxTraces = 64;
+
+/** Stands for an array in a nest whose arrays were taken out. */
+const slot = Symbol("array");
+
+function takeArrays(tree: unknown): [NDArray[], unknown] {
+  const arrays: NDArray[] = [];
+  const outline = mapLeaves(tree, (leaf) =>
+    leaf instanceof NDArray ? (arrays.push(leaf), slot) : leaf,
+  );
+  return [arrays, outline];
+}
+
+function putArrays(outline: unknown, arrays: readonly NDArray[]): unknown {
+  let next = 0;
+  return mapLeaves(outline, (leaf) => (leaf === slot ? arrays[next++] : leaf));
+}
+
+const identities = new WeakMap<object, number>();
+let identityCount = 0;
+
+function leafKey(leaf: unknown): string {
+  if (leaf instanceof NDArray) return leaf.toString();
+  if (Object(leaf) !== leaf) return `${typeof leaf} ${Object.is(leaf, -0) ? "-0" : String(leaf)}`;
+  if (ArrayBuffer.isView(leaf)) {
+    throw new DTypeError("compile: a typed array would count only once. Pass it through asarray.");
+  }
+  const object = leaf as object;
+  if (!identities.has(object)) identities.set(object, ++identityCount);
+  return `object ${String(identities.get(object))}`;
+}
+
+interface Trace {
+  compiled: Handle;
+  /** The outline of the results. */
+  traced: { results?: unknown };
+}
+
+/** C++ holds the callback, which therefore must not reach the handle, or neither is collected. */
+function callbackFor(body: Body, outline: unknown, traced: Trace["traced"]) {
+  return (...placeholders: NDArray[]) => {
+    const result = body(...(putArrays(outline, placeholders) as unknown[]));
+    if (result instanceof Promise) throw new DTypeError("compile: its function cannot be async.");
+    const [arrays, results] = takeArrays(result);
+    traced.results = results;
+    return arrays;
+  };
+}
+
+function newTrace(body: Body, outline: unknown): Trace {
+  const traced = {};
+  return { compiled: native("compiled.new", callbackFor(body, outline, traced)), traced };
+}
+
+/**
+ * A function that is traced once for each set of shapes, types and other arguments. Later calls
+ * skip it and queue its plan. Arguments and results may be nests of arrays and plain objects.
+ * Parameters, variables and random keys are read afresh in each call.
+ */
+export function compile<Args extends unknown[], Result>(
+  body: (...args: Args) => Result,
+): ((...args: Args) => Result) & Disposable & { dispose(): void } {
+  const traces = new Map<string, Trace>();
+
+  function traceFor(args: Args, outline: unknown): Trace {
+    const key = JSON.stringify(mapLeaves(args, leafKey));
+    const trace = traces.get(key) ?? newTrace(body as Body, outline);
+    // A Map keeps its order, so the first is the one that has been unused for longest.
+    traces.delete(key);
+    traces.set(key, trace);
+    for (const [oldKey, old] of traces) {
+      if (traces.size <= maxTraces) break;
+      old.compiled.dispose();
+      traces.delete(oldKey);
+    }
+    return trace;
+  }
+
+  function call(...args: Args): Result {
+    const [arrays, outline] = takeArrays(args);
+    const trace = traceFor(args, outline);
+    const results = native<NDArray[]>("compiled.call", trace.compiled, arrays);
+    return putArrays(trace.traced.results, results) as Result;
+  }
+
+  function dispose(): void {
+    for (const trace of traces.values()) trace.compiled.dispose();
+    traces.clear();
+  }
+
+  return Object.assign(call, { dispose, [Symbol.dispose]: dispose });
+}

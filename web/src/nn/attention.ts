@@ -1,0 +1,112 @@
+// The layers whose `forward` takes more than one array. A bool mask is true where a query may not
+// attend, and a float mask is added to the scores.
+
+import { native, type Handle } from "../bridge.js";
+import { DTypeError } from "../errors.js";
+import type { NDArray } from "../ndarray.js";
+import { tidy } from "../tidy.js";
+import { ModuleList } from "./containers.js";
+import { handleOf, Layer, Module, wrap } from "./module.js";
+
+export interface AttentionOptions {
+  key_padding_mask?: NDArray;
+  attn_mask?: NDArray;
+  is_causal?: boolean;
+  need_weights?: boolean;
+  average_attn_weights?: boolean;
+}
+
+export interface BlockOptions {
+  src_mask?: NDArray | undefined;
+  src_key_padding_mask?: NDArray;
+  is_causal?: boolean;
+}
+
+function refuseUnknown(options: object): void {
+  const [name] = Object.keys(options);
+  if (name !== undefined) throw new DTypeError(`forward: there is no option '${name}'.`);
+}
+
+export class AttentionLayer extends Layer {
+  /** The sequence attends to itself. */
+  override forward(input: NDArray): NDArray;
+  /** The output, and the attention weights. */
+  override forward(
+    query: NDArray,
+    key: NDArray,
+    value: NDArray,
+    options?: AttentionOptions,
+  ): [NDArray, NDArray | null];
+  override forward(
+    query: NDArray,
+    key?: NDArray,
+    value?: NDArray,
+    options: AttentionOptions = {},
+  ): unknown {
+    if (key === undefined) return super.forward(query);
+    const { attn_mask, key_padding_mask, is_causal = false, ...others } = options;
+    const { need_weights = true, average_attn_weights = true, ...unknown } = others;
+    refuseUnknown(unknown);
+    const masks = [attn_mask, key_padding_mask, is_causal];
+    return native(
+      "layer.attend",
+      handleOf(this),
+      query,
+      key,
+      value,
+      masks,
+      need_weights,
+      average_attn_weights,
+    );
+  }
+}
+
+export class TransformerBlock extends Layer {
+  override forward(src: NDArray, options: BlockOptions = {}): NDArray {
+    const { src_mask, src_key_padding_mask, is_causal = false, ...unknown } = options;
+    refuseUnknown(unknown);
+    return native("layer.block", handleOf(this), src, [src_mask, src_key_padding_mask, is_causal]);
+  }
+}
+
+/** `num_layers` copies of a block, and then `norm` if there is one. */
+export class TransformerEncoder extends Module {
+  declare layers: ModuleList;
+  declare norm: Module | undefined;
+
+  constructor(
+    encoder_layer: TransformerBlock,
+    num_layers: number,
+    { norm }: { norm?: Module } = {},
+  ) {
+    super();
+    if (
+      !(encoder_layer instanceof TransformerBlock) ||
+      !Number.isInteger(num_layers) ||
+      num_layers < 0
+    ) {
+      throw new DTypeError(
+        "TransformerEncoder: give a TransformerEncoderLayer, and how many copies of it.",
+      );
+    }
+    const copy = () =>
+      wrap(native<Handle>("layer.clone", handleOf(encoder_layer)), "TransformerEncoderLayer");
+    this.layers = new ModuleList(Array.from({ length: num_layers }, copy));
+    this.norm = norm;
+  }
+
+  override forward(
+    src: NDArray,
+    options: Omit<BlockOptions, "src_mask"> & { mask?: NDArray } = {},
+  ): NDArray {
+    const { mask, ...others } = options;
+    return tidy(() => {
+      const blocks = this.layers.children() as TransformerBlock[];
+      const output = blocks.reduce(
+        (x, block) => block.forward(x, { ...others, src_mask: mask }),
+        src,
+      );
+      return this.norm ? (this.norm.forward(output) as NDArray) : output;
+    });
+  }
+}

@@ -1,0 +1,5 @@
+export * as functional from "../generated/functional.js";
+export * from "../generated/layers.js";
+export { TransformerEncoder } from "./attention.js";
+export { ModuleDict, ModuleList, Sequential } from "./containers.js";
+export { Module, Parameter, type IncompatibleKeys } from "./module.js";

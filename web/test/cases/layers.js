@@ -1,0 +1,128 @@
+import {
+  fails,
+  holds,
+  linear,
+  near,
+  noise,
+  ok,
+  range,
+  same,
+  softmax,
+  total,
+  weft,
+} from "./check.js";
+
+const { asarray, nn } = weft;
+
+class Gated extends nn.Module {
+  inner = new nn.Linear(4, 3);
+  #offset = 1;
+
+  constructor() {
+    super();
+    this.gain = new nn.Parameter(asarray([1, 2, 3]));
+    this.register_buffer("calls", asarray(0));
+    this.label = "not a member";
+  }
+
+  forward(x) {
+    this.calls = this.calls.add(1);
+    return this.inner.forward(x).mul(this.gain).add(this.#offset);
+  }
+}
+
+export default {
+  async "a Sequential loads PyTorch's keys"() {
+    const [x, w0, [b0], w2] = [noise(5, 4), noise(6, 4, 2), noise(1, 6, 3), noise(2, 6, 4)];
+    using model = new nn.Sequential(
+      new nn.Linear(4, 6),
+      new nn.ReLU(),
+      new nn.Linear(6, 2, { bias: false }),
+    );
+    same(Object.keys(model.state_dict()), ["0.weight", "0.bias", "2.weight"]);
+    model.load_state_dict({
+      "0.weight": asarray(w0),
+      "0.bias": asarray(b0),
+      "2.weight": asarray(w2),
+    });
+    const hidden = linear(x, w0, b0).map((row) => row.map((value) => Math.max(value, 0)));
+    await near(model.forward(asarray(x)), linear(hidden, w2));
+    same(
+      [model.length, model.parameter_count(), model[0].in_features, model.at(-1).bias],
+      [3, 42, 4, null],
+    );
+    ok(String(model).includes("(1): ReLU()"), String(model));
+    await fails(() => model.load_state_dict({}), weft.ValueError, /0\.weight/);
+    await fails(() => model.forward(weft.ones([1, 5])), weft.ValueError, /5/);
+  },
+
+  async "a subclass registers what is assigned to it, and compile sees later changes"() {
+    const model = new Gated();
+    same(
+      model
+        .named_parameters()
+        .map(([name]) => name)
+        .sort(),
+      ["gain", "inner.bias", "inner.weight"],
+    );
+    const x = noise(2, 4);
+    const plain = linear(x, await model.inner.weight.tolist(), await model.inner.bias.tolist());
+    const scaled = (gains) => plain.map((row) => row.map((value, j) => value * gains[j] + 1));
+    const run = weft.compile((input) => model.forward(input));
+    await near(run(asarray(x)), scaled([1, 2, 3]));
+    model.gain = asarray([0, -1, 5]);
+    await near(run(asarray(x)), scaled([0, -1, 5]));
+    same([await model.calls.item(), model.label], [2, "not a member"]);
+    await fails(() => (model.gain = 3), weft.DTypeError, /gain/);
+    same(
+      (await model.to("float16").to("cpu")).inner.weight.toString(),
+      "NDArray(shape=[3, 4], dtype=float16, device=cpu)",
+    );
+    model.dispose();
+    await fails(() => model.inner.forward(asarray(x)), weft.ValueError, /disposed/);
+  },
+
+  async "layers take PyTorch's arguments and modes"() {
+    const convolution = new nn.Conv2d(3, 8, 3, 2, 1);
+    same(convolution.forward(weft.zeros([1, 3, 8, 8])).shape, [1, 8, 4, 4]);
+    const norm = new nn.BatchNorm1d(2, { momentum: 0.5 });
+    await near(
+      norm.forward(
+        asarray([
+          [1, 10],
+          [3, 30],
+        ]),
+      ),
+      [-1, -1, 1, 1],
+      1e-4,
+    );
+    await near(norm.running_mean, [1, 10]);
+    await holds(new nn.Dropout(0.9).eval().forward(asarray([1, 2])), [1, 2]);
+    await fails(() => new nn.Linear(3), weft.DTypeError, /out_features/);
+    await fails(() => new nn.Conv2d(3, 8, 3, { strides: 2 }), weft.DTypeError, /strides.*stride/);
+  },
+
+  async "attention gives its output and its weights"() {
+    const x = noise(3, 4);
+    const layer = new nn.MultiheadAttention(4, 1, { bias: false });
+    const projections = await layer.in_proj_weight.tolist();
+    const [q, k, v] = range(3, (i) => linear(x, projections.slice(4 * i, 4 * i + 4)));
+    const weights = linear(q, k).map((row, i) =>
+      softmax(row.map((score, j) => (j > i ? -Infinity : score / 2))),
+    );
+    const mixed = weights.map((row) =>
+      range(4, (c) => total(row.map((weight, j) => weight * v[j][c]))),
+    );
+    const input = asarray(x);
+    const [output, attended] = layer.forward(input, input, input, { is_causal: true });
+    await near(attended, weights);
+    await near(output, linear(mixed, await layer.out_proj.weight.tolist()));
+
+    const encoder = new nn.TransformerEncoder(new nn.TransformerEncoderLayer(4, 2, 8), 2).eval();
+    ok(
+      "layers.1.self_attn.in_proj_weight" in encoder.state_dict(),
+      "the blocks were not registered",
+    );
+    same(encoder.forward(input, { is_causal: true }).shape, [3, 4]);
+  },
+};
