@@ -131,6 +131,11 @@ def examples(rng, device):
         "adaptive_max_pool2d": (image, (2, None), True),
         "global_avg_pool global_max_pool": (image, True),
         "interpolate": (image, None, (1.5, 2), "bilinear", True),
+        "cross_entropy": (x, index[:, 0], v, {"label_smoothing": 0.2, "ignore_index": 1}),
+        "nll_loss": (x, index[:, 0], v, {"reduction": "sum"}),
+        "binary_cross_entropy": (x, y, v),
+        "binary_cross_entropy_with_logits": (x, y, v, {"pos_weight": v * 2}),
+        "mse_loss l1_loss": (x, y, {"reduction": "none"}),
         "one": (x,),
         "two": (x, y),
     }

@@ -2,6 +2,7 @@
 
 #include "registry/builtin/table.h"
 #include "weft/nn/functional.h"
+#include "weft/nn/losses.h"
 
 namespace weft::registry {
 namespace {
@@ -95,11 +96,32 @@ void add_norms(Table& table) {
       channel_norm<nn::instance_norm_training>);
 }
 
+void add_losses(Table& table) {
+  const std::string plain = "input: Array, target: Array, *, ";
+  const std::string weighted = "input: Array, target: Array, weight: Array | None = None, *, ";
+  const std::string reduction = "reduction: str = 'mean'";
+  const std::string of_classes = weighted + "ignore_index: int = -100, " + reduction;
+  table.row(
+      "cross_entropy", of_classes + ", label_smoothing: float = 0.0",
+      +[](const Array& input, const Array& target, const Array& weight, int64_t ignore_index,
+          const std::string& how, double label_smoothing) {
+        return nn::cross_entropy(input, target, {weight, ignore_index, how, label_smoothing});
+      });
+  table.row("nll_loss", of_classes, nn::nll_loss);
+  table.row("binary_cross_entropy", weighted + reduction, nn::binary_cross_entropy);
+  table.row("binary_cross_entropy_with_logits",
+            weighted + reduction + ", pos_weight: Array | None = None",
+            nn::binary_cross_entropy_with_logits);
+  table.row("mse_loss", plain + reduction, nn::mse_loss);
+  table.row("l1_loss", plain + reduction, nn::l1_loss);
+}
+
 }  // namespace
 
 void add_nn_functions(Table& table) {
   add_activations(table);
   add_norms(table);
+  add_losses(table);
   table.row("linear", "input: Array, weight: Array, bias: Array | None = None", nn::linear);
   table.row("embedding",
             "input: Array, &weight: Array, padding_idx: int | None = None, "
