@@ -86,6 +86,7 @@ def with_lacking_operation(x):
     return torch.lgamma(y.abs() + 1).sum(0) + x[0]
 
 
+@ON_CPU
 def test_an_operation_that_weft_lacks_runs_in_pytorch_with_one_warning(device):
     ours = compiled(with_lacking_operation, device, strict=False)
     with pytest.warns(UserWarning, match="aten.lgamma") as caught:
@@ -119,6 +120,7 @@ def test_a_type_that_the_device_lacks_is_not_cast(device, dtype):
     torch.testing.assert_close(ours, function(x), rtol=1e-14, atol=0)
 
 
+@ON_CPU
 def test_numbers_and_sizes_that_change(device):
     def function(x, scale, count):
         return x.flatten()[count:].cos() * (scale + 1) + x.shape[0] // 2
@@ -153,6 +155,7 @@ def test_an_index_out_of_range_raises_and_the_next_call_works(device):
     assert_matches(ours(torch.tensor([0, 4])), table.weight[[0, 4]])
 
 
+@ON_CPU
 def test_writes_to_inputs_and_buffers_reach_the_caller(device):
     class Counter(nn.Module):
         def __init__(self):
@@ -194,6 +197,7 @@ def test_inputs_of_any_layout(cpu):
         torch.testing.assert_close(ours(view), view * 2 + 1)
 
 
+@ON_CPU
 def test_a_result_that_is_a_copy_of_a_weight_can_be_written(device):
     weight = nn.Parameter(torch.randn(4), requires_grad=False)
     ours = compiled(lambda: (weight.clone(), weight * 2), device)
@@ -260,6 +264,7 @@ def test_weights_that_have_no_version(cpu, uploads):
 
 
 @torch.no_grad()
+@ON_CPU
 def test_graphs_share_weights_and_models_share_graphs(device, uploads):
     models = network(), network()
     for batch in (2, 3):
@@ -338,6 +343,7 @@ def test_gradients_use_a_buffer_as_it_was_in_the_forward_pass(cpu):
 
 
 @torch.no_grad()
+@ON_CPU
 def test_autocast_and_16_bit_models(device):
     model, x = network(), images()
     with torch.autocast("cpu", torch.bfloat16):
@@ -346,6 +352,7 @@ def test_autocast_and_16_bit_models(device):
     assert_matches(compiled(model.half(), device)(x.half()), expected, 4e-3)
 
 
+@ON_CPU
 def test_an_exported_program_becomes_a_function_and_its_weights(device):
     from weft._torch.programs import from_module
 

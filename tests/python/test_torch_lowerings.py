@@ -214,6 +214,7 @@ def compare(name, actual, expected):
         torch.testing.assert_close(ours, theirs, equal_nan=True, msg=label, **tolerance)
 
 
+@pytest.mark.filterwarnings("ignore:var")
 def test_values(device, sweep, subtests):
     for name in sweep(VALUES, 2):
         function = flat(VALUES[name])

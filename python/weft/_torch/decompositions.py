@@ -62,14 +62,15 @@ def _attention_backward(
     """It computes the attention weights anew, so the forward pass keeps nothing for it."""
     wide = torch.promote_types(query.dtype, torch.float32)
     # The query heads that share a head of keys get an axis of their own.
-    grad, q, k, v = (x.to(wide).unflatten(1, (key.shape[1], -1)) for x in (grad, query, key, value))
+    heads = key.shape[1], -1
+    grad, q, k, v = (torch.unflatten(x.to(wide), 1, heads) for x in (grad, query, key, value))
     scale = query.shape[-1] ** -0.5 if scale is None else scale
     scores = (q @ k.mT * scale).flatten(1, 2)
     if attn_mask is not None:
         scores = scores + attn_mask
     if is_causal:
         scores = scores.masked_fill(torch.ones_like(scores, dtype=torch.bool).triu(1), -torch.inf)
-    weights = aten._safe_softmax(scores, -1).unflatten(1, (key.shape[1], -1))
+    weights = aten._safe_softmax(scores, -1).unflatten(1, heads)
     of_weights = grad @ v.mT
     of_scores = weights * (of_weights - (weights * of_weights).sum(-1, keepdim=True)) * scale
     results = (of_scores @ k).flatten(1, 2), (of_scores.mT @ q).sum(2), (weights.mT @ grad).sum(2)
@@ -85,7 +86,7 @@ def is_random(operation: Any) -> bool:
 
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
-    known = {
+    known: dict[Any, Any] = {
         **torch.export.default_decompositions().materialize(),
         **get_decompositions(_BEYOND_CORE),
     }

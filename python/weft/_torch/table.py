@@ -41,7 +41,7 @@ def overloads(operation: Any) -> list[Any]:
     """Of a name such as `aten.add`, those that take tensors and write to none."""
     if not isinstance(operation, torch._ops.OpOverloadPacket):
         return [operation]
-    every = (getattr(operation, name) for name in operation.overloads())
+    every = (getattr(operation, name) for name in operation)
     return [
         overload
         for overload in every

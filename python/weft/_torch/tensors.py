@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.dlpack import to_dlpack
+from torch._C import _to_dlpack
 
 import weft
 from weft import Array, Device, DType
@@ -88,9 +88,9 @@ def upload(tensor: torch.Tensor, device: Device) -> Array:
     if not tensor.is_cpu or tensor.is_neg():
         tensor = tensor.detach().cpu().resolve_neg()
     if tensor.is_contiguous():
-        return weft.from_dlpack(to_dlpack(tensor), device=device, copy=True)
+        return weft.from_dlpack(_to_dlpack(tensor), device=device, copy=True)
     order, back = _order_of(tensor.stride())
-    ordered = weft.permute_dims(weft.from_dlpack(to_dlpack(tensor)), order)
+    ordered = weft.permute_dims(weft.from_dlpack(_to_dlpack(tensor)), order)
     return weft.permute_dims(weft.from_dlpack(ordered, device=device, copy=True), back)
 
 

@@ -40,10 +40,9 @@ def _max_pool2d(
     dilation: Sizes | int = 1,
     ceil_mode: bool = False,
 ) -> tuple[Array, Array]:
-    pool: Any = functools.partial(
-        functional.max_pool2d, x, *_windows(2, kernel, stride, padding, dilation), ceil_mode
-    )
-    return pool(), pool(return_indices=True)[1]
+    pool: Any = functional.max_pool2d
+    arguments = x, *_windows(2, kernel, stride, padding, dilation), ceil_mode
+    return pool(*arguments), pool(*arguments, return_indices=True)[1]
 
 
 @lowers(aten.max_pool3d_with_indices, lacks=_of_integers)
