@@ -85,6 +85,7 @@ VectorLocation locate_vector(const Tracer::Call& tracer, const Buffer& buffer, c
 
 std::vector<lang::Value> codes_of(const Tracer& tracer, const std::vector<Expr>& values) {
   std::vector<lang::Value> codes;
+  codes.reserve(values.size());
   for (const Expr& value : values) codes.push_back(tracer.held(value).code);
   return codes;
 }
@@ -97,6 +98,7 @@ std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, co
       return std::vector(count, tracer->convert_to_store(fill, buffer.dtype(), "the array"));
     }
     std::vector<Expr> values;
+    values.reserve(count);
     for (int i = 0; i < count; ++i) {
       values.push_back(load_one(tracer, buffer, neighbour(*tracer, index, i), stray, fill));
     }
@@ -123,10 +125,12 @@ std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, co
         whole.inside, [&] { carry(span.load(position, count)); },
         [&] { carry(codes_of(*tracer, one_by_one())); });
     std::vector<lang::Value> words;
+    words.reserve(carried.size());
     for (const lang::Variable& word : carried) words.push_back(word.get());
     elements = lang::unpack(words, dtype);
   }
   std::vector<Expr> values;
+  values.reserve(count);
   for (int i = 0; i < count; ++i) values.push_back(tracer->add({elements[i]}, dtype));
   return values;
 }
@@ -248,6 +252,7 @@ void Buffer::store_vector(const Args& index, const std::vector<Expr>& values) co
   const Tracer::Call tracer(place_of(index));
   Memory& memory = writable(tracer, *this);
   std::vector<Expr> stored;
+  stored.reserve(values.size());
   for (const Expr& value : values) {
     stored.push_back(tracer->convert_to_store(value, dtype_, memory.name));
   }

@@ -23,7 +23,8 @@ lang::Variable zero_word() { return lang::Variable(lang::constant(Type::u32, 0))
 /// One OpaqueCode for equal kernels, so that a function which is traced anew finds its old plans.
 std::shared_ptr<const kernels::OpaqueCode> shared_code(lang::Kernel kernel) {
   Key lines;
-  for (const lang::SourceLine& line : kernel.sources) lines.add(line.file_name(), line.line());
+  for (const lang::SourceLine& line : kernel.sources)
+    lines.add(reinterpret_cast<uintptr_t>(line.file_name()), line.line());
   std::string key = lang::identity(kernel) + lines.take() + kernel.name;
 
   static std::mutex mutex;
@@ -73,6 +74,7 @@ CodeTracer& CodeTracer::of(const Call& call, std::string_view what) {
 void CodeTracer::trace_body(const Kernel::Body& body) {
   const auto all = [&] {
     std::vector<Traced> parameters;
+    parameters.reserve(signature_.slots.size());
     for (size_t i = 0; i < signature_.slots.size(); ++i) parameters.push_back(traced_parameter(i));
     run([&] { body(parameters); });
   };
@@ -217,6 +219,7 @@ void CodeTracer::print(const std::vector<std::string>& texts, const std::vector<
     reject("only the CPU can print. Use arrays of the device 'cpu', or remove the print.");
   }
   std::vector<lang::Piece> pieces;
+  pieces.reserve(texts.size());
   for (size_t i = 0; i < texts.size(); ++i) {
     pieces.push_back({texts[i], i < values.size() ? code(values[i]) : lang::Value()});
   }
@@ -253,6 +256,7 @@ Held CodeTracer::emit_apply(ScalarOp op, const std::vector<Expr>& arguments, DTy
     }
   }
   std::vector<lang::Value> values;
+  values.reserve(arguments.size());
   for (const Expr& argument : arguments) values.push_back(code(argument));
   return {kernels::apply(op, values, arguments.back().dtype(), dtype)};
 }

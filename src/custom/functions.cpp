@@ -211,6 +211,7 @@ Expr call(std::string_view name, const Args& arguments) {
 
 std::vector<std::pair<std::string_view, int>> functions() {
   std::vector<std::pair<std::string_view, int>> listed;
+  listed.reserve(function_table.size());
   for (const Function& function : function_table)
     listed.emplace_back(function.name, function.arity);
   return listed;

@@ -76,6 +76,7 @@ kernels::OpaqueCall dispatch_of(const Program& program, const BoundCall& call) {
 std::vector<Array> untouched_results(const BoundCall& call) {
   std::vector<Array> results;
   auto seed = call.inputs.seeds.begin();
+  results.reserve(call.results.size());
   for (const auto& result : call.results) {
     results.push_back(result.is_seeded ? *seed++ : zeros(result.shape, result.dtype, call.device));
   }

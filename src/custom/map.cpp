@@ -30,6 +30,7 @@ class GraphTracer final : public Tracer {
   }
   Held emit_apply(kernels::ScalarOp op, const std::vector<Expr>& arguments, DType dtype) override {
     std::vector<Array> inputs;
+    inputs.reserve(arguments.size());
     for (const Expr& argument : arguments) inputs.push_back(held(argument).array);
     return {.array = ops::make(position(), graph::Apply{op}, shape_, dtype, inputs)};
   }
@@ -59,6 +60,7 @@ std::vector<Array> map_as_kernel(const ScalarFunction& function, const std::vect
     const Expr i = global_id().x;
     when(i < buffer(0).size(), [&] {
       std::vector<Expr> elements;
+      elements.reserve(arrays.size());
       for (size_t k = 0; k < arrays.size(); ++k) elements.push_back(buffer(k).load({i}));
       const Args results = function(elements);
       const Tracer::Call tracer(Tracer::latest_place());
@@ -91,6 +93,7 @@ std::vector<Array> map(const ScalarFunction& function, std::span<const Array> ar
     kernel::GraphTracer tracer(inputs[0]);
     tracer.run([&] {
       std::vector<kernel::Expr> elements;
+      elements.reserve(inputs.size());
       for (const Array& input : inputs)
         elements.push_back(tracer.add({.array = input}, input.dtype()));
       for (const kernel::Arg& result : function(elements)) {

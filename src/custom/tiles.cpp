@@ -89,6 +89,7 @@ void multiply_parts(CodeTracer& tracer, const std::vector<Var>& parts, const Pla
   };
   loop(0, tile_size, [&](const Expr& k) {
     std::vector<Expr> right;
+    right.reserve(part_columns);
     for (int j = 0; j < part_columns; ++j) right.push_back(load(b, b.position(k, column + j)));
     for (int i = 0; i < part_rows; ++i) {
       const Expr left = load(a, a.position(row + i, k));
@@ -163,6 +164,7 @@ void TileSum::store(const Tile& target) const {
     const auto [row, column] = first_part();
     for (int i = 0; i < part_rows; ++i) {
       std::vector<lang::Value> values;
+      values.reserve(part_columns);
       for (int j = 0; j < part_columns; ++j) {
         values.push_back(tracer.code(sum.parts[i * part_columns + j]));
       }

@@ -156,7 +156,7 @@ TEST_CASE("a kernel shows its code") {
 TEST_CASE("wrong calls raise at the call") {
   const Array x = asarray(Reals{1, 2}, Device::open("cpu"));
   const Kernel scale =
-      Kernel("scale", [](InOut<float> y, Value<int> by) { y[0] *= by; }).named({"y", "by"});
+      Kernel("scale", [](InOut<float> y, const Value<int>& by) { y[0] *= by; }).named({"y", "by"});
   check_raises<TypeError>([&] { scale(x); }, {"kernel scale", "2 arguments (y, by)", "got 1"});
   check_raises<TypeError>([&] { scale(astype(x, f16), 2); }, {"y takes f32", "got f16"});
   check_raises<TypeError>([&] { scale(2, x); }, {"y takes an array"});

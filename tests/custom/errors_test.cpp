@@ -8,9 +8,10 @@ namespace {
 using namespace kernel;
 
 TEST_CASE("a stray index raises when the result is read, and the device goes on") {
+  using Wide = const Value<int64_t>&;
   const std::string load_line = line_below(3);
   const std::string store_line = line_below(3);
-  const Kernel pick("pick", [](In<int> x, Out<int> out, Value<int64_t> column, Value<int> place) {
+  const Kernel pick("pick", [](In<int> x, Out<int> out, Wide column, const Value<int>& place) {
     const auto value = x(1, column);
     out[place] = value;
   });
@@ -81,7 +82,8 @@ TEST_CASE("what the tracer can see raises at the call") {
   check_refused("no run-time loop", [](B, B) { break_loop(); });
   check_refused("no such atomic", [](B, B) { atomic_or(shared(f32, {1})[0], 1); });
   const std::string uneven = "different number of times";
-  check_refused(uneven, [](B, B y) { loop(0, lane_id(), [&](Expr) { y[0] = subgroup_sum(1); }); });
+  using E = const Expr&;
+  check_refused(uneven, [](B, B y) { loop(0, lane_id(), [&](E) { y[0] = subgroup_sum(1); }); });
 }
 
 TEST_CASE("a value stays in its block and its trace") {

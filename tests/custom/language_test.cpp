@@ -34,7 +34,7 @@ TEST_CASE("integer division and shifts are defined everywhere") {
 }
 
 TEST_CASE("what the tracer knows of an id's range changes no result") {
-  const auto formulas = [](auto t) {
+  const auto formulas = [](const auto& t) {
     return std::vector{
         (t - 9) / 4,        (t - 9) % 4,       (t * 8 + 4) & 7, (t * 4 >> 1) & 2,
         (t ^ 5) / (t + 1),  (t | 3) % 6,       (t - 70) >> 3,   -t / 3,
