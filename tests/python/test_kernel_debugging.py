@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-
 import weft
 from weft import lang as wl
 from weft.lang import Const, In, Out

@@ -4,9 +4,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import assert_equal
-
 import weft
+from support import assert_equal
 
 SAXPY = {
     "webgpu": """\ufeff/* a /* nested */ comment: var<storage> ghost: f32; */
