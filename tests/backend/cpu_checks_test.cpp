@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(Gpu, "cpu checks: a message names the lines of both sides of a
     read();
   });
   CHECK(message.find(format("cpu_checks_test.cpp:{}, in group", line + 2)) != std::string::npos);
-  CHECK(message.find(format("cpu_checks_test.cpp:{}. ", line + 1)) != std::string::npos);
+  CHECK(message.find(format("cpu_checks_test.cpp:{}, by ", line + 1)) != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(Gpu, "cpu checks: accesses out of range") {
