@@ -80,7 +80,7 @@ TEST_CASE("webgpu: a portable device is opened with WebGPU's defaults, so WebGPU
                        DeviceError);
 }
 
-TEST_CASE("webgpu: a validation error is a DeviceError, and the device goes on") {
+TEST_CASE("webgpu: a validation error raises, and the device goes on") {
   const Target gpu = open_webgpu({.label = "physics"});
   const auto x = gpu.upload(Words{5});
   SUBCASE("one buffer as both an input and an output") {
@@ -91,7 +91,7 @@ TEST_CASE("webgpu: a validation error is a DeviceError, and the device goes on")
   SUBCASE("a module that does not parse") {
     const webgpu::PipelineSource source{.label = "broken", .wgsl = "fn main( {"};
     CHECK_THROWS_WITH_AS(inside(gpu).gpu().create_pipelines({&source, 1}), Contains("broken"),
-                         DeviceError);
+                         ValueError);
   }
   SUBCASE("a texture past the limit") {
     CHECK_THROWS_AS(gpu.device->time_texture_copies(1 << 20, 1), DeviceError);
