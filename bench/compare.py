@@ -31,11 +31,24 @@ from comparison import (
     startup,
     tables,
     torch_compile,
+    training,
+    tutorial,
 )
 from comparison.session import CaseFailed, Session, run_program
 
 # Each has `NAMES`, its cases, and `run(session, names)`.
-STAGES = [startup, clocks, kernels, encoders, torch_compile, llama, gpt2, llama_cpp]
+STAGES = [
+    startup,
+    clocks,
+    kernels,
+    tutorial,
+    encoders,
+    torch_compile,
+    training,
+    llama,
+    gpt2,
+    llama_cpp,
+]
 CASES = [name for stage in STAGES for name in stage.NAMES]
 
 # By default. These need the hub, or add nothing on a GPU.

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-TIME_UNITS = ("s", "ms")
+LESS_IS_BETTER = ("s", "ms", "MiB")
 
 
 @dataclass
@@ -18,10 +18,10 @@ class Row:
 
     @property
     def ratio(self) -> float | None:
-        """Above 1, Weft is the faster."""
+        """Above 1, Weft is the faster, or the smaller."""
         if self.peer is None:
             return None
-        return self.peer / self.value if self.unit in TIME_UNITS else self.value / self.peer
+        return self.peer / self.value if self.unit in LESS_IS_BETTER else self.value / self.peer
 
     def cells(self) -> list[str]:
         return [

@@ -102,6 +102,12 @@ def gpu_targets(device_name: str) -> list[Target]:
         against_torch("matmul 4096³, bf16", 0.35, "matmul_bf16"),
         against_torch("matmul 4096³, f32", 0.8, "matmul_f32"),
         Target("matmul 4096³, int8", 1.3, "× f16", over_own("matmul_int8", "matmul_f16")),
+        *(
+            Target(
+                f"the tutorial's matmul, {name}", 0.7, "× Weft's own", over_peer(f"tutorial_{name}")
+            )
+            for name in ("f32", "f16")
+        ),
         Target(
             "30 shapes, geometric mean", 0.5, "× PyTorch", over_shapes(statistics.geometric_mean)
         ),
@@ -124,6 +130,9 @@ def gpu_targets(device_name: str) -> list[Target]:
         ),
         against_torch("BERT-base, 1×128", 1.2, "bert_1"),
         against_torch("BERT-base, 64×128", 0.6, "bert_64"),
+        against_torch("training GPT-2 small, 8×512", 0.5, "train_gpt2"),
+        Target("its memory", 1, "× PyTorch's", slowdown("train_gpt2_memory"), True),
+        against_torch("training a small MLP", 2, "train_mlp"),
         Target("start to first token, warm caches", 1.5, " s", value("startup_warm"), True),
         Target("start to first token, empty caches", 4, " s", value("startup_empty"), True),
     ]

@@ -4,6 +4,8 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <algorithm>
+
 #include "binding.h"
 #include "weft/autocast.h"
 
@@ -11,25 +13,30 @@ namespace weft::python {
 namespace {
 
 using Arrays = std::vector<Array>;
+using Callback = nb::typed<nb::callable, nb::object(nb::ellipsis)>;
 
 Arrays listed(std::span<const Array> arrays) { return {arrays.begin(), arrays.end()}; }
 
-Arrays with_gaps(const std::vector<OptionalArray>& arrays) {
-  return {arrays.begin(), arrays.end()};
+using ArraysWithGaps = std::vector<std::optional<Array>>;
+
+Arrays with_gaps(const ArraysWithGaps& arrays) {
+  Arrays result(arrays.size());
+  std::ranges::transform(arrays, result.begin(), [](const auto& x) { return x.value_or(Array()); });
+  return result;
 }
 
 /// Differentiation keeps the GIL, so these may hold Python objects.
-ArrayFunction array_function(const nb::callable& function) {
+ArrayFunction array_function(const Callback& function) {
   return [function](std::span<const Array> arrays) {
     return nb::cast<Arrays>(function(listed(arrays)));
   };
 }
 
-BackwardFunction backward_function(const nb::callable& function) {
+BackwardFunction backward_function(const Callback& function) {
   return [function](std::span<const Array> arguments, std::span<const Array> outputs,
                     std::span<const Array> gradients) {
-    return with_gaps(nb::cast<std::vector<OptionalArray>>(
-        function(listed(arguments), listed(outputs), listed(gradients))));
+    return with_gaps(
+        nb::cast<ArraysWithGaps>(function(listed(arguments), listed(outputs), listed(gradients))));
   };
 }
 
@@ -42,7 +49,7 @@ void bind_autograd(nb::module_& module, nb::module_& internal) {
   internal.def("is_differentiating", is_differentiating, "Whether this thread is inside `grad`.");
   internal.def(
       "differentiate",
-      [](const nb::callable& function, const Arrays& arguments,
+      [](const Callback& function, const Arrays& arguments,
          const std::vector<Variable>& variables) {
         Differentiated result = differentiate(array_function(function), arguments, variables);
         return std::pair(std::move(result.outputs), std::move(result.gradients));
@@ -51,20 +58,20 @@ void bind_autograd(nb::module_& module, nb::module_& internal) {
   nb::class_<Vjp>(internal, "Vjp", "A recorded call.")
       .def(
           "__init__",
-          [](Vjp* self, const nb::callable& function, const Arrays& arguments,
+          [](Vjp* self, const Callback& function, const Arrays& arguments,
              const std::vector<Variable>& variables) {
             new (self) Vjp(vjp(array_function(function), arguments, variables));
           },
           "function"_a, "arguments"_a, "variables"_a)
       .def(
           "pull_back",
-          [](const Vjp& self, const std::vector<OptionalArray>& gradients) {
+          [](const Vjp& self, const ArraysWithGaps& gradients) {
             return self.pullback(with_gaps(gradients));
           },
           "gradients"_a, "The gradients of the arguments, and then of the variables.");
   internal.def(
       "call_with_vjp",
-      [](const std::string& name, const nb::callable& forward, const nb::callable& backward,
+      [](const std::string& name, const Callback& forward, const Callback& backward,
          const Arrays& arguments) {
         return custom_vjp(name, array_function(forward), backward_function(backward))(arguments);
       },
@@ -72,7 +79,7 @@ void bind_autograd(nb::module_& module, nb::module_& internal) {
       "Calls `forward`, with `backward` for its gradient.");
   internal.def(
       "call_as_checkpoint",
-      [](const nb::callable& function) { checkpoint(array_function(function))({}); }, "function"_a,
+      [](const Callback& function) { checkpoint(array_function(function))({}); }, "function"_a,
       "Calls `function`, whose values the backward pass will compute again.");
 }
 
