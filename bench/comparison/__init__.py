@@ -4,10 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-_ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 
 # In an unpacked bundle, or in a checkout.
-BUILT = _ROOT / "bin" if (_ROOT / "bin" / "weft").exists() else _ROOT / "build"
+BUILT = ROOT / "bin" if (ROOT / "bin" / "weft").exists() else ROOT / "build"
 
 # Last, so that an installed package comes first.
 sys.path.append(str(BUILT / "python"))

@@ -104,12 +104,15 @@ def sizes_for(session: Session) -> kernel_cases.Sizes:
     return kernel_cases.CPU_SIZES if session.on_cpu else kernel_cases.GPU_SIZES
 
 
-def run(session: Session, names: list[str]) -> None:
+def run_calls_in_turn() -> None:
     # The calls of a run are independent, so Weft would overlap or merge them. A CUDA graph of one
     # stream makes each wait for the last, and this does too. A device reads it as it opens.
     disabled = [os.environ.get("WEFT_DISABLE"), "overlap", "merging"]
     os.environ["WEFT_DISABLE"] = ",".join(filter(None, disabled))
 
+
+def run(session: Session, names: list[str]) -> None:
+    run_calls_in_turn()
     sizes = sizes_for(session)
     cases = {name: case for name, case in kernel_cases.all_cases(sizes).items() if name in names}
     inputs = make_inputs(session, cases)

@@ -10,7 +10,7 @@ from test_command import DEVICES, output, run
 
 BENCH = Path(__file__).parents[2] / "bench"
 KERNELS = "copy matmul matvec attention softmax layer_norm rms_norm sum transpose gelu elementwise"
-OTHERS = "shape startup clocks resnet50_1 resnet50_64 bert compile llama_1b"
+OTHERS = "shape startup clocks tutorial resnet50_1 resnet50_64 bert compile llama_1b"
 
 
 def compare(build, *arguments):
