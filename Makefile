@@ -26,7 +26,7 @@ WEB_TOOLS = web/node_modules/.ready .deps/emscripten/.ready .deps/web/.ready
 LINT_TOOLS = tests/dawn/node_modules/.ready .deps/lint/.ready .deps/python/.ready
 
 .PHONY: weft run python wheel all test test-long check bundle lint format clean
-.PHONY: web test-web package configure-tests test-cpp test-python run-linters
+.PHONY: web demo test-web package configure-tests test-cpp test-python run-linters
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -53,6 +53,9 @@ package: $(BUILD)/cmake_install.cmake
 web: $(WEB_BUILD)/cmake_install.cmake $(WEB_TOOLS)
 	scripts/web-env cmake --build $(WEB_BUILD) --parallel $(JOBS) --target weft $(WEB_ALSO)
 	scripts/web-env node web/scripts/build.js $(WEB_BUILD)
+
+demo: web
+	scripts/web-env node web/scripts/demo.js
 
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
@@ -100,7 +103,7 @@ format: .deps/lint/.ready $(WEB_TOOLS)
 	scripts/lint format
 
 clean:
-	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/src/generated
+	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/demo/build web/src/generated
 
 # CMake writes this file last, so a configuration that failed is tried again.
 $(BUILD)/cmake_install.cmake:

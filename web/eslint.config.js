@@ -3,7 +3,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 export default typescript.config(
-  { ignores: ["dist", "src/generated"] },
+  { ignores: ["dist", "bench/build", "demo/build", "src/generated"] },
   js.configs.recommended,
   {
     files: ["**/*.ts"],

@@ -22,9 +22,13 @@ export function demoBuilder() {
 
 if (process.argv[1] === import.meta.filename) {
   const wanted = process.env.PORT ? { port: Number(process.env.PORT) } : {};
-  const { port } = await (await demoBuilder()).serve({ servedir: root, host: "127.0.0.1", ...wanted });
+  const { port } = await (
+    await demoBuilder()
+  ).serve({ servedir: root, host: "127.0.0.1", ...wanted });
   // The browser's cache goes by address, so the same port as last time is best.
   const hub = await serveHub(answerAsHub, port + 1).catch(() => serveHub());
   console.log(`The demo is at http://localhost:${port}/demo/`);
-  console.log(`With the models in this machine's Hugging Face cache: http://localhost:${port}/demo/?endpoint=${hub.url}`);
+  console.log(
+    `With the models in this machine's Hugging Face cache: http://localhost:${port}/demo/?endpoint=${hub.url}`,
+  );
 }

@@ -10,7 +10,8 @@ import { pipeline } from "node:stream/promises";
 
 const { HF_HUB_CACHE, HF_HOME, XDG_CACHE_HOME = join(homedir(), ".cache") } = process.env;
 const cacheFolder = HF_HUB_CACHE ?? join(HF_HOME ?? join(XDG_CACHE_HOME, "huggingface"), "hub");
-const hubPath = /^\/(?<model>[\w.-]+(\/[\w.-]+)?)\/resolve\/(?<revision>[\w.-]+)\/(?<file>[\w./-]+)$/;
+const hubPath =
+  /^\/(?<model>[\w.-]+(\/[\w.-]+)?)\/resolve\/(?<revision>[\w.-]+)\/(?<file>[\w./-]+)$/;
 
 /** The folder of a model at a revision, and that revision's commit. */
 export async function findSnapshot(model, revision) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "core/format.h"
+#include "models/encoders/descending.h"
 #include "weft/nn/functional.h"
 
 namespace weft::models {
@@ -42,9 +42,7 @@ Labels::Labels(const io::Json& config)
     : names_(read_names(config)), score_(choose_score(config, names_.size())) {}
 
 std::vector<Prediction> Labels::best(std::span<const float> scores, size_t count) const {
-  std::vector<size_t> order(scores.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](size_t id) { return scores[id]; });
+  std::vector<size_t> order = descending_order(scores);
   order.resize(std::min(count, order.size()));
   std::vector<Prediction> predictions;
   predictions.reserve(order.size());

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "core/format.h"
 #include "core/log.h"
 #include "core/rounding.h"
+#include "models/encoders/descending.h"
 #include "text/access.h"
 #include "text/utf8.h"
 
@@ -25,7 +25,8 @@ void warn_of_cuts(const std::vector<size_t>& cut, size_t total, int64_t max_leng
   for (const size_t index : std::span(cut).first(std::min(cut.size(), most_named))) {
     places.push_back(std::to_string(index + 1));
   }
-  if (cut.size() > most_named) places.back() += weft::format(" and {} more", cut.size() - most_named);
+  if (cut.size() > most_named)
+    places.back() += weft::format(" and {} more", cut.size() - most_named);
   log(LogLevel::warning, weft::format("Truncated to the model's {} tokens: input{} {} of {}.",
                                       max_length, cut.size() == 1 ? "" : "s", join(places), total));
 }
@@ -46,11 +47,10 @@ void TextBatcher::feed(std::span<const TextInput> texts, BatchRun& run,
                        std::function<Array(const TokenBatch&)> rows) const {
   std::vector<Encoding> encodings = encode(texts, run);
   // Longest first, so that a batch too large for the device fails at the start.
-  std::vector<size_t> order(texts.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](size_t i) { return encodings[i].ids.size(); });
-  run.draw_from([this, encodings = std::move(encodings), order = std::move(order),
+  std::vector<float> lengths(texts.size());
+  for (size_t i = 0; i < texts.size(); ++i)
+    lengths[i] = static_cast<float>(encodings[i].ids.size());
+  run.draw_from([this, encodings = std::move(encodings), order = descending_order(lengths),
                  rows = std::move(rows), batch_size = run.batch_size(),
                  done = size_t{0}]() mutable -> std::optional<Batch> {
     if (done == order.size()) return std::nullopt;

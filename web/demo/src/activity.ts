@@ -17,7 +17,11 @@ export class Activity {
   private controller: AbortController | undefined;
 
   /** Adds itself to `form`, whose submission calls `onStart`. */
-  constructor(private readonly form: HTMLFormElement, label: string, onStart: () => Promise<void>) {
+  constructor(
+    private readonly form: HTMLFormElement,
+    label: string,
+    onStart: () => Promise<void>,
+  ) {
     // A button that is really disabled would drop the keyboard's focus.
     this.start = element("button", { type: "submit", className: "primary" }, label);
     this.stop.onclick = () => this.controller?.abort();
@@ -47,7 +51,13 @@ export class Activity {
     this.error.hidden = true;
     this.showRunning(true);
     try {
-      return await call(task, input, { signal, onUpdate, onProgress: (progress) => { this.showProgress(progress); } });
+      return await call(task, input, {
+        signal,
+        onUpdate,
+        onProgress: (progress) => {
+          this.showProgress(progress);
+        },
+      });
     } catch (error) {
       if (signal.aborted) this.announce("Stopped.");
       else this.showError(error as Error);
@@ -100,7 +110,10 @@ export class Activity {
     } else if (progress.stage === "running") {
       this.showStep("Working…", `${done} of ${total}`, done / total);
     } else {
-      const step = progress.stage === "loading" ? "Moving the weights to the device" : `Downloading ${progress.file}`;
+      const step =
+        progress.stage === "loading"
+          ? "Moving the weights to the device"
+          : `Downloading ${progress.file}`;
       if (total === 0) this.showStep(step, formatBytes(done));
       else this.showStep(step, `${formatBytes(done)} of ${formatBytes(total)}`, done / total);
     }

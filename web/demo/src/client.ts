@@ -21,6 +21,13 @@ export const settings: Settings = {
   cache: true,
 };
 
+/** This page's address, with another device. */
+export function addressFor(device: string): string {
+  const address = new URL(location.href);
+  address.searchParams.set("device", device);
+  return address.href;
+}
+
 const listeners = new Map<number, (reply: Reply) => void>();
 let worker: Worker | undefined;
 let calls = 0;
@@ -32,7 +39,8 @@ function startWorker(): Worker {
     const message = `The page's worker stopped: ${event.message || "its script did not load"}. Try again.`;
     started.terminate();
     worker = undefined;
-    for (const [id, listener] of listeners) listener({ id, kind: "error", message, cacheIsFull: false });
+    for (const [id, listener] of listeners)
+      listener({ id, kind: "error", message, cacheIsFull: false });
   };
   return started;
 }
@@ -48,7 +56,9 @@ export function call<Input, Result, Update>(
   { signal, onProgress, onUpdate }: CallOptions<Update> = {},
 ): Promise<Result> {
   const id = ++calls;
-  signal?.addEventListener("abort", () => { send({ id, kind: "abort" }); });
+  signal?.addEventListener("abort", () => {
+    send({ id, kind: "abort" });
+  });
   send({ id, kind: "run", task: task.name, input, settings });
   return new Promise<Result>((resolve, reject) => {
     listeners.set(id, (reply) => {

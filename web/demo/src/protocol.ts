@@ -19,7 +19,10 @@ export interface ModelKind<Model> {
 }
 
 /** Runs in the worker, which finds it by its name. Its input and result must survive cloning. */
-export type Task<Input, Result, Update = never> = (job: Job<Update>, input: Input) => Promise<Result>;
+export type Task<Input, Result, Update = never> = (
+  job: Job<Update>,
+  input: Input,
+) => Promise<Result>;
 
 export interface Panel {
   id: string;
@@ -36,8 +39,7 @@ export interface Settings {
 }
 
 export type Request = { id: number } & (
-  | { kind: "run"; task: string; input: unknown; settings: Settings }
-  | { kind: "abort" }
+  { kind: "run"; task: string; input: unknown; settings: Settings } | { kind: "abort" }
 );
 
 export type Reply = { id: number } & (

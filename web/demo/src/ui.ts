@@ -1,7 +1,9 @@
 // The page's building blocks. Strings become text nodes, never markup.
 
 type Child = Node | string;
-type Properties<Tag extends keyof HTMLElementTagNameMap> = Partial<Omit<HTMLElementTagNameMap[Tag], "innerHTML" | "outerHTML" | "style">>;
+type Properties<Tag extends keyof HTMLElementTagNameMap> = Partial<
+  Omit<HTMLElementTagNameMap[Tag], "innerHTML" | "outerHTML" | "style">
+>;
 
 export function element<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -15,8 +17,10 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
 
 export const note = (text: string): HTMLElement => element("p", { className: "note" }, text);
 export const empty = (text: string): HTMLElement => element("p", { className: "empty" }, text);
-export const row = (...children: Child[]): HTMLElement => element("div", { className: "row" }, ...children);
-export const heading = (title: string, text: string): HTMLElement => element("div", {}, element("h2", {}, title), note(text));
+export const row = (...children: Child[]): HTMLElement =>
+  element("div", { className: "row" }, ...children);
+export const heading = (title: string, text: string): HTMLElement =>
+  element("div", {}, element("h2", {}, title), note(text));
 
 export function field(label: string, control: HTMLElement): HTMLElement {
   return element("label", { className: "field" }, element("span", {}, label), control);
@@ -27,13 +31,24 @@ export function smallButton(label: string, onclick: () => void): HTMLButtonEleme
 }
 
 export function select(options: Record<string, string>): HTMLSelectElement {
-  return element("select", {}, ...Object.entries(options).map(([value, label]) => element("option", { value }, label)));
+  return element(
+    "select",
+    {},
+    ...Object.entries(options).map(([value, label]) => element("option", { value }, label)),
+  );
 }
 
 /** A choice of `known` models, with their labels, or of any other. */
-export function modelPicker(known: Record<string, string>): { fields: HTMLElement[]; name: () => string } {
+export function modelPicker(known: Record<string, string>): {
+  fields: HTMLElement[];
+  name: () => string;
+} {
   const list = select({ ...known, "": "Another model…" });
-  const typed = element("input", { placeholder: "owner/name", spellcheck: false, autocapitalize: "off" });
+  const typed = element("input", {
+    placeholder: "owner/name",
+    spellcheck: false,
+    autocapitalize: "off",
+  });
   const other = field("Hugging Face name or URL", typed);
   other.hidden = true;
   list.onchange = () => {
@@ -45,7 +60,9 @@ export function modelPicker(known: Record<string, string>): { fields: HTMLElemen
 
 /** Large numbers over their captions. */
 export function figures(values: Record<string, string>): HTMLElement {
-  const items = Object.entries(values).map(([caption, value]) => element("div", {}, element("dt", {}, caption), element("dd", {}, value)));
+  const items = Object.entries(values).map(([caption, value]) =>
+    element("div", {}, element("dt", {}, caption), element("dd", {}, value)),
+  );
   return element("dl", { className: "figures" }, ...items);
 }
 
@@ -54,7 +71,13 @@ export function ranking(items: { text: string; score: string; share: number }[])
   const entries = items.map(({ text, score, share }) => {
     const bar = element("span", { className: "bar" });
     bar.style.setProperty("--share", `${100 * Math.min(Math.max(share, 0), 1)}%`);
-    return element("li", {}, element("span", { dir: "auto" }, text), element("span", { className: "score" }, score), bar);
+    return element(
+      "li",
+      {},
+      element("span", { dir: "auto" }, text),
+      element("span", { className: "score" }, score),
+      bar,
+    );
   });
   return element("ol", { className: "ranking" }, ...entries);
 }
@@ -69,5 +92,7 @@ export function formatNumber(value: number): string {
 }
 
 export function formatTime(milliseconds: number): string {
-  return milliseconds < 999 ? `${formatNumber(milliseconds)} ms` : `${formatNumber(milliseconds / 1000)} s`;
+  return milliseconds < 999
+    ? `${formatNumber(milliseconds)} ms`
+    : `${formatNumber(milliseconds / 1000)} s`;
 }

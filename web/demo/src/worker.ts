@@ -30,16 +30,32 @@ function progressTo(id: number): (progress: weft.Progress) => void {
 
 function makeJob(id: number, signal: AbortSignal, { cache, endpoint }: Settings): Job<unknown> {
   const onProgress = progressTo(id);
-  async function load<Model extends Disposable>(kind: ModelKind<Model>, name: string): Promise<Model> {
+  async function load<Model extends Disposable>(
+    kind: ModelKind<Model>,
+    name: string,
+  ): Promise<Model> {
     const held = models.get(kind);
     if (held?.name === name) return held.model as Model;
     forget(kind);
     const isUrl = URL.canParse(name);
-    const model = await kind.fromPretrained(name, { cache, signal, onProgress, endpoint: isUrl ? undefined : endpoint });
+    const model = await kind.fromPretrained(name, {
+      cache,
+      signal,
+      onProgress,
+      endpoint: isUrl ? undefined : endpoint,
+    });
     models.set(kind, { name, model });
     return model;
   }
-  return { weft, signal, onProgress, load, send: (update) => { reply({ id, kind: "update", update }); } };
+  return {
+    weft,
+    signal,
+    onProgress,
+    load,
+    send: (update) => {
+      reply({ id, kind: "update", update });
+    },
+  };
 }
 
 async function run(id: number, name: string, input: unknown, settings: Settings): Promise<void> {
@@ -49,11 +65,19 @@ async function run(id: number, name: string, input: unknown, settings: Settings)
     // A lost device takes its models with it, and `init` opens a new one.
     if (weft.status().state === "lost") for (const kind of models.keys()) forget(kind);
     await weft.init({ device: settings.device });
-    const result = await tasks.get(name)?.(makeJob(id, controller.signal, settings), input as never);
+    const result = await tasks.get(name)?.(
+      makeJob(id, controller.signal, settings),
+      input as never,
+    );
     reply({ id, kind: "result", result });
   } catch (error) {
     const { message, cause } = error as Error;
-    reply({ id, kind: "error", message, cacheIsFull: (cause as Error | undefined)?.name === "QuotaExceededError" });
+    reply({
+      id,
+      kind: "error",
+      message,
+      cacheIsFull: (cause as Error | undefined)?.name === "QuotaExceededError",
+    });
   } finally {
     running.delete(id);
   }

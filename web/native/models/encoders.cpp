@@ -37,10 +37,10 @@ models::BatchRun::OnProgress progress_to(const Value& function) {
 
 Value describe_embedder(Values& a) {
   const auto& model = unwrap<EmbeddingModel>(a[0]);
-  return NamedValues{{"architecture", model.architecture},
-                     {"dtype", model.dtype},
-                     {"dimension", model.modules.dimension()},
-                     {"maxLength", model.batcher.max_length()}};
+  return record({{"architecture", model.architecture},
+                 {"dtype", model.dtype},
+                 {"dimension", model.modules.dimension()},
+                 {"maxLength", model.batcher.max_length()}});
 }
 
 Value start_embedding(Values& a) {
@@ -57,10 +57,10 @@ Value finish_embedding(Values& a) {
 
 Value describe_classifier(Values& a) {
   const auto& model = unwrap<ClassifyingModel>(a[0]);
-  return NamedValues{{"architecture", model.architecture()},
-                     {"dtype", model.dtype()},
-                     {"labels", Values(model.labels().begin(), model.labels().end())},
-                     {"takesImages", model.takes_images()}};
+  return record({{"architecture", model.architecture()},
+                 {"dtype", model.dtype()},
+                 {"labels", Values(model.labels().begin(), model.labels().end())},
+                 {"takesImages", model.takes_images()}});
 }
 
 Value fit_image(Values& a) {
@@ -102,7 +102,7 @@ Value finish_classifying(Values& a) {
   for (const auto& best : model.rank(batching.run.finish(), a[1].as<std::optional<int64_t>>())) {
     Values predictions;
     for (const auto& [label, score] : best) {
-      predictions.emplace_back(NamedValues{{"label", label}, {"score", double{score}}});
+      predictions.emplace_back(record({{"label", label}, {"score", double{score}}}));
     }
     results.emplace_back(std::move(predictions));
   }
@@ -110,7 +110,8 @@ Value finish_classifying(Values& a) {
 }
 
 const Natives encoder_natives{
-    {"embedder.read", [](Values& a) { return handle(unwrap<Loading>(a[0]).read<EmbeddingModel>()); }},
+    {"embedder.read",
+     [](Values& a) { return handle(unwrap<Loading>(a[0]).read<EmbeddingModel>()); }},
     {"embedder.info", describe_embedder},
     {"embedder.start", start_embedding},
     {"embedder.finish", finish_embedding},

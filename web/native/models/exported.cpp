@@ -35,8 +35,11 @@ Transfer open_export(HostFiles& files, const std::string& name,
     }
     *slot = std::move(arriving->loader).finish();
   };
-  return {std::move(checkpoint), {std::move(tensors), f32, Device()}, finish,
-          [arriving](size_t i, std::span<const std::byte> bytes) { arriving->digests[i].add(bytes); }};
+  return {
+      std::move(checkpoint),
+      {std::move(tensors), f32, Device()},
+      finish,
+      [arriving](size_t i, std::span<const std::byte> bytes) { arriving->digests[i].add(bytes); }};
 }
 
 Value read_export(Values& a) {
@@ -51,7 +54,7 @@ Value read_export(Values& a) {
 Value describe_entries(const std::vector<ExportSignature::Entry>& entries) {
   Values list;
   for (const auto& [name, shape, dtype] : entries) {
-    list.emplace_back(NamedValues{{"name", name}, {"shape", shape}, {"dtype", dtype}});
+    list.emplace_back(record({{"name", name}, {"shape", shape}, {"dtype", dtype}}));
   }
   return list;
 }
@@ -61,11 +64,11 @@ Value describe_export(Values& a) {
   const ExportedFunction& function = unwrap<ExportSlot>(a[0]).value();
   Values signatures;
   for (const ExportSignature& signature : function.signatures()) {
-    signatures.emplace_back(NamedValues{{"inputs", describe_entries(signature.inputs)},
-                                        {"outputs", describe_entries(signature.outputs)}});
+    signatures.emplace_back(record({{"inputs", describe_entries(signature.inputs)},
+                                    {"outputs", describe_entries(signature.outputs)}}));
   }
-  return NamedValues{{"signatures", std::move(signatures)},
-                     {"form", forms.at(static_cast<size_t>(function.result_form()))}};
+  return record({{"signatures", std::move(signatures)},
+                 {"form", forms.at(static_cast<size_t>(function.result_form()))}});
 }
 
 /// The inputs are a list, or an object that names them. The outputs are a list.

@@ -26,7 +26,8 @@ class HostFiles::File final : public io::TensorFile {
   void release(uint64_t, uint64_t) const override {}
 
   bool same_bytes(const io::StoredTensor& own, const io::StoredTensor& other) const override {
-    return files_.call("same", {name_, own.offset, name_of(*other.file), other.offset, own.nbytes()})
+    return files_
+        .call("same", {name_, own.offset, name_of(*other.file), other.offset, own.nbytes()})
         .as<bool>();
   }
 

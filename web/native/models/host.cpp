@@ -28,6 +28,12 @@ const Value& field(const Value& object, std::string_view name) {
   return none;
 }
 
+Value record(std::initializer_list<Field> fields) {
+  NamedValues object;
+  for (const Field& each : fields) object.emplace_back(each.name, each.value);
+  return object;
+}
+
 std::vector<std::string> strings_of(const Value& list) {
   std::vector<std::string> strings;
   for (const Value& item : list_of(list)) strings.push_back(item.as<std::string>());

@@ -19,6 +19,13 @@ const Value& field(const Value& object, std::string_view name);
 /// The browser's JSON is a tree of values, so handing a part of it back converts nothing.
 const Value& value_of(const io::Json& json);
 
+struct Field {
+  const char* name;
+  Value value;
+};
+/// A plain object. It takes far less code than a list of pairs of strings and values.
+Value record(std::initializer_list<Field> fields);
+
 std::vector<std::string> strings_of(const Value& list);
 std::vector<int32_t> ids_of(const Value& list);
 Value id_list(const std::vector<int32_t>& ids);

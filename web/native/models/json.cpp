@@ -33,7 +33,9 @@ class ValueTree final : public io::JsonTree {
   bool boolean(Node node) const override { return value_at(node).as<bool>(); }
   int64_t integer(Node node) const override { return value_at(node).as<int64_t>(); }
   double number(Node node) const override { return value_at(node).as<double>(); }
-  std::string_view string(Node node) const override { return *value_at(node).get_if<std::string>(); }
+  std::string_view string(Node node) const override {
+    return *value_at(node).get_if<std::string>();
+  }
 
   std::vector<Node> items(Node node) const override {
     std::vector<Node> items;
@@ -45,7 +47,8 @@ class ValueTree final : public io::JsonTree {
 
   std::vector<std::pair<std::string_view, Node>> members(Node node) const override {
     std::vector<std::pair<std::string_view, Node>> members;
-    for (const auto& [key, item] : dict_of(value_at(node))) members.emplace_back(key, node_at(item));
+    for (const auto& [key, item] : dict_of(value_at(node)))
+      members.emplace_back(key, node_at(item));
     return members;
   }
 

@@ -21,8 +21,8 @@ struct Generating {
       return {};
     }
     const std::optional<Token> token = generator.step();
-    return NamedValues{{"text", token ? token->text : ""},
-                       {"done", generator.result().finish_reason.has_value()}};
+    return record({{"text", token ? token->text : ""},
+                   {"done", generator.result().finish_reason.has_value()}});
   }
 
   Generator generator;
@@ -30,8 +30,12 @@ struct Generating {
 };
 
 GenerateOptions generate_options(const Value& given) {
-  const auto number = [&](const char* name) { return field(given, name).as<std::optional<double>>(); };
-  const auto count = [&](const char* name) { return field(given, name).as<std::optional<int64_t>>(); };
+  const auto number = [&](const char* name) {
+    return field(given, name).as<std::optional<double>>();
+  };
+  const auto count = [&](const char* name) {
+    return field(given, name).as<std::optional<int64_t>>();
+  };
   return {.max_tokens = count("maxTokens").value_or(GenerateOptions().max_tokens),
           .temperature = number("temperature"),
           .top_k = count("topK"),
@@ -45,10 +49,10 @@ GenerateOptions generate_options(const Value& given) {
 }
 
 Value describe_sampling(const Sampling& sampling) {
-  return NamedValues{{"temperature", sampling.temperature},
-                     {"topK", sampling.top_k},
-                     {"topP", sampling.top_p},
-                     {"repetitionPenalty", sampling.repetition_penalty}};
+  return record({{"temperature", sampling.temperature},
+                 {"topK", sampling.top_k},
+                 {"topP", sampling.top_p},
+                 {"repetitionPenalty", sampling.repetition_penalty}});
 }
 
 template <class Enum>
@@ -57,27 +61,27 @@ Value name_or_none(const std::optional<Enum>& value) {
 }
 
 Value describe_generation(const Generation& result) {
-  return NamedValues{{"text", result.text},
-                     {"tokens", id_list(result.tokens)},
-                     {"promptTokens", id_list(result.prompt_tokens)},
-                     {"cachedTokens", result.cached_tokens},
-                     {"finishReason", name_or_none(result.finish_reason)},
-                     {"sampling", describe_sampling(result.sampling)},
-                     {"seed", result.seed},
-                     {"prefillTokensPerSecond", result.prefill_tokens_per_s()},
-                     {"decodeTokensPerSecond", result.decode_tokens_per_s()}};
+  return record({{"text", result.text},
+                 {"tokens", id_list(result.tokens)},
+                 {"promptTokens", id_list(result.prompt_tokens)},
+                 {"cachedTokens", result.cached_tokens},
+                 {"finishReason", name_or_none(result.finish_reason)},
+                 {"sampling", describe_sampling(result.sampling)},
+                 {"seed", result.seed},
+                 {"prefillTokensPerSecond", result.prefill_tokens_per_s()},
+                 {"decodeTokensPerSecond", result.decode_tokens_per_s()}});
 }
 
 Value describe_language_model(const LanguageModel& model) {
   const ModelInfo& info = model.info();
-  return NamedValues{{"architecture", info.architecture},
-                     {"dtype", info.dtype},
-                     {"quantization", name_or_none(info.quantization)},
-                     {"weightBytes", info.weight_bytes},
-                     {"vocabSize", info.vocab_size},
-                     {"contextLength", info.context_length},
-                     {"sampling", describe_sampling(info.sampling)},
-                     {"canChat", model.has_tokenizer() && model.tokenizer().chat_template()}};
+  return record({{"architecture", info.architecture},
+                 {"dtype", info.dtype},
+                 {"quantization", name_or_none(info.quantization)},
+                 {"weightBytes", info.weight_bytes},
+                 {"vocabSize", info.vocab_size},
+                 {"contextLength", info.context_length},
+                 {"sampling", describe_sampling(info.sampling)},
+                 {"canChat", model.has_tokenizer() && model.tokenizer().chat_template()}});
 }
 
 Value read_language_model(Values& a) {
@@ -88,7 +92,8 @@ Value read_language_model(Values& a) {
 Value start_generating(Values& a) {
   const auto& model = unwrap<LanguageModel>(a[0]);
   const auto* text = a[1].get_if<std::string>();
-  const std::vector<int32_t> prompt = text != nullptr ? model.tokenizer().encode(*text) : ids_of(a[1]);
+  const std::vector<int32_t> prompt =
+      text != nullptr ? model.tokenizer().encode(*text) : ids_of(a[1]);
   return handle(std::make_shared<Generating>(Generator(model, prompt, generate_options(a[2]))));
 }
 
@@ -100,8 +105,8 @@ Value open_chat(Values& a) {
 Value start_replying(Values& a) {
   std::vector<Message> history;
   for (const Value& message : list_of(a[1])) {
-    history.push_back({field(message, "role").as<std::string>(),
-                       field(message, "content").as<std::string>()});
+    history.push_back(
+        {field(message, "role").as<std::string>(), field(message, "content").as<std::string>()});
   }
   auto& chat = unwrap<Chat>(a[0]);
   chat.set_messages(std::move(history));
@@ -111,7 +116,8 @@ Value start_replying(Values& a) {
 
 const Natives language_natives{
     {"language.read", read_language_model},
-    {"language.info", [](Values& a) { return describe_language_model(unwrap<LanguageModel>(a[0])); }},
+    {"language.info",
+     [](Values& a) { return describe_language_model(unwrap<LanguageModel>(a[0])); }},
     {"language.generate", start_generating},
     {"chat.open", open_chat},
     {"chat.reply", start_replying},

@@ -50,11 +50,11 @@ Value Loading::next_piece() {
   for (; finished_ < waiting_.size(); ++finished_) {
     if (!current_) current_.emplace(waiting_[finished_]());
     if (const auto piece = current_->stream.next()) {
-      return NamedValues{{"file", HostFiles::name_of(*piece->file)},
-                         {"offset", piece->offset},
-                         {"size", piece->size},
-                         {"done", current_->stream.written_bytes()},
-                         {"total", current_->stream.total_bytes()}};
+      return record({{"file", HostFiles::name_of(*piece->file)},
+                     {"offset", piece->offset},
+                     {"size", piece->size},
+                     {"done", current_->stream.written_bytes()},
+                     {"total", current_->stream.total_bytes()}});
     }
     current_->finish(current_->checkpoint, current_->stream.finish());
     current_.reset();

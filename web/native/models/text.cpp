@@ -44,11 +44,11 @@ class HostEncoder final : public Encoder {
 Value describe_added_tokens(std::span<const AddedTokenSpec> tokens) {
   Values list;
   for (const AddedTokenSpec& token : tokens) {
-    list.emplace_back(NamedValues{{"content", token.content},
-                                  {"special", token.special},
-                                  {"normalized", token.normalized},
-                                  {"lstrip", token.lstrip},
-                                  {"rstrip", token.rstrip}});
+    list.emplace_back(web::record({{"content", token.content},
+                                   {"special", token.special},
+                                   {"normalized", token.normalized},
+                                   {"lstrip", token.lstrip},
+                                   {"rstrip", token.rstrip}}));
   }
   return list;
 }
@@ -71,12 +71,13 @@ std::string render_chat(std::string_view source, const SpecialTokens& special_to
                         std::span<const Message> messages, const TemplateOptions& options) {
   Values list;
   for (const Message& message : messages) {
-    list.emplace_back(NamedValues{{"role", message.role}, {"content", message.content}});
+    list.emplace_back(web::record({{"role", message.role}, {"content", message.content}}));
   }
   NamedValues variables{{"messages", std::move(list)},
                         {"add_generation_prompt", options.add_generation_prompt}};
   for (const auto& [role, token] : special_tokens) variables.emplace_back(role, token);
-  return web::call_host("renderChat", {std::string(source), std::move(variables), options.variables})
+  return web::call_host("renderChat",
+                        {std::string(source), std::move(variables), options.variables})
       .as<std::string>();
 }
 

@@ -19,7 +19,11 @@ export interface BatchOptions<Reported = RunProgress> {
   signal?: AbortSignal | undefined;
 }
 
-export const batchOptionTypes: OptionTypes<BatchOptions> = { batchSize: "integer", onProgress: "function", signal: "object" };
+export const batchOptionTypes: OptionTypes<BatchOptions> = {
+  batchSize: "integer",
+  onProgress: "function",
+  signal: "object",
+};
 
 /** Runs the batches that `start` makes, with a turn for the page after each. */
 export async function runBatches<T>(
@@ -32,7 +36,12 @@ export async function runBatches<T>(
     onProgress?.({ stage: "running", done, total });
   });
   try {
-    while (await abortable(whenReady(() => native<boolean>("batches.advance", run)), signal)) {
+    while (
+      await abortable(
+        whenReady(() => native<boolean>("batches.advance", run)),
+        signal,
+      )
+    ) {
       await nextTask();
       signal?.throwIfAborted();
     }

@@ -140,7 +140,11 @@ export async function listCache(): Promise<CachedModel[]> {
   for (const { record } of (await wholeFiles()) ?? []) {
     if (record.bytes === null) continue;
     const { files, bytes } = models.get(record.model) ?? { files: 0, bytes: 0 };
-    models.set(record.model, { model: record.model, files: files + 1, bytes: bytes + record.bytes });
+    models.set(record.model, {
+      model: record.model,
+      files: files + 1,
+      bytes: bytes + record.bytes,
+    });
   }
   return [...models.values()];
 }

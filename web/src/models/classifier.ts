@@ -1,8 +1,21 @@
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
-import { type BatchOptions, batchOptionTypes, type Progress, runBatches, type RunProgress } from "./batches.js";
+import {
+  type BatchOptions,
+  batchOptionTypes,
+  type Progress,
+  runBatches,
+  type RunProgress,
+} from "./batches.js";
 import { type ImageInput, readPixels } from "./images.js";
-import { LoadedModel, loadModel, type LoadOptions, optionTypesFor, type WeightType, withModel } from "./loading.js";
+import {
+  LoadedModel,
+  loadModel,
+  type LoadOptions,
+  optionTypesFor,
+  type WeightType,
+  withModel,
+} from "./loading.js";
 import { checkOptions, type OptionTypes, pickOptions } from "./options.js";
 import type { ModelSource } from "./sources.js";
 
@@ -37,13 +50,16 @@ export type Predictions<Input> = Input extends readonly unknown[] ? Prediction[]
 
 const classifyOptionTypes: OptionTypes<ClassifyOptions> = { ...batchOptionTypes, topK: "any" };
 
-const placeOf = (index: number, all: unknown[]): string => `input ${String(index + 1)} of ${String(all.length)}`;
+const placeOf = (index: number, all: unknown[]): string =>
+  `input ${String(index + 1)} of ${String(all.length)}`;
 
 function textsOf(input: unknown, index: number, all: unknown[]): string[] {
   const { text, textPair } = Object(input) as Partial<TextPair>;
   if (typeof input === "string") return [input];
   if (typeof text === "string" && typeof textPair === "string") return [text, textPair];
-  throw new ValueError(`classify: this model classifies text, and ${placeOf(index, all)} is no string or {text, textPair}.`);
+  throw new ValueError(
+    `classify: this model classifies text, and ${placeOf(index, all)} is no string or {text, textPair}.`,
+  );
 }
 
 /** Labels images or texts, as transformers' pipelines do. */
@@ -75,7 +91,8 @@ export class Classifier extends LoadedModel {
       const prepared = this.info.takesImages ? images : list.map(textsOf);
       const results = await runBatches(
         options,
-        (batchSize, report) => native("classifier.start", this.handle, prepared, batchSize, report, topK),
+        (batchSize, report) =>
+          native("classifier.start", this.handle, prepared, batchSize, report, topK),
         (run) => native<Prediction[][]>("classifier.finish", run, topK),
       );
       return (Array.isArray(inputs) ? results : results[0]) as Predictions<Input>;

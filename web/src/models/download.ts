@@ -42,7 +42,9 @@ export class Downloads implements Origin {
   async fetch(name: string): Promise<Blob | null> {
     // All files come from the commit of the first, even if the branch moves on meanwhile.
     const url = this.address.urlOf(name, this.commit);
-    const download = await (this.options.caches ? this.throughCache(name, url) : this.download(name, url));
+    const download = await (this.options.caches
+      ? this.throughCache(name, url)
+      : this.download(name, url));
     if (this.used.size === 0) this.commit = download.commit;
     this.used.set(url, download);
     return download.blob;
@@ -53,7 +55,8 @@ export class Downloads implements Origin {
     if (!this.options.caches) return;
     for (const [url, download] of this.used) {
       // The model has loaded, so a cache that has just filled up is no reason to fail.
-      if (!download.blob) await new CachedFile(url).finish(this.label, download).catch(() => undefined);
+      if (!download.blob)
+        await new CachedFile(url).finish(this.label, download).catch(() => undefined);
     }
   }
 
@@ -79,7 +82,11 @@ export class Downloads implements Origin {
     }, this.options.signal);
   }
 
-  private async download(name: string, url: string, store?: (part: Blob) => Promise<Blob>): Promise<Download> {
+  private async download(
+    name: string,
+    url: string,
+    store?: (part: Blob) => Promise<Blob>,
+  ): Promise<Download> {
     const { caches, signal = null } = this.options;
     const { headers = {} } = this.address;
     // Browsers and Node drop an Authorization header when a redirect leaves the origin.
@@ -89,8 +96,11 @@ export class Downloads implements Origin {
     const isPage = response.headers.get("content-type")?.startsWith("text/html") ?? false;
     if (!response.ok || isPage || !response.body) {
       await response.body?.cancel();
-      if (response.ok || this.address.meansAbsent(response.status, this.used.size === 0)) return { blob: null };
-      throw new IoError(`Downloading ${url} failed: the server answered ${String(response.status)}. Try again later.`);
+      if (response.ok || this.address.meansAbsent(response.status, this.used.size === 0))
+        return { blob: null };
+      throw new IoError(
+        `Downloading ${url} failed: the server answered ${String(response.status)}. Try again later.`,
+      );
     }
     const parts: Blob[] = [];
     for await (const part of this.receive(name, url, response.body, lengthOf(response))) {
@@ -111,7 +121,8 @@ export class Downloads implements Origin {
     try {
       for (;;) {
         // A compressed response is longer than its Content-Length.
-        if (received !== expected || received === 0) this.options.report(name, received, received > expected ? 0 : expected);
+        if (received !== expected || received === 0)
+          this.options.report(name, received, received > expected ? 0 : expected);
         const { value } = await this.explained(url, reader.read());
         if (!value) break;
         chunks.push(value);

@@ -2,7 +2,14 @@ import type { NDArray } from "../ndarray.js";
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
 import { type BatchOptions, batchOptionTypes, type Progress, runBatches } from "./batches.js";
-import { LoadedModel, loadModel, type LoadOptions, optionTypesFor, type WeightType, withModel } from "./loading.js";
+import {
+  LoadedModel,
+  loadModel,
+  type LoadOptions,
+  optionTypesFor,
+  type WeightType,
+  withModel,
+} from "./loading.js";
 import { checkOptions, pickOptions } from "./options.js";
 import type { ModelSource } from "./sources.js";
 
@@ -31,8 +38,10 @@ export class Embedder extends LoadedModel {
   async embed(texts: string | readonly string[], options: BatchOptions = {}): Promise<NDArray> {
     checkOptions("embed", options, batchOptionTypes);
     const list = [texts].flat();
-    if (!list.every((text) => typeof text === "string")) throw new ValueError("embed: give a text or a list of texts.");
-    const shape = typeof texts === "string" ? [this.info.dimension] : [list.length, this.info.dimension];
+    if (!list.every((text) => typeof text === "string"))
+      throw new ValueError("embed: give a text or a list of texts.");
+    const shape =
+      typeof texts === "string" ? [this.info.dimension] : [list.length, this.info.dimension];
     return runBatches(
       options,
       (batchSize, report) => native("embedder.start", this.handle, list, batchSize, report),

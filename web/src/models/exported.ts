@@ -24,7 +24,10 @@ export class ExportedFunction extends LoadedModel {
   /** @internal */
   constructor(handle: Handle) {
     super(handle);
-    const info = native<{ signatures: ExportSignature[]; form: "array" | "tuple" | "dict" }>("exported.info", handle);
+    const info = native<{ signatures: ExportSignature[]; form: "array" | "tuple" | "dict" }>(
+      "exported.info",
+      handle,
+    );
     ({ signatures: this.signatures, form: this.form } = info);
   }
 
@@ -34,14 +37,23 @@ export class ExportedFunction extends LoadedModel {
    */
   run(...inputs: NDArray[] | [Record<string, NDArray>]): ExportResult {
     const areNamed = inputs.length === 1 && !(inputs[0] instanceof NDArray);
-    const outputs = native<[NDArray, ...NDArray[]]>("exported.run", this.handle, areNamed ? inputs[0] : inputs);
+    const outputs = native<[NDArray, ...NDArray[]]>(
+      "exported.run",
+      this.handle,
+      areNamed ? inputs[0] : inputs,
+    );
     if (this.form !== "dict") return this.form === "array" ? outputs[0] : outputs;
     const entries = this.signatures[0]?.outputs ?? [];
-    return Object.fromEntries(outputs.map((output, index) => [entries[index]?.name ?? index, output]));
+    return Object.fromEntries(
+      outputs.map((output, index) => [entries[index]?.name ?? index, output]),
+    );
   }
 }
 
 /** Loads a file that `weft.export` wrote, from its URL or a `File`. */
-export async function loadExported(source: string | URL | Blob, options: FileOptions = {}): Promise<ExportedFunction> {
+export async function loadExported(
+  source: string | URL | Blob,
+  options: FileOptions = {},
+): Promise<ExportedFunction> {
   return new ExportedFunction(await loadExportFile(source, options));
 }

@@ -19,7 +19,13 @@ export interface FileAccess {
   source: (name: string) => string;
   size: (name: string) => number | null;
   start: (name: string, count: number) => Uint8Array;
-  same: (first: string, firstOffset: number, second: string, secondOffset: number, size: number) => boolean;
+  same: (
+    first: string,
+    firstOffset: number,
+    second: string,
+    secondOffset: number,
+    size: number,
+  ) => boolean;
 }
 
 /** Enough for most configs and headers to be read at once. */
@@ -40,7 +46,10 @@ export class ModelFiles {
       size: (name) => this.blob(name)?.size ?? null,
       start: (name, count) => {
         const size = Math.max(count, leastStartBytes);
-        return this.answer(["start", name, size], () => this.read(name, 0, size)).subarray(0, count);
+        return this.answer(["start", name, size], () => this.read(name, 0, size)).subarray(
+          0,
+          count,
+        );
       },
       same: (...places) => this.answer(["same", ...places], () => this.compare(...places)),
     };
@@ -71,7 +80,13 @@ export class ModelFiles {
     throw new NotYet(found);
   }
 
-  private async compare(first: string, firstOffset: number, second: string, secondOffset: number, size: number): Promise<boolean> {
+  private async compare(
+    first: string,
+    firstOffset: number,
+    second: string,
+    secondOffset: number,
+    size: number,
+  ): Promise<boolean> {
     for (let done = 0; done < size; done += comparedBytes) {
       const count = Math.min(comparedBytes, size - done);
       const ours = await this.read(first, firstOffset + done, count);

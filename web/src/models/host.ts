@@ -16,7 +16,10 @@ async function importTokenizers(): Promise<void> {
   try {
     tokenizers = await import("./tokenizer.js");
   } catch (error) {
-    throw new IoError(`Downloading Weft's tokenizer failed (${String(error)}). Check the connection.`, { cause: error });
+    throw new IoError(
+      `Downloading Weft's tokenizer failed (${String(error)}). Check the connection.`,
+      { cause: error },
+    );
   }
 }
 
@@ -49,10 +52,16 @@ function explaining<T>(describe: (problem: string) => Error, work: () => T): T {
 
 function makeEncoder(parts: Tokenizers.EncoderParts): Tokenizers.Encoder {
   const { makeEncoder: make } = loadedTokenizers();
-  const unpack = ([key, value]: [string, unknown]): [string, unknown] => [key, value instanceof Bulk ? value.value : value];
+  const unpack = ([key, value]: [string, unknown]): [string, unknown] => [
+    key,
+    value instanceof Bulk ? value.value : value,
+  ];
   const model = Object.fromEntries(Object.entries(parts.model).map(unpack));
   return explaining(
-    (problem) => new IoError(`The model's tokenizer is damaged, or of a kind that Weft does not read: ${problem}`),
+    (problem) =>
+      new IoError(
+        `The model's tokenizer is damaged, or of a kind that Weft does not read: ${problem}`,
+      ),
     () => make({ ...parts, model }),
   );
 }
@@ -60,7 +69,8 @@ function makeEncoder(parts: Tokenizers.EncoderParts): Tokenizers.Encoder {
 function renderChat(template: string, variables: object, more: string): string {
   return explaining(
     (problem) => new ValueError(`chat: the model's chat template failed: ${problem}`),
-    () => loadedTokenizers().renderChat(template, { ...variables, ...(JSON.parse(more) as object) }),
+    () =>
+      loadedTokenizers().renderChat(template, { ...variables, ...(JSON.parse(more) as object) }),
   );
 }
 

@@ -25,7 +25,10 @@ async function fetchImage(url: URL, signal?: AbortSignal): Promise<Blob> {
     return await response.blob();
   } catch (error) {
     signal?.throwIfAborted();
-    throw new IoError(`classify: downloading ${url.href} failed (${String(error)}). This model classifies images.`, { cause: error });
+    throw new IoError(
+      `classify: downloading ${url.href} failed (${String(error)}). This model classifies images.`,
+      { cause: error },
+    );
   }
 }
 
@@ -33,23 +36,37 @@ async function decode(source: ImageBitmapSource, label: string): Promise<Pixels>
   let bitmap: ImageBitmap | undefined;
   try {
     // Upright, and with the stored colours, as transformers reads a file.
-    bitmap = await createImageBitmap(source, { colorSpaceConversion: "none", premultiplyAlpha: "none" });
-    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d", { willReadFrequently: true });
+    bitmap = await createImageBitmap(source, {
+      colorSpaceConversion: "none",
+      premultiplyAlpha: "none",
+    });
+    const context = new OffscreenCanvas(bitmap.width, bitmap.height).getContext("2d", {
+      willReadFrequently: true,
+    });
     if (!context) throw new Error("it is too large for a canvas");
     context.drawImage(bitmap, 0, 0);
     return context.getImageData(0, 0, bitmap.width, bitmap.height);
   } catch (error) {
-    throw new IoError(`classify: ${label} is not an image that this browser can read (${String(error)}). Use a JPEG or PNG.`, { cause: error });
+    throw new IoError(
+      `classify: ${label} is not an image that this browser can read (${String(error)}). Use a JPEG or PNG.`,
+      { cause: error },
+    );
   } finally {
     bitmap?.close();
   }
 }
 
 /** `place` names an input that has no name of its own. */
-export async function readPixels(input: ImageInput, place: string, signal?: AbortSignal): Promise<Pixels> {
+export async function readPixels(
+  input: ImageInput,
+  place: string,
+  signal?: AbortSignal,
+): Promise<Pixels> {
   if (hasPixels(input)) return input;
   if (typeof createImageBitmap === "undefined") {
-    throw new ValueError(`classify: only a browser decodes images. Give ${place} as {data, width, height}.`);
+    throw new ValueError(
+      `classify: only a browser decodes images. Give ${place} as {data, width, height}.`,
+    );
   }
   if (typeof input === "string" || input instanceof URL) {
     return decode(await fetchImage(toUrl(input), signal), String(input));

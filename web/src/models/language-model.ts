@@ -1,6 +1,13 @@
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
-import { LoadedModel, loadModel, type LoadOptions, optionTypesFor, type WeightType, withModel } from "./loading.js";
+import {
+  LoadedModel,
+  loadModel,
+  type LoadOptions,
+  optionTypesFor,
+  type WeightType,
+  withModel,
+} from "./loading.js";
 import { checkOptions, type OptionTypes, pickOptions } from "./options.js";
 import type { ModelSource } from "./sources.js";
 import { type Sampling, type Started, TextStream } from "./text-stream.js";
@@ -64,31 +71,50 @@ const generateOptionTypes: OptionTypes<GenerateOptions> = {
   ignoreEos: "boolean",
   signal: "object",
 };
-const chatOptionTypes: OptionTypes<ChatOptions> = { ...generateOptionTypes, system: "string", variables: "object" };
+const chatOptionTypes: OptionTypes<ChatOptions> = {
+  ...generateOptionTypes,
+  system: "string",
+  variables: "object",
+};
 
 /** Checks the values, so that a fault is found before a model is downloaded. */
 function nativeOptions(options: GenerateOptions): object {
-  const converted = { ...pickOptions(options, generateOptionTypes), signal: null, stop: [options.stop ?? []].flat() };
+  const converted = {
+    ...pickOptions(options, generateOptionTypes),
+    signal: null,
+    stop: [options.stop ?? []].flat(),
+  };
   native("generation.check", converted);
   return converted;
 }
 
 function nativePrompt(prompt: Prompt): string | number[] {
   if (typeof prompt === "string") return prompt;
-  const ids = Array.isArray(prompt) || ArrayBuffer.isView(prompt) ? Array.from(prompt) : [NaN];
+  const isList = Array.isArray(prompt) || ArrayBuffer.isView(prompt);
+  const ids = isList ? Array.from<number>(prompt) : [NaN];
   if (ids.every(Number.isInteger)) return ids;
-  throw new ValueError("generate: the prompt must be a text or a list of token ids. For messages, use chat.");
+  throw new ValueError(
+    "generate: the prompt must be a text or a list of token ids. For messages, use chat.",
+  );
 }
 
-function splitConversation(conversation: Conversation, system?: string): [history: Message[], message: string] {
-  const given: unknown = typeof conversation === "string" ? [{ role: "user", content: conversation }] : conversation;
-  const isMessage = (item?: Partial<Message>): boolean => typeof item?.role === "string" && typeof item.content === "string";
+function splitConversation(
+  conversation: Conversation,
+  system?: string,
+): [history: Message[], message: string] {
+  const given: unknown =
+    typeof conversation === "string" ? [{ role: "user", content: conversation }] : conversation;
+  const isMessage = (item?: Partial<Message>): boolean =>
+    typeof item?.role === "string" && typeof item.content === "string";
   if (!Array.isArray(given) || !given.every(isMessage)) {
-    throw new ValueError("chat: give a text, or a list of messages that each have a role and a text as content.");
+    throw new ValueError(
+      "chat: give a text, or a list of messages that each have a role and a text as content.",
+    );
   }
   const history = (given as Message[]).map(({ role, content }) => ({ role, content }));
   const last = history.pop();
-  if (last?.role !== "user") throw new ValueError('chat: the last message must have the role "user".');
+  if (last?.role !== "user")
+    throw new ValueError('chat: the last message must have the role "user".');
   if (system !== undefined) history.unshift({ role: "system", content: system });
   return [history, last.content];
 }
@@ -105,7 +131,10 @@ export class LanguageModel extends LoadedModel {
     this.info = native("language.info", handle);
   }
 
-  static async fromPretrained(source: ModelSource, options: LoadOptions = {}): Promise<LanguageModel> {
+  static async fromPretrained(
+    source: ModelSource,
+    options: LoadOptions = {},
+  ): Promise<LanguageModel> {
     return new LanguageModel(await loadModel("language.read", source, options));
   }
 
@@ -178,6 +207,8 @@ export function chat(
     checkOptions("chat", options, optionTypesFor(model, chatOptionTypes));
     const [history, message] = splitConversation(messages, options.system);
     const [variables, settings] = [JSON.stringify(options.variables ?? {}), nativeOptions(options)];
-    return withModel(LanguageModel, model, options, (loaded) => loaded.startReply(history, message, variables, settings));
+    return withModel(LanguageModel, model, options, (loaded) =>
+      loaded.startReply(history, message, variables, settings),
+    );
   }, options.signal);
 }

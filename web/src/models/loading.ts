@@ -35,7 +35,11 @@ export interface LoadOptions extends FileOptions, HubOptions {
   loadTokenizer?: boolean | undefined;
 }
 
-const fileOptionTypes: OptionTypes<FileOptions> = { cache: "boolean", onProgress: "function", signal: "object" };
+const fileOptionTypes: OptionTypes<FileOptions> = {
+  cache: "boolean",
+  onProgress: "function",
+  signal: "object",
+};
 
 const loadOptionTypes: OptionTypes<LoadOptions> = {
   ...fileOptionTypes,
@@ -54,8 +58,13 @@ interface Piece extends Omit<LoadProgress, "stage"> {
 /** The browser holds a copy of each piece until the GPU has taken it. */
 const mostQueuedBytes = 64 << 20;
 
-async function streamWeights(loading: Handle, files: ModelFiles, { onProgress, signal }: LoadOptions): Promise<void> {
-  const next = (): Promise<Piece | null> => retrying(() => native<Piece | null>("loading.next", loading), signal);
+async function streamWeights(
+  loading: Handle,
+  files: ModelFiles,
+  { onProgress, signal }: LoadOptions,
+): Promise<void> {
+  const next = (): Promise<Piece | null> =>
+    retrying(() => native<Piece | null>("loading.next", loading), signal);
   let queued = 0;
   for (let piece = await next(); piece; piece = await next()) {
     const { file, offset, size, done, total } = piece;
@@ -69,10 +78,19 @@ async function streamWeights(loading: Handle, files: ModelFiles, { onProgress, s
   await abortable(synchronize(), signal);
 }
 
-async function load(origin: Origin, options: LoadOptions, read: (loading: Handle) => Handle): Promise<Handle> {
+async function load(
+  origin: Origin,
+  options: LoadOptions,
+  read: (loading: Handle) => Handle,
+): Promise<Handle> {
   connectHost();
   const files = new ModelFiles(origin);
-  const loading = native<Handle>("loading.start", files.access(), options.dtype, options.loadTokenizer ?? true);
+  const loading = native<Handle>(
+    "loading.start",
+    files.access(),
+    options.dtype,
+    options.loadTokenizer ?? true,
+  );
   let model: Handle | undefined;
   try {
     model = await retrying(() => read(loading), options.signal);
@@ -89,23 +107,34 @@ async function load(origin: Origin, options: LoadOptions, read: (loading: Handle
 }
 
 function reporting(options: LoadOptions): Parameters<typeof openFolder>[1] {
-  return { ...options, report: (file, done, total) => options.onProgress?.({ stage: "downloading", file, done, total }) };
+  return {
+    ...options,
+    report: (file, done, total) =>
+      options.onProgress?.({ stage: "downloading", file, done, total }),
+  };
 }
 
 /** `reader` is the native function that reads this kind of model's configs. */
-export async function loadModel(reader: string, source: ModelSource, options: LoadOptions): Promise<Handle> {
+export async function loadModel(
+  reader: string,
+  source: ModelSource,
+  options: LoadOptions,
+): Promise<Handle> {
   checkOptions("fromPretrained", options, loadOptionTypes);
   const origin = await openFolder(source, reporting(options));
   return load(origin, options, (loading) => native<Handle>(reader, loading));
 }
 
-export async function loadExportFile(source: string | URL | Blob, options: FileOptions): Promise<Handle> {
+export async function loadExportFile(
+  source: string | URL | Blob,
+  options: FileOptions,
+): Promise<Handle> {
   checkOptions("loadExported", options, fileOptionTypes);
   const [origin, name] = await openFile(source, reporting(options));
   return load(origin, options, (loading) => native<Handle>("exported.read", loading, name));
 }
 
-/** Weights on the device. Work that has started still finishes after `dispose`. */
+/** Weights on the device. A generation or a batch that is running still finishes after `dispose`. */
 export abstract class LoadedModel {
   /** @internal */
   protected constructor(protected readonly handle: Handle) {}
@@ -121,20 +150,28 @@ export abstract class LoadedModel {
 }
 
 /** The options of a call that loads `model` first, unless it is loaded already. */
-export function optionTypesFor(model: unknown, own: Record<string, string>): Record<string, string> {
+export function optionTypesFor(
+  model: unknown,
+  own: Record<string, string>,
+): Record<string, string> {
   return model instanceof LoadedModel ? own : { ...own, ...loadOptionTypes };
 }
 
 /** Gives `use` the model. One that is loaded for it is disposed of afterwards. */
 export async function withModel<Model extends LoadedModel, Result>(
-  kind: { prototype: Model; fromPretrained(source: ModelSource, options: LoadOptions): Promise<Model> },
+  kind: {
+    prototype: Model;
+    fromPretrained(source: ModelSource, options: LoadOptions): Promise<Model>;
+  },
   model: Model | ModelSource,
   options: LoadOptions,
   use: (loaded: Model) => Result | Promise<Result>,
 ): Promise<Result> {
   if (model instanceof LoadedModel) {
     if (Object.getPrototypeOf(model) === kind.prototype) return use(model);
-    throw new ValueError("The model was loaded for another task. Load it with the class that this call belongs to.");
+    throw new ValueError(
+      "The model was loaded for another task. Load it with the class that this call belongs to.",
+    );
   }
   const loaded = await kind.fromPretrained(model, pickOptions(options, loadOptionTypes));
   try {

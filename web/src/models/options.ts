@@ -4,7 +4,11 @@ import { ValueError } from "../errors.js";
 export type OptionTypes<T> = Record<keyof T, string>;
 
 /** Refuses an option that is unknown or of the wrong type, which would otherwise do nothing. */
-export function checkOptions(operation: string, options: unknown, types: Record<string, string>): void {
+export function checkOptions(
+  operation: string,
+  options: unknown,
+  types: Record<string, string>,
+): void {
   if (typeof options !== "object" || options === null) {
     throw new ValueError(`${operation}: the options must be an object.`);
   }
@@ -16,7 +20,9 @@ export function checkOptions(operation: string, options: unknown, types: Record<
     const type = types[name];
     if (value === undefined || type === "any") continue;
     if (type === "integer" ? !Number.isSafeInteger(value) : typeof value !== type) {
-      throw new ValueError(`${operation}: ${name} is ${String(value)}, but must be of type ${String(type)}.`);
+      throw new ValueError(
+        `${operation}: ${name} is ${String(value)}, but must be of type ${String(type)}.`,
+      );
     }
   }
 }

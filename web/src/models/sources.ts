@@ -25,14 +25,17 @@ type SourceOptions = HubOptions & Omit<DownloadOptions, "caches"> & { cache?: bo
 const namePattern = /^\w([\w.-]*\w)?(\/\w([\w.-]*\w)?)?$/;
 const urlPattern = /^([a-z][a-z\d+.-]*:|\.{0,2}\/)/i;
 
-const isName = (source: unknown): source is string => typeof source === "string" && !urlPattern.test(source);
+const isName = (source: unknown): source is string =>
+  typeof source === "string" && !urlPattern.test(source);
 const encodePath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 
 export function toUrl(address: string | URL): URL {
   try {
     return new URL(address, (globalThis.location as Location | undefined)?.href);
   } catch {
-    throw new ValueError(`"${String(address)}" is not a whole URL. Outside a page, give one with a host, or File objects.`);
+    throw new ValueError(
+      `"${String(address)}" is not a whole URL. Outside a page, give one with a host, or File objects.`,
+    );
   }
 }
 
@@ -51,7 +54,8 @@ function hubAddress(model: string, { revision = "main", token, endpoint }: HubOp
   const hub = folderUrl(endpoint ?? "https://huggingface.co");
   return {
     label: model,
-    urlOf: (name, commit = revision) => `${hub.href}${model}/resolve/${encodeURIComponent(commit)}/${encodePath(name)}`,
+    urlOf: (name, commit = revision) =>
+      `${hub.href}${model}/resolve/${encodeURIComponent(commit)}/${encodePath(name)}`,
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     meansAbsent(status, isFirst) {
       if (status === 401 || status === 403) {
@@ -61,7 +65,9 @@ function hubAddress(model: string, { revision = "main", token, endpoint }: HubOp
         );
       }
       if (status === 404 && isFirst) {
-        throw new IoError(`Model "${model}" was not found at ${hub.host}, at revision "${revision}". Check both.`);
+        throw new IoError(
+          `Model "${model}" was not found at ${hub.host}, at revision "${revision}". Check both.`,
+        );
       }
       return status === 404;
     },
@@ -81,9 +87,13 @@ function folderAddress(folder: URL): Address {
 function givenFiles(files: File[]): Origin {
   const byName = new Map<string, File>();
   for (const file of files) {
-    const name = file.webkitRelativePath ? file.webkitRelativePath.replace(/^[^/]*\//, "") : file.name;
+    const name = file.webkitRelativePath
+      ? file.webkitRelativePath.replace(/^[^/]*\//, "")
+      : file.name;
     if (byName.has(name)) {
-      throw new ValueError(`Two of the files are named "${name}". Name one in a subfolder by its path, like "1_Pooling/config.json".`);
+      throw new ValueError(
+        `Two of the files are named "${name}". Name one in a subfolder by its path, like "1_Pooling/config.json".`,
+      );
     }
     byName.set(name, file);
   }
@@ -95,8 +105,11 @@ function givenFiles(files: File[]): Origin {
 }
 
 function refuseHubOptions(options: HubOptions): void {
-  const given = (["revision", "token", "endpoint"] as const).find((name) => options[name] !== undefined);
-  if (given) throw new ValueError(`The option ${given} is for a Hugging Face name, not for a URL or files.`);
+  const given = (["revision", "token", "endpoint"] as const).find(
+    (name) => options[name] !== undefined,
+  );
+  if (given)
+    throw new ValueError(`The option ${given} is for a Hugging Face name, not for a URL or files.`);
 }
 
 async function downloads(address: Address, options: SourceOptions): Promise<Origin> {
@@ -111,7 +124,8 @@ export async function openFolder(source: ModelSource, options: SourceOptions): P
   if (typeof source === "string" || source instanceof URL) {
     return downloads(folderAddress(folderUrl(source)), options);
   }
-  const files: unknown[] = Symbol.iterator in Object(source) ? [...(source as Iterable<File>)] : [source];
+  const files: unknown[] =
+    Symbol.iterator in Object(source) ? [...(source as Iterable<File>)] : [source];
   if (!files.every((file) => file instanceof File)) {
     throw new ValueError("A model is loaded from a Hugging Face name, a URL, or File objects.");
   }
@@ -119,7 +133,10 @@ export async function openFolder(source: ModelSource, options: SourceOptions): P
 }
 
 /** One file, and the name under which the origin has it. */
-export async function openFile(source: string | URL | Blob, options: SourceOptions): Promise<[Origin, string]> {
+export async function openFile(
+  source: string | URL | Blob,
+  options: SourceOptions,
+): Promise<[Origin, string]> {
   if (source instanceof Blob) {
     const label = source instanceof File ? source.name : "The blob";
     return [{ label, source: () => label, fetch: () => Promise.resolve(source) }, "file"];
@@ -129,7 +146,11 @@ export async function openFile(source: string | URL | Blob, options: SourceOptio
     if (status === 404) throw new IoError(`${href} was not found. Check the address.`);
     return false;
   };
-  const name = pathname.split("/").at(-1)?.replace(/[^\w.-]|^\.*$/g, "_") ?? "file";
+  const name =
+    pathname
+      .split("/")
+      .at(-1)
+      ?.replace(/[^\w.-]|^\.*$/g, "_") ?? "file";
   return [await downloads({ label: href, urlOf: () => href, meansAbsent }, options), name];
 }
 

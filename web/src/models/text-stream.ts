@@ -54,7 +54,10 @@ export class TextStream implements AsyncIterableIterator<string> {
   /** Runs to the end. */
   async finish(): Promise<Generation> {
     while (!(await this.next()).done);
-    if (!this.last) throw new ValueError("This stream was closed before it started. Call generate or chat again.");
+    if (!this.last)
+      throw new ValueError(
+        "This stream was closed before it started. Call generate or chat again.",
+      );
     return this.last;
   }
 
@@ -70,14 +73,18 @@ export class TextStream implements AsyncIterableIterator<string> {
     return this;
   }
 
-  private async *run(start: () => Promise<Started> | Started, signal?: AbortSignal): AsyncGenerator<string, undefined> {
+  private async *run(
+    start: () => Promise<Started> | Started,
+    signal?: AbortSignal,
+  ): AsyncGenerator<string, undefined> {
     signal?.throwIfAborted();
     const { generation, release } = await start();
-    const advance = (): { text: string; done: boolean } | null => native("generation.advance", generation);
+    const advance = (): { text: string; done: boolean } | null =>
+      native("generation.advance", generation);
     let isSound = true;
     this.running = generation;
     try {
-      for (let done = false; !done; ) {
+      for (let done = false; !done;) {
         await nextTask(); // on the CPU nothing else would let the page run
         signal?.throwIfAborted();
         const token = await abortable(whenReady(advance), signal);

@@ -26,19 +26,36 @@ export interface Encoder {
   size: number;
 }
 
+/** The library's own declarations do not resolve under Node's rules for modules. */
+type LibraryTokenizer = new (
+  description: object,
+  config: object,
+) => {
+  normalizer: Normalizer | null;
+  encode(text: string): { ids: number[] };
+  token_to_id(token: string): number | undefined;
+  id_to_token(id: number): string | undefined;
+};
+
 const modelDefaults: Record<string, Step> = { WordPiece: { continuing_subword_prefix: "##" } };
 
 /** The library's WhitespaceSplit goes by JavaScript's list of spaces, and its Split by Unicode's. */
 function withUnicodeSpaces(step: Step): Step {
-  if (step.type === "WhitespaceSplit") return { type: "Split", pattern: { Regex: "\\s+" }, behavior: "Removed" };
+  if (step.type === "WhitespaceSplit")
+    return { type: "Split", pattern: { Regex: "\\s+" }, behavior: "Removed" };
   if (step.type !== "Sequence") return step;
   return { ...step, pretokenizers: (step.pretokenizers as Step[]).map(withUnicodeSpaces) };
 }
 
 /** As in `tokenizers`, tokens that are new to the vocabulary are numbered in order after it. */
-function numberAddedTokens({ model, added_tokens }: EncoderParts): { tokens: object[]; size: number } {
+function numberAddedTokens({ model, added_tokens }: EncoderParts): {
+  tokens: object[];
+  size: number;
+} {
   const vocab = model.vocab as Record<string, number> | [string, number][];
-  const ids = new Map(Array.isArray(vocab) ? vocab.map(([token], id) => [token, id]) : Object.entries(vocab));
+  const ids = new Map(
+    Array.isArray(vocab) ? vocab.map(([token], id) => [token, id]) : Object.entries(vocab),
+  );
   let size = Array.isArray(vocab) ? vocab.length : ids.size;
   const tokens = added_tokens
     .filter(({ content }) => content !== "")
@@ -48,7 +65,7 @@ function numberAddedTokens({ model, added_tokens }: EncoderParts): { tokens: obj
 
 export function makeEncoder(parts: EncoderParts): Encoder {
   const { tokens, size } = numberAddedTokens(parts);
-  const tokenizer = new Tokenizer(
+  const tokenizer = new (Tokenizer as LibraryTokenizer)(
     {
       model: { ...modelDefaults[parts.type], ...parts.model, type: parts.type },
       normalizer: parts.normalizer,
@@ -59,7 +76,7 @@ export function makeEncoder(parts: EncoderParts): Encoder {
     },
     {},
   );
-  makeExact(tokenizer.normalizer as Normalizer | null);
+  makeExact(tokenizer.normalizer);
   return {
     encode: (text) => tokenizer.encode(text).ids,
     idOf: (token) => tokenizer.token_to_id(token),

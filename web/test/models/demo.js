@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { demoBuilder } from "../../scripts/demo.js";
 import { serveHub } from "../../scripts/hub.js";
-import { assertContinues, assertNear, devices, expected, fixtures, inPage } from "./support.js";
+import { isFull } from "../harness.js";
+import { assertNear, devices, expected, fixtures, inPage } from "./support.js";
 
 const { distilgpt2, search, labels, markup } = expected;
 
@@ -16,7 +17,9 @@ await builder.dispose();
 
 for (const device of devices) {
   describe(`the demo on ${device}`, () => {
-    const evaluate = inPage(device);
+    // At these limits, DistilGPT-2's table of 154 MB is larger than a binding.
+    const evaluate = inPage(device, { limits: "portable" });
+    const count = device === "cpu" || isFull ? 4 : 2; // a token takes SwiftShader seconds
     const pageErrors = [];
     let hub, page, panel;
 
@@ -46,36 +49,56 @@ for (const device of devices) {
 
     test("DistilGPT-2 gives transformers' greedy tokens, and its weights pass through the heap", async () => {
       const seen = await evaluate(
-        async ([endpoint, prompt]) => {
-          using model = await weft.LanguageModel.fromPretrained("distilbert/distilgpt2", { endpoint });
-          const result = await model.generate(prompt, { maxTokens: 4 }).finish();
+        async ([endpoint, prompt, maxTokens]) => {
+          using model = await weft.LanguageModel.fromPretrained("distilbert/distilgpt2", {
+            endpoint,
+          });
+          const result = await model.generate(prompt, { maxTokens }).finish();
           return { result, weights: model.info.weightBytes, heap: weft.memory().wasmSize };
         },
-        [hub.url, distilgpt2.prompt],
+        [hub.url, distilgpt2.prompt, count],
       );
-      assertContinues(seen.result, distilgpt2);
-      // Its largest tensor alone is 154 MB.
+      assert.deepEqual(seen.result.promptTokens, distilgpt2.promptTokens);
+      assert.deepEqual(seen.result.tokens, distilgpt2.tokens.slice(0, count));
       assert.ok(seen.weights > 300e6);
       if (device === "webgpu") assert.ok(seen.heap < 48e6, `the heap grew to ${seen.heap} bytes`);
     });
 
+    if (device === "webgpu") {
+      test("a lost device rejects a generation, and the next device loads the model", async () => {
+        const [error, again] = await evaluate(async () => {
+          using model = await weft.LanguageModel.fromPretrained("/models/markup");
+          weft.gpuDevice().destroy();
+          const error = await model.generate("a").finish().catch(String);
+          await weft.init();
+          using reloaded = await weft.LanguageModel.fromPretrained("/models/markup");
+          return [error, reloaded.info.architecture];
+        });
+        assert.match(error, /^DeviceError/);
+        assert.equal(again, "gpt2");
+      });
+    }
+
     test("it names its device", async () => {
       await page.goto(new URL(`/demo/index.html?endpoint=${hub.url}`, page.url()).href);
       await page.locator("#device-badge[data-state]").waitFor();
-      assert.match(await page.textContent("#device-badge"), device === "webgpu" ? /^WebGPU/ : /^CPU/);
+      assert.match(
+        await page.textContent("#device-badge"),
+        device === "webgpu" ? /^WebGPU/ : /^CPU/,
+      );
     });
 
     test("generation", async () => {
       await panel.getByRole("combobox").selectOption("distilbert/distilgpt2");
       await panel.getByLabel("Prompt").fill(distilgpt2.prompt);
-      await panel.getByLabel("Token limit").fill("2");
+      await panel.getByLabel("Token limit").fill(String(count - 1));
       await panel.getByLabel("Temperature").fill("0");
       await press("Generate");
       const [text] = await shown(".written");
-      const [speed, count] = await shown(".figures dd");
+      const [speed, tokens] = await shown(".figures dd");
       assert.ok(text && distilgpt2.text.startsWith(text), text);
-      assert.equal(count, "2");
-      assert.ok(Number(speed) > 0);
+      assert.equal(Number(tokens), count - 1);
+      assert.ok(tokens === "1" || Number(speed) > 0);
     });
 
     test("a dropped image, whose name stays text", async () => {
@@ -84,15 +107,24 @@ for (const device of devices) {
       const dataTransfer = await page.evaluateHandle(
         ([name, base64]) => {
           const transfer = new DataTransfer();
-          transfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
+          transfer.items.add(
+            new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name),
+          );
           return transfer;
         },
         [name, readFileSync(join(fixtures, "picture.png"), "base64")],
       );
       await panel.locator(".drop").dispatchEvent("drop", { dataTransfer });
       await idle();
-      assert.deepEqual(await shown(".ranking li > :first-child"), labels.map(({ label }) => label));
-      assertNear((await shown(".score")).map(parseFloat), labels.map(({ score }) => 100 * score), 0.06);
+      assert.deepEqual(
+        await shown(".ranking li > :first-child"),
+        labels.map(({ label }) => label),
+      );
+      assertNear(
+        (await shown(".score")).map(parseFloat),
+        labels.map(({ score }) => 100 * score),
+        0.06,
+      );
       assert.ok((await panel.textContent()).includes(`${name} took`));
       assert.equal(await page.locator("img[onerror]").count(), 0);
     });

@@ -1,10 +1,12 @@
+/* global failure -- in the page */
+
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { assertNear, assertPredictions, devices, expected, inPage } from "./support.js";
+import { assertNear, assertPredictions, smallModelDevices, expected, inPage } from "./support.js";
 
 const { sentences, classifiers, exported } = expected;
 
-for (const device of devices) {
+for (const device of smallModelDevices) {
   describe(`encoders and exported files on ${device}`, () => {
     const evaluate = inPage(device);
 
@@ -35,7 +37,12 @@ for (const device of devices) {
         const bitmap = await createImageBitmap(blob);
         const context = new OffscreenCanvas(50, 40).getContext("2d");
         context.drawImage(bitmap, 0, 0);
-        return weft.classify("/models/vit", ["/models/small.png", blob, bitmap, context.getImageData(0, 0, 50, 40)]);
+        return weft.classify("/models/vit", [
+          "/models/small.png",
+          blob,
+          bitmap,
+          context.getImageData(0, 0, 50, 40),
+        ]);
       });
       assertPredictions(results, Array(4).fill(classifiers.ofImage));
     });
@@ -46,7 +53,11 @@ for (const device of devices) {
       const [ofTexts, ofPair, ofNone] = await evaluate(async (texts) => {
         using model = await weft.Classifier.fromPretrained("/models/sentiment");
         const pair = { text: "the cat", textPair: "a dog sat" };
-        return Promise.all([model.classify(texts, { topK: null }), model.classify(pair), model.classify([])]);
+        return Promise.all([
+          model.classify(texts, { topK: null }),
+          model.classify(pair),
+          model.classify([]),
+        ]);
       }, classifiers.texts);
       assertPredictions(ofTexts, classifiers.ofTexts);
       assertPredictions(ofPair, classifiers.ofPair);
@@ -58,8 +69,14 @@ for (const device of devices) {
         using images = await weft.Classifier.fromPretrained("/models/vit");
         using texts = await weft.Embedder.fromPretrained("/models/sentences");
         const controller = new AbortController();
-        const stopping = { batchSize: 1, signal: controller.signal, onProgress: ({ done }) => done && controller.abort() };
-        const damaged = new Uint8Array(await (await fetch("/models/network.safetensors")).arrayBuffer());
+        const stopping = {
+          batchSize: 1,
+          signal: controller.signal,
+          onProgress: ({ done }) => done && controller.abort(),
+        };
+        const damaged = new Uint8Array(
+          await (await fetch("/models/network.safetensors")).arrayBuffer(),
+        );
         damaged[damaged.length - 100_000] ^= 1;
         const errors = [
           await failure(images.classify(new File(["text"], "notes.txt"))),
@@ -75,7 +92,14 @@ for (const device of devices) {
         };
         return { errors, used: [await usedAfter(10), await usedAfter(200)] };
       });
-      const wanted = [/"notes.txt" is not an image/, /7 values/, /list of texts/, /^AbortError/, /another task/, /checksum/];
+      const wanted = [
+        /"notes.txt" is not an image/,
+        /7 values/,
+        /list of texts/,
+        /^AbortError/,
+        /another task/,
+        /checksum/,
+      ];
       wanted.forEach((pattern, i) => assert.match(seen.errors[i], pattern));
       assertNear(seen.used[1], seen.used[0], 4096);
     });

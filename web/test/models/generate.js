@@ -1,10 +1,12 @@
+/* global failure, model -- in the page */
+
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
-import { assertContinues, devices, expected, inPage } from "./support.js";
+import { assertContinues, smallModelDevices, expected, inPage } from "./support.js";
 
 const { first, second, penalized, long, otherHead, int4, chat } = expected.language;
 
-for (const device of devices) {
+for (const device of smallModelDevices) {
   describe(`generation on ${device}`, () => {
     const evaluate = inPage(device);
     before(() =>
@@ -32,7 +34,10 @@ for (const device of devices) {
       );
       assertContinues(runs[0], first);
       assertContinues(runs[1], second);
-      assert.deepEqual(runs.map((run) => run.finishReason), ["eos", "max_tokens"]);
+      assert.deepEqual(
+        runs.map((run) => run.finishReason),
+        ["eos", "max_tokens"],
+      );
       assert.ok(runs[0].decodeTokensPerSecond > 0);
     });
 
@@ -47,7 +52,11 @@ for (const device of devices) {
         setTimeout(() => controller.abort());
         const error = await failure(aborted.finish());
         await weft.synchronize();
-        return { error, results: [left.result, aborted.result], grown: weft.memory().used - before };
+        return {
+          error,
+          results: [left.result, aborted.result],
+          grown: weft.memory().used - before,
+        };
       }, first.prompt);
       assert.match(seen.error, /^AbortError/);
       assert.equal(seen.grown, 0);
@@ -85,13 +94,30 @@ for (const device of devices) {
       assertContinues(await continued(otherHead, {}, "/models/other-head"), otherHead);
     });
 
+    test("weights are converted as they stream", async () => {
+      const opening = { ...second, tokens: second.tokens.slice(0, 4) };
+      const { tokens } = await continued(opening, { dtype: "float16" }, "/models/llama");
+      assert.deepEqual(tokens, opening.tokens);
+      const [whole, half] = await evaluate(async () => {
+        using narrow = await weft.LanguageModel.fromPretrained("/models/llama", {
+          dtype: "float16",
+        });
+        return [model.info, narrow.info];
+      });
+      assert.deepEqual([half.dtype, 2 * half.weightBytes], ["float16", whole.weightBytes]);
+    });
+
     test("the options", async () => {
       assertContinues(await continued(penalized, { repetitionPenalty: 1.5 }), penalized);
       const sampled = await continued(second, { temperature: 2, topK: 50, topP: 0.9 });
       const again = await continued(second, { ...sampled.sampling, seed: sampled.seed });
       assert.deepEqual(again.tokens, sampled.tokens);
       assert.notDeepEqual(sampled.tokens, second.tokens);
-      const ids = await continued({ ...second, prompt: second.promptTokens }, { loadTokenizer: false }, "/models/llama");
+      const ids = await continued(
+        { ...second, prompt: second.promptTokens },
+        { loadTokenizer: false },
+        "/models/llama",
+      );
       assert.deepEqual([ids.tokens, ids.text], [second.tokens, ""]);
     });
 
@@ -110,7 +136,9 @@ for (const device of devices) {
         const ids = await evaluate(
           async ([name, texts]) => {
             using taker = await weft.LanguageModel.fromPretrained(`/models/tokenizers/${name}`);
-            const results = await Promise.all(texts.map((text) => taker.generate(text, { maxTokens: 0 }).finish()));
+            const results = await Promise.all(
+              texts.map((text) => taker.generate(text, { maxTokens: 0 }).finish()),
+            );
             return results.map((result) => result.promptTokens.join());
           },
           [name, expected.tokenizers.texts],
@@ -132,9 +160,20 @@ for (const device of devices) {
           model.generate("a".repeat(3000)),
           model.chat([{ role: "assistant", content: "a" }]),
         ];
-        return [withoutTemplate, ...(await Promise.all(streams.map((stream) => failure(stream.finish()))))];
+        return [
+          withoutTemplate,
+          ...(await Promise.all(streams.map((stream) => failure(stream.finish())))),
+        ];
       });
-      const wanted = [/no chat template/, /disposed/, /no option "max_tokens"/, /temperature is -1/, /^IndexError/, /no room/, /role "user"/];
+      const wanted = [
+        /no chat template/,
+        /disposed/,
+        /no option "max_tokens"/,
+        /temperature is -1/,
+        /^IndexError/,
+        /no room/,
+        /role "user"/,
+      ];
       wanted.forEach((pattern, i) => assert.match(errors[i], pattern));
       assertContinues(await continued(second), second);
     });

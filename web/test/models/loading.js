@@ -1,3 +1,5 @@
+/* global failure, reports -- in the page */
+
 // Downloads, the cache and their faults, against a stand-in for the hub.
 
 import assert from "node:assert/strict";
@@ -37,13 +39,18 @@ describe("loading", () => {
         globalThis.reports = [];
         const onProgress = (progress) => {
           reports.push(progress);
-          if (progress.stage === abortsAt && progress.file.endsWith("safetensors")) controller.abort();
+          if (progress.stage === abortsAt && progress.file.endsWith("safetensors"))
+            controller.abort();
         };
-        return weft.generate(model, prompt, { ...rest, onProgress, signal: controller.signal }).finish().catch(String);
+        return weft
+          .generate(model, prompt, { ...rest, onProgress, signal: controller.signal })
+          .finish()
+          .catch(String);
       },
       [model, second.prompt, { maxTokens: 12, endpoint: hub.url, ...options }],
     );
-  const storesWeights = () => evaluate(async () => (await caches.keys()).some((name) => name.endsWith(".safetensors")));
+  const storesWeights = () =>
+    evaluate(async () => (await caches.keys()).some((name) => name.endsWith(".safetensors")));
 
   test("a name is downloaded once, from one commit, and can be listed and cleared", async () => {
     assertContinues(await run({ revision: "v2" }), second);
@@ -52,7 +59,10 @@ describe("loading", () => {
     const reports = await evaluate(() => reports);
     const downloaded = reports.findLast(({ stage }) => stage === "downloading");
     assert.deepEqual([downloaded.file, downloaded.done], ["model.safetensors", downloaded.total]);
-    assert.deepEqual([reports.at(-1).stage, reports.at(-1).done], ["loading", reports.at(-1).total]);
+    assert.deepEqual(
+      [reports.at(-1).stage, reports.at(-1).done],
+      ["loading", reports.at(-1).total],
+    );
 
     requests = [];
     assertContinues(await run({ revision: "v2" }), second);
@@ -65,7 +75,10 @@ describe("loading", () => {
       return [listed, await weft.listCache()];
     });
     assert.equal(both.length, 2);
-    assert.deepEqual(one.map(({ model }) => model), ["test/same-head"]);
+    assert.deepEqual(
+      one.map(({ model }) => model),
+      ["test/same-head"],
+    );
     assert.ok(one[0].bytes > downloaded.total);
   });
 
@@ -76,7 +89,8 @@ describe("loading", () => {
       response.setHeader("Access-Control-Allow-Origin", "*"); // after a redirect, the origin is null
       answer(request, response);
     });
-    answerForWeights = ({ url }, response) => response.writeHead(302, { Location: store.url + url }).end();
+    answerForWeights = ({ url }, response) =>
+      response.writeHead(302, { Location: store.url + url }).end();
     try {
       assertContinues(await run({ token: "secret" }), second);
     } finally {
@@ -84,15 +98,30 @@ describe("loading", () => {
     }
     assert.ok(requests.every(({ headers }) => headers.authorization === "Bearer secret"));
     assert.deepEqual(redirected, [undefined]);
-    assert.match(await run({ token: "secret", endpoint: undefined }, "/models/llama"), /token is for a Hugging Face name/);
+    assert.match(
+      await run({ token: "secret", endpoint: undefined }, "/models/llama"),
+      /token is for a Hugging Face name/,
+    );
   });
 
   const faults = {
-    "a server's error": [(_, response) => response.writeHead(503).end(), /^IoError.*model.safetensors.*503/],
+    "a server's error": [
+      (_, response) => response.writeHead(503).end(),
+      /^IoError.*model.safetensors.*503/,
+    ],
     "a gated model": [(_, response) => response.writeHead(401).end(), /^IoError.*gated/],
-    "a missing file": [(_, response) => response.writeHead(404).end(), /^IoError.*has no model.safetensors/],
-    "a page in place of the file": [(_, response) => response.writeHead(200, { "Content-Type": "text/html" }).end("<p>"), /has no model.safetensors/],
-    "a damaged file": [(_, response) => response.end("not a checkpoint"), /^IoError.*not a safetensors file/],
+    "a missing file": [
+      (_, response) => response.writeHead(404).end(),
+      /^IoError.*has no model.safetensors/,
+    ],
+    "a page in place of the file": [
+      (_, response) => response.writeHead(200, { "Content-Type": "text/html" }).end("<p>"),
+      /has no model.safetensors/,
+    ],
+    "a damaged file": [
+      (_, response) => response.end("not a checkpoint"),
+      /^IoError.*not a safetensors file/,
+    ],
     "a connection that breaks after a stored part": [
       (_, response) => {
         response.writeHead(200, { "Content-Length": 80 << 20 });
@@ -140,14 +169,23 @@ describe("loading", () => {
   });
 
   test("a picked folder, and files that lack a shard", async () => {
-    await evaluate(() => document.body.append(Object.assign(document.createElement("input"), { type: "file", webkitdirectory: true })));
-    const shard = readdirSync(join(fixtures, "llama")).find((name) => name.startsWith("model-00002"));
+    await evaluate(() =>
+      document.body.append(
+        Object.assign(document.createElement("input"), { type: "file", webkitdirectory: true }),
+      ),
+    );
+    const shard = readdirSync(join(fixtures, "llama")).find((name) =>
+      name.startsWith("model-00002"),
+    );
     await evaluate.page.setInputFiles("input", join(fixtures, "llama"));
     const [whole, lacking] = await evaluate(
       async ([prompt, shard]) => {
         const { files } = document.querySelector("input");
         const finish = (source) => weft.generate(source, prompt, { maxTokens: 12 }).finish();
-        return [await finish(files), await failure(finish([...files].filter(({ name }) => name !== shard)))];
+        return [
+          await finish(files),
+          await failure(finish([...files].filter(({ name }) => name !== shard))),
+        ];
       },
       [second.prompt, shard],
     );

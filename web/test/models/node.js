@@ -15,7 +15,12 @@ describe("models in Node", () => {
     const hub = await serveHub((request, response) => answerAsHub(request, response, find));
     context.after(hub.close);
     const { second } = expected.language;
-    assertContinues(await weft.generate("test/llama", second.prompt, { maxTokens: 12, endpoint: hub.url }).finish(), second);
+    assertContinues(
+      await weft
+        .generate("test/llama", second.prompt, { maxTokens: 12, endpoint: hub.url })
+        .finish(),
+      second,
+    );
     assert.deepEqual(await weft.listCache(), []);
     await weft.clearCache();
   });

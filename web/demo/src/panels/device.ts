@@ -2,9 +2,19 @@
 
 import type { CachedModel, DeviceReport, NDArray } from "../../../dist/index.js";
 import { Activity } from "../activity.js";
-import { call, settings } from "../client.js";
+import { addressFor, call, settings } from "../client.js";
 import type { Job, Panel } from "../protocol.js";
-import { element, field, figures, formatBytes, formatNumber, formatTime, heading, note, select, smallButton } from "../ui.js";
+import {
+  element,
+  field,
+  figures,
+  formatBytes,
+  formatNumber,
+  heading,
+  note,
+  select,
+  smallButton,
+} from "../ui.js";
 
 interface Overview {
   report: DeviceReport;
@@ -32,7 +42,10 @@ async function timeRuns({ weft, signal }: Job, work: () => NDArray): Promise<num
     await new Promise((resolve) => setTimeout(resolve)); // lets a stop arrive
     signal.throwIfAborted();
     const started = performance.now();
-    for (let run = 0; run < runs; run++) weft.tidy(() => { weft.eval(work()); });
+    for (let run = 0; run < runs; run++)
+      weft.tidy(() => {
+        weft.eval(work());
+      });
     await weft.synchronize();
     return performance.now() - started;
   };
@@ -71,13 +84,28 @@ async function benchmark(job: Job): Promise<Speeds> {
 }
 
 function facts(values: Record<string, string>): HTMLElement {
-  const entries = Object.entries(values).flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+  const entries = Object.entries(values).flatMap(([name, value]) => [
+    element("dt", {}, name),
+    element("dd", {}, value),
+  ]);
   return element("dl", { className: "facts" }, ...entries);
 }
 
-function describe({ device, name, reason, adapter, memory, counters, features, limits }: DeviceReport): HTMLElement[] {
-  const folded = (title: string, body: HTMLElement): HTMLElement => element("details", {}, element("summary", {}, title), body);
-  const limitTexts = Object.entries(limits).map(([limit, value]) => [limit, value.toLocaleString("en")] as const);
+function describe({
+  device,
+  name,
+  reason,
+  adapter,
+  memory,
+  counters,
+  features,
+  limits,
+}: DeviceReport): HTMLElement[] {
+  const folded = (title: string, body: HTMLElement): HTMLElement =>
+    element("details", {}, element("summary", {}, title), body);
+  const limitTexts = Object.entries(limits).map(
+    ([limit, value]) => [limit, value.toLocaleString("en")] as const,
+  );
   return [
     facts({
       "Runs on": device === "webgpu" ? "WebGPU" : "CPU",
@@ -87,7 +115,10 @@ function describe({ device, name, reason, adapter, memory, counters, features, l
       "Wasm heap": formatBytes(memory.wasmSize),
       Kernels: `${counters.kernelsCompiled} compiled, ${counters.dispatches.toLocaleString("en")} dispatches`,
     }),
-    folded(`Features (${features.length})`, element("ul", { className: "chips" }, ...features.map((text) => element("li", {}, text)))),
+    folded(
+      `Features (${features.length})`,
+      element("ul", { className: "chips" }, ...features.map((text) => element("li", {}, text))),
+    ),
     folded(`Limits (${limitTexts.length})`, facts(Object.fromEntries(limitTexts))),
   ];
 }
@@ -95,9 +126,16 @@ function describe({ device, name, reason, adapter, memory, counters, features, l
 function storedList(stored: CachedModel[], remove: (model: string) => void): HTMLElement {
   if (stored.length === 0) return note("None yet. A model is kept here after its first download.");
   const items = stored.map(({ model, bytes }) => {
-    const button = smallButton("Remove", () => { remove(model); });
+    const button = smallButton("Remove", () => {
+      remove(model);
+    });
     button.ariaLabel = `Remove ${model}`;
-    return element("li", { className: "spread" }, element("div", {}, model, note(formatBytes(bytes))), button);
+    return element(
+      "li",
+      { className: "spread" },
+      element("div", {}, model, note(formatBytes(bytes))),
+      button,
+    );
   });
   return element("ul", { className: "stored" }, ...items);
 }
@@ -106,9 +144,7 @@ function deviceChoice(): HTMLElement {
   const choice = select({ auto: "WebGPU if there is one", webgpu: "WebGPU only", cpu: "CPU only" });
   choice.value = settings.device;
   choice.onchange = () => {
-    const address = new URL(location.href);
-    address.searchParams.set("device", choice.value);
-    location.assign(address);
+    location.assign(addressFor(choice.value));
   };
   return field("Device (reloads the page)", choice);
 }
@@ -119,19 +155,39 @@ function mount(controls: HTMLFormElement, results: HTMLElement): () => void {
     const shown = figures({
       "GFLOP/s matmul": measured ? formatNumber(measured.gigaflops) : "–",
       "GB/s memory": measured ? formatNumber(measured.gigabytesPerSecond) : "–",
-      "to read a result": measured ? formatTime(measured.readMilliseconds) : "–",
+      "ms to read back": measured ? measured.readMilliseconds.toFixed(2) : "–",
     });
-    speeds.replaceChildren(shown, note(measured ? `float32, with matrices of ${measured.side} × ${measured.side}.` : "It takes a few seconds."));
+    speeds.replaceChildren(
+      shown,
+      note(
+        measured
+          ? `float32, with matrices of ${measured.side} × ${measured.side}.`
+          : "It takes a few seconds.",
+      ),
+    );
   };
   const refresh = async (): Promise<void> => {
     const { report, stored } = await call(readDevice, null);
-    const remove = (model: string): void => void call(removeModel, model).then(refresh).catch(showError);
-    results.replaceChildren(element("h3", {}, "Report"), ...describe(report), element("hr"), element("h3", {}, "Stored models"), storedList(stored, remove));
+    const remove = (model: string): void =>
+      void call(removeModel, model).then(refresh).catch(showError);
+    results.replaceChildren(
+      element("h3", {}, "Report"),
+      ...describe(report),
+      element("hr"),
+      element("h3", {}, "Stored models"),
+      storedList(stored, remove),
+    );
   };
-  const showError = (error: unknown): void => { activity.showError(error as Error); };
+  const showError = (error: unknown): void => {
+    activity.showError(error as Error);
+  };
 
   showSpeeds();
-  controls.append(heading("Your device", "What Weft runs on, and how fast that is."), deviceChoice(), speeds);
+  controls.append(
+    heading("Your device", "What Weft runs on, and how fast that is."),
+    deviceChoice(),
+    speeds,
+  );
   const activity = new Activity(controls, "Run benchmark", async () => {
     const measured = await activity.run(benchmark, null);
     if (!measured) return;
@@ -142,4 +198,9 @@ function mount(controls: HTMLFormElement, results: HTMLElement): () => void {
   return () => void refresh().catch(showError);
 }
 
-export const devicePanel: Panel = { id: "device", title: "Device", tasks: [readDevice, removeModel, benchmark], mount };
+export const devicePanel: Panel = {
+  id: "device",
+  title: "Device",
+  tasks: [readDevice, removeModel, benchmark],
+  mount,
+};

@@ -62,10 +62,15 @@ async function searchText(job: Job, { model: name, text, query }: Search): Promi
 function mount(controls: HTMLFormElement, results: HTMLElement): undefined {
   const picker = modelPicker({
     "sentence-transformers/all-MiniLM-L6-v2": "MiniLM L6 · 91 MB",
-    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "Multilingual MiniLM L12 · 480 MB",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2":
+      "Multilingual MiniLM L12 · 480 MB",
   });
   const text = element("textarea", { className: "long", rows: 7, required: true, value: example });
-  const query = element("input", { type: "search", required: true, value: "I have trouble sleeping" });
+  const query = element("input", {
+    type: "search",
+    required: true,
+    value: "I have trouble sleeping",
+  });
   controls.append(
     heading("Search by meaning", "Finds the closest sentences, even with no word in common."),
     ...picker.fields,
@@ -75,11 +80,24 @@ function mount(controls: HTMLFormElement, results: HTMLElement): undefined {
   results.append(empty("Paste any text and ask it something. The closest sentences appear here."));
 
   const activity = new Activity(controls, "Search", async () => {
-    const found = await activity.run(searchText, { model: picker.name(), text: text.value, query: query.value });
+    const found = await activity.run(searchText, {
+      model: picker.name(),
+      text: text.value,
+      query: query.value,
+    });
     if (!found) return;
-    const items = found.matches.map(({ sentence, similarity }) => ({ text: sentence, score: similarity.toFixed(2), share: similarity }));
+    const items = found.matches.map(({ sentence, similarity }) => ({
+      text: sentence,
+      score: similarity.toFixed(2),
+      share: similarity,
+    }));
     const searched = `${found.sentences} ${found.sentences === 1 ? "sentence" : "sentences"}`;
-    results.replaceChildren(ranking(items), note(`Searched ${searched} in ${formatTime(found.milliseconds)}. Scores are cosine similarities.`));
+    results.replaceChildren(
+      ranking(items),
+      note(
+        `Searched ${searched} in ${formatTime(found.milliseconds)}. Scores are cosine similarities.`,
+      ),
+    );
     results.scrollIntoView({ block: "nearest" });
     activity.announce(`Best match: ${items[0]?.text ?? ""}`);
   });
