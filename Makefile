@@ -13,20 +13,29 @@ export WEFT_RUN_PROMPT := $(value PROMPT)
 unexport MODEL PROMPT
 MAKEOVERRIDES :=
 MAKEFLAGS += --no-print-directory
+# The fetched Python packages come uncompiled, and Emscripten and the tests import them many times.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifneq ($(shell command -v ninja),)
 export CMAKE_GENERATOR ?= Ninja
 endif
 
-# The other goals' work is already parallel, so make's own jobs only set two of them side by side.
-SIDE_BY_SIDE = BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) --jobs=2 --keep-going --output-sync=target
-WITH_PYTHON = -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
-TEST_TOOLS = tests/dawn/node_modules/.ready .deps/vulkan/.ready .deps/python/.ready .deps/ray/.ready
-WEB_TOOLS = web/node_modules/.ready .deps/emscripten/.ready .deps/web/.ready
-LINT_TOOLS = tests/dawn/node_modules/.ready .deps/lint/.ready .deps/python/.ready
+# A script that logs its time runs each command.
+ifdef TIMES
+SHELL = scripts/timed $(TIMES) $@
+unexport TIMES
+endif
 
-.PHONY: weft run python wheel all test test-long check bundle lint format clean
-.PHONY: web demo test-web package configure-tests test-cpp test-python run-linters
+WITH_PYTHON = -DWEFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$$(command -v $(PYTHON))"
+# Two builds cannot share a folder at once, so beside the tests `all` stands in for `package`.
+PACKAGE = package
+DAWN = tests/dawn/node_modules/.ready
+WEB_TOOLS = web/node_modules/.ready .deps/emscripten/.ready .deps/web/.ready
+TESTS = test-python test-web test-cpp
+LINTERS = lint-cpp lint-python lint-web
+
+.PHONY: weft run python wheel package web web-tools demo all configure-tests bundle format clean
+.PHONY: test test-long lint check $(TESTS) $(LINTERS)
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -40,7 +49,7 @@ python: wheel
 	.venv/bin/python -m pip install --quiet dist/weft_gpu-*.whl
 
 # pip only packs here: the project that it is given installs from the build folder.
-wheel: package
+wheel: $(PACKAGE)
 	rm -f dist/weft_gpu-*.whl
 	$(PYTHON) -m pip wheel --quiet --no-deps --wheel-dir dist . $(addprefix --config-settings=, \
 	  build-dir= build.targets=all cmake.source-dir=cmake/wheel) \
@@ -54,50 +63,60 @@ web: $(WEB_BUILD)/cmake_install.cmake $(WEB_TOOLS)
 	scripts/web-env cmake --build $(WEB_BUILD) --parallel $(JOBS) --target weft $(WEB_ALSO)
 	scripts/web-env node web/scripts/build.js $(WEB_BUILD)
 
+web-tools: $(WEB_TOOLS)
+
 demo: web
 	scripts/web-env node web/scripts/demo.js
 
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
-test:
-	$(MAKE) $(SIDE_BY_SIDE) all $(TEST_TOOLS)
-	$(MAKE) $(SIDE_BY_SIDE) --assume-old=package wheel web WEB_ALSO=conformance
-	$(MAKE) $(SIDE_BY_SIDE) $(addprefix --assume-old=,package wheel web) test-python test-cpp test-web $(ALSO)
+test: GOALS = $(TESTS)
+lint: GOALS = $(LINTERS)
+check: GOALS = $(TESTS) $(LINTERS)
 
-test-long:
-	WEFT_TEST_FULL=1 CTEST_OPTIONS="-C long" $(MAKE) BUILD=$(BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) test
+# Each job starts as soon as what it needs is there, so that no core waits for the end of a phase.
+test lint check: configure-tests
+	@rm -f $(BUILD)/times.txt
+	$(MAKE) --jobs --keep-going --output-sync=target --assume-old=configure-tests PACKAGE=all \
+	  BUILD=$(BUILD) WEB_BUILD=$(WEB_BUILD) JOBS=$(JOBS) PYTHON=$(PYTHON) TIMES=$(BUILD)/times.txt $(GOALS)
 
-check: TEST_TOOLS += $(LINT_TOOLS)
-check: ALSO = run-linters
-check: test
+test-long: export WEFT_TEST_FULL = 1
+test-long: export CTEST_OPTIONS = -C long
+test-long: test
 
-# pytest is the longest and uses one core, so what runs beside it gives way.
-test-cpp:
+test-cpp: all .deps/vulkan/.ready $(DAWN)
 	rm -rf $(BUILD)/wgsl
-	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl nice scripts/test-env ctest --test-dir $(BUILD) \
+	WEFT_DUMP_WGSL=$(abspath $(BUILD))/wgsl scripts/test-env ctest --test-dir $(BUILD) \
 	  --parallel $(JOBS) --output-on-failure --no-tests=error $(CTEST_OPTIONS)
 	scripts/test-env .deps/node/bin/node --test tests/dawn/check.test.js
-	nice scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
+	scripts/test-env .deps/node/bin/node tests/dawn/check.js $(BUILD)/wgsl
 
-test-python: wheel
-	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest
+# Each worker holds PyTorch and a model, so there are few. Neighbouring tests stay on one worker,
+# where they share fixtures and compiled kernels.
+test-python: all wheel .deps/python/.ready .deps/vulkan/.ready .deps/ray/.ready
+	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python -m pytest --durations=40 \
+	  --numprocesses=$(JOBS) --maxprocesses=4 --dist=worksteal
 
 test-web: WEB_ALSO = conformance
-test-web: web package .deps/python/.ready
+test-web: web $(PACKAGE) .deps/python/.ready
 	scripts/web-env node web/scripts/size.js
-	cd web && WEFT_BUILD=$(BUILD) WEFT_WEB_BUILD=$(WEB_BUILD) nice ../scripts/web-env \
+	cd web && WEFT_BUILD=$(BUILD) WEFT_WEB_BUILD=$(WEB_BUILD) ../scripts/web-env \
 	  node --test --test-concurrency=1 "test/*.test.js"
 
 bundle: all .deps/vulkan/.ready .deps/bundle/.ready wheel
 	scripts/bundle $(BUILD)
 
-# mypy reads the stubs that the package's build writes.
-lint: configure-tests package web $(LINT_TOOLS)
-	scripts/lint check $(BUILD) $(JOBS)
+# It needs no build and comes in small pieces, so it fills the time that other jobs leave.
+lint-cpp: configure-tests .deps/lint/.ready
+	nice -n 19 scripts/lint cpp $(BUILD) $(JOBS)
 
-run-linters:
-	nice scripts/lint check $(BUILD) $(JOBS)
+# mypy reads the stubs that the package's build writes.
+lint-python: $(PACKAGE) .deps/lint/.ready .deps/python/.ready
+	scripts/lint python $(BUILD)
+
+lint-web: web $(DAWN)
+	scripts/lint web
 
 format: .deps/lint/.ready $(WEB_TOOLS)
 	scripts/lint format

@@ -40,8 +40,9 @@ endfunction()
 function(weft_conda_install prefix)
   list(JOIN ARGN " " names)
   message(STATUS "Fetching from conda-forge into ${prefix}: ${names}")
-  # Several build folders share one prefix.
-  file(LOCK ${prefix}.lock GUARD FUNCTION)
+  # Build folders share a prefix, and prefixes share the installer and its cache of packages.
+  cmake_path(REPLACE_FILENAME prefix conda.lock OUTPUT_VARIABLE lock)
+  file(LOCK ${lock} GUARD FUNCTION)
   find_program(conda NAMES micromamba mamba conda NO_CACHE)
   if(conda)
     weft_install_with_conda(${conda} ${prefix} ${ARGN})

@@ -27,11 +27,6 @@ endforeach()
 
 function(weft_library folder)
   weft_glob(sources src/${folder})
-  if(NOT sources) # TEMPORARY
-    add_library(weft_${folder} INTERFACE)
-    target_link_libraries(weft_${folder} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(weft_${folder} STATIC ${sources})
   target_link_libraries(weft_${folder} PUBLIC weft_settings ${ARGN})
   if(folder STREQUAL core)

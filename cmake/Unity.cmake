@@ -1,7 +1,7 @@
 # Compiles the files of a folder several at a time, which shares the work on their templates. So no
 # two files of one folder may give the same name to things of their own; `make lint` checks that.
 
-set(weft_files_per_unit 8)
+set(weft_files_per_unit 16)
 
 function(weft_unity target)
   if(NOT WEFT_UNITY)

@@ -10,6 +10,13 @@ def build():
     return Path(os.environ.get("WEFT_BUILD") or Path(__file__).parent.parent / "build").resolve()
 
 
+@pytest.fixture(autouse=True)
+def optimised_shaders_for_published_models(request, monkeypatch):
+    """They take lavapipe longer to run than to compile. See scripts/test-env."""
+    if request.node.get_closest_marker("hub"):
+        monkeypatch.delenv("GALLIVM_PERF", raising=False)
+
+
 def is_long(item):
     marker = item.get_closest_marker("long_on")
     return marker is not None and any(

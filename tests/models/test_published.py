@@ -45,6 +45,8 @@ def test_gpt2_with_an_embedding_table_larger_than_a_binding(weft, monkeypatch):
     assert (run["prompt_tokens"], run["tokens"], run["text"]) == reference(name)
 
 
+# The GPUs give this model's tokens above, and small models' logits in test_logits.py.
+@pytest.mark.long_on("vulkan", "webgpu")
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f32", 1e-4), ("bf16", 8e-2)])
 def test_smollm2_logits(weft, dtype, tolerance):
     prompt, tokens, _ = reference(SMOL)
