@@ -21,7 +21,7 @@ constexpr uint64_t unbounded = uint64_t{1} << 60;
 
 uint64_t class_step(uint64_t bytes) { return std::max<uint64_t>(256, std::bit_floor(bytes) / 32); }
 
-/// Idle memory is of no use to other programs, so there is an outright bound on it.
+/// Idle memory is of no use to other programs, so there is a bound on it.
 uint64_t most_pooled(uint64_t capacity) { return std::min(capacity / 4, 2048 * mebibyte); }
 
 /// How far the pool may grow past its peak use before a new block displaces idle ones.
@@ -113,11 +113,13 @@ void Pool::release(std::unique_ptr<Block> block) {
   const uint64_t size = block->bytes();
   used_ -= size;
   ++releases_;
-  if (size > most_pooled(capacity_)) {
+  const uint64_t bound = most_pooled(capacity_) + recurring_;
+  if (size > bound) {
+    ++turned_away_[size];
     block.reset();
     return;
   }
-  evict_down_to(most_pooled(capacity_) - size);
+  while (pooled_ > bound - size) ++turned_away_[evict_oldest()];
   pooled_ += size;
   idle_[size].push_back({std::move(block), releases_});
 }
@@ -134,6 +136,10 @@ std::unique_ptr<Block> Pool::reuse(uint64_t size) {
 std::unique_ptr<Block> Pool::grow(uint64_t size) {
   const uint64_t needed = used_ + size;
   if (needed > capacity_) return nullptr;
+  if (const auto found = turned_away_.find(size); found != turned_away_.end()) {
+    recurring_ = std::min(recurring_ + size, peak_used_);
+    if (--found->second == 0) turned_away_.erase(found);
+  }
   const uint64_t peak_used = std::max(peak_used_, needed);
   evict_down_to(std::min(capacity_, peak_used + slack(peak_used)) - needed);
   if (auto block = source_.allocate(size)) return block;
@@ -142,16 +148,17 @@ std::unique_ptr<Block> Pool::grow(uint64_t size) {
 }
 
 void Pool::evict_down_to(uint64_t pooled) {
-  while (pooled_ > pooled) {
-    std::deque<Idle>* oldest = nullptr;
-    for (auto& [size, blocks] : idle_) {
-      if (blocks.empty()) continue;
-      if (oldest == nullptr || blocks.front().since < oldest->front().since) oldest = &blocks;
-    }
-    if (oldest == nullptr) return;
-    pooled_ -= oldest->front().block->bytes();
-    oldest->pop_front();
-  }
+  while (pooled_ > pooled) evict_oldest();
+}
+
+uint64_t Pool::evict_oldest() {
+  const auto age = [](const auto& entry) {
+    return entry.second.empty() ? UINT64_MAX : entry.second.front().since;
+  };
+  auto& [size, blocks] = *std::ranges::min_element(idle_, {}, age);
+  blocks.pop_front();
+  pooled_ -= size;
+  return size;
 }
 
 /// Only an upper bound, if the source cannot say what other programs have left.

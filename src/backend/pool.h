@@ -74,6 +74,8 @@ class Pool {
   std::unique_ptr<Block> reuse(uint64_t size);
   std::unique_ptr<Block> grow(uint64_t size);
   void evict_down_to(uint64_t pooled);
+  /// Gives its size. There must be an idle block.
+  uint64_t evict_oldest();
   std::optional<uint64_t> free_bytes() const;
   [[noreturn]] void fail_to_supply(uint64_t bytes) const;
 
@@ -84,6 +86,11 @@ class Pool {
 
   mutable std::mutex mutex_;
   std::unordered_map<uint64_t, std::deque<Idle>> idle_;  ///< By size, oldest first.
+  /// How many blocks of each size the bound on idle memory has sent back to the system.
+  std::unordered_map<uint64_t, uint64_t> turned_away_;
+  /// The bytes of those that were asked for again. The bound grows by them, or each step of a
+  /// training loop would allocate its activations anew.
+  uint64_t recurring_ = 0;
   uint64_t acquisitions_ = 0;
   uint64_t releases_ = 0;
   uint64_t used_ = 0;

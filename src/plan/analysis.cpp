@@ -22,6 +22,14 @@ bool is_broadcast(const graph::Node& node) {
   return false;
 }
 
+/// Matmuls read their operands many times, so the f32 weights of a training step are best converted
+/// to 16 bits once.
+bool is_large_narrowing(const graph::Node& node) {
+  constexpr int64_t least_elements = 1 << 18;
+  return node.inputs.size() == 1 && node.inputs[0]->dtype == f32 && itemsize(node.dtype) == 2 &&
+         node.shape.elements() >= least_elements;
+}
+
 bool is_matvec(const graph::Node& matmul) {
   return matmul.shape.elements() <= kernels::matvec_max_rows * matmul.shape.back();
 }
@@ -127,6 +135,7 @@ void Analysis::study_apply(int node, const graph::Apply& apply) {
   const int cost =
       std::max(1, kernels::cost(apply.op)) + (array_input < 0 ? 0 : facts_[array_input].chain_cost);
   if (!has_one_input || cost > max_cheap_cost) return;
+  if (facts.uses > 1 && is_large_narrowing(graph_[node])) return;
   if (array_input < 0 || !could_end_producer(node, array_input)) facts.chain_cost = cost;
 }
 
@@ -144,6 +153,16 @@ bool Analysis::decodes(int node) const {
   return graph_.as<graph::Data>(codes) != nullptr || decodes(codes);
 }
 
+void Analysis::store(int node) {
+  if (!std::exchange(facts_[node].stored, true)) newly_stored_.push_back(node);
+}
+
+void Analysis::undo_stores(size_t kept) {
+  for (; newly_stored_.size() > kept; newly_stored_.pop_back()) {
+    facts_[newly_stored_.back()].stored = false;
+  }
+}
+
 Analysis::Location Analysis::locate(int node) {
   const Shape& shape = graph_[node].shape;
   Location place{node, graph::dense_layout(shape)};
@@ -155,7 +174,7 @@ Analysis::Location Analysis::locate(int node) {
     if (!composed.layout) break;
     place = {graph_.input(place.node, 0), *composed.layout};
   }
-  facts_[place.node].stored = true;
+  store(place.node);
   if (is_reordered(place.node)) {
     const auto composed =
         graph::compose(shape, place.layout, graph_[place.node].shape, storage(place.node));
@@ -174,7 +193,7 @@ int Analysis::store_densely(int node) {
     if (!is_whole || !graph::is_dense(graph_[node].shape, view->layout)) break;
     node = source;
   }
-  facts_[node].stored = true;
+  store(node);
   if (is_reordered(node)) reject_order(node);
   return node;
 }

@@ -57,6 +57,22 @@ TEST_CASE("a pool reuses blocks and counts them") {
   CHECK(system.free == usage.total.value() - 1024);
 }
 
+TEST_CASE("a pool keeps more than its bound only for work that repeats") {
+  System system;
+  const uint64_t total = system.free;
+  Pool pool("gpu", total, system.source());
+  const auto step = [&] {
+    std::array<Pool::Lease, 6> activations;
+    for (Pool::Lease& each : activations) each = pool.acquire(total / 8);
+  };
+  step();
+  CHECK(pool.usage().pooled <= total / 4);
+  step();
+  const auto requests = system.requests;
+  step();
+  CHECK(system.requests == requests);
+}
+
 TEST_CASE("a pool stays flat over 10,000 changing sizes") {
   System system;
   Pool pool("gpu", system.free, system.source());
