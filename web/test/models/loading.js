@@ -155,6 +155,19 @@ describe("loading", () => {
     assert.equal(await evaluate(() => weft.memory().used), used);
   });
 
+  test("loading and disposing of a model leaves memory flat", async () => {
+    const [early, late] = await evaluate(async () => {
+      const usedAfter = async (loads) => {
+        for (let i = 0; i < loads; i++) {
+          (await weft.LanguageModel.fromPretrained("/models/llama", { cache: false })).dispose();
+        }
+        return weft.memory().wasmUsed;
+      };
+      return [await usedAfter(2), await usedAfter(5)];
+    });
+    assert.ok(late - early < 2048, `it grew by ${late - early} bytes`);
+  });
+
   test("a full cache rejects, and the model then loads without it", async () => {
     const session = await evaluate.page.context().newCDPSession(evaluate.page);
     const { origin } = new URL(evaluate.page.url());
