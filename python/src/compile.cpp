@@ -7,6 +7,7 @@
 
 #include "binding.h"
 #include "core/format.h"
+#include "live_array.h"
 
 namespace weft::python {
 namespace {
@@ -19,6 +20,10 @@ struct Capture {
   Array& current() const { return *nb::inst_ptr<Array>(object); }
   bool changed() const { return !current().is(value); }
 };
+
+void let_go(const std::vector<nb::object>& live_arrays) {
+  for (const nb::object& each : live_arrays) nb::inst_ptr<LiveArray>(each)->let_go();
+}
 
 /// Collects the captures of this thread while it lives.
 class Recorder {
@@ -47,6 +52,7 @@ class Recorder {
 
   static inline thread_local Recorder* active = nullptr;
   std::vector<Capture> captures;
+  std::vector<nb::object> updated;  ///< Live arrays whose variables are updated in place.
 
  private:
   Recorder* outer_;
@@ -66,6 +72,7 @@ class Trace {
       nb::handle outer;
       ~Restore() { running = outer; }
     } const restore{std::exchange(running, function)};
+    let_go(updated_);
     return without_gil([&] { return compiled_(arguments); });
   }
 
@@ -93,13 +100,23 @@ class Trace {
       const auto same = [&](const Capture& known) { return known.object.is(capture.object); };
       if (std::ranges::none_of(captures_, same)) captures_.push_back(std::move(capture));
     }
+    updated_ = std::move(recorder.updated);
     return results;
   }
 
   static inline thread_local nb::handle running;
   CompiledFunction compiled_;
   std::vector<Capture> captures_;
+  std::vector<nb::object> updated_;
 };
+
+void prepare_update(const std::vector<nb::object>& arrays) {
+  for (const nb::object& each : arrays) {
+    if (!nb::isinstance<LiveArray>(each)) fail<TypeError>("prepare_update: it takes parameters.");
+    if (Recorder::active != nullptr) Recorder::active->updated.push_back(each);
+  }
+  let_go(arrays);
+}
 
 nb::bytes signature(const std::vector<Array>& arrays) {
   std::string text;
@@ -140,6 +157,9 @@ void bind_compile(nb::module_& module, nb::module_& internal) {
            "Queues the plan. It calls `function` only if it has to trace it.")
       .def("is_stale", &Trace::is_stale, "Whether a captured array has been assigned to since.");
   internal.def("signature", signature, "arrays"_a, "Their shapes, types and devices, as a key.");
+  internal.def("prepare_update", prepare_update, "parameters"_a,
+               "They let go of the values last read through them: now, and before each run of the "
+               "function that is being traced.");
   internal.def("is_tracing", is_tracing, "Whether this thread is tracing a function.");
   internal.def(
       "same_value", [](const Array& a, const Array& b) { return a.is(b); }, "a"_a, "b"_a,

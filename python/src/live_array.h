@@ -17,6 +17,12 @@ struct LiveArray : Array {
     Array::operator=(seen);
   }
 
+  /// Until its next read, it does not keep the variable from being updated in place.
+  void let_go() {
+    seen = Array();
+    Array::operator=(seen);
+  }
+
   Variable variable;
   Array seen;
 };

@@ -31,6 +31,7 @@ void bind_nn_spatial(nb::module_& module);
 void bind_live_arrays(nb::module_& module);
 void bind_nn_modules(nb::module_& module);
 void bind_nn_init(nb::module_& module);
+void bind_optim(nb::module_& module);
 void bind_safetensors(nb::module_& module);
 void bind_registry(nb::module_& module);
 void bind_tokenizer(nb::module_& module);
@@ -51,6 +52,7 @@ void bind(nb::module_& module) {
   nb::module_ functional = module.def_submodule("nn_functional");
   nb::module_ modules = module.def_submodule("nn_modules");
   nb::module_ init = module.def_submodule("nn_init");
+  nb::module_ optim = module.def_submodule("optimizers");
   nb::module_ random = module.def_submodule("random_functions");
   nb::module_ lang = module.def_submodule("lang");
   nb::module_ internal = module.def_submodule("internal");
@@ -93,6 +95,7 @@ void bind(nb::module_& module) {
   bind_live_arrays(modules);
   bind_nn_modules(modules);
   bind_nn_init(init);
+  bind_optim(optim);
   bind_safetensors(module);
   bind_registry(module);
   bind_export(module, internal);

@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "live_array.h"
+#include "module_core.h"
 #include "weft/nn/builder.h"
 
 namespace weft::python {
@@ -40,13 +41,6 @@ class Owned : public Base {
 
  private:
   nb::object owner_;
-};
-
-struct Core {
-  nn::ModulePtr module;
-
-  Module* operator->() const { return module.get(); }
-  const nn::Layer& layer() const { return dynamic_cast<const nn::Layer&>(*module); }
 };
 
 std::optional<nn::Setting> as_sequence_setting(nb::handle sequence) {

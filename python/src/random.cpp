@@ -2,8 +2,11 @@
 
 #include "weft/random.h"
 
+#include <nanobind/stl/pair.h>
+
 #include "binding.h"
 #include "core/format.h"
+#include "weft/random_state.h"
 
 namespace weft::python {
 namespace {
@@ -29,6 +32,17 @@ void bind_keys(nb::module_& module) {
   module.def("seed", random::seed, "seed"_a,
              "Restarts the sequence of keys that calls without a key draw from. Until this is "
              "called, it differs from run to run.");
+  module.def(
+      "get_state",
+      [] {
+        const random::State state = random::get_state();
+        return std::pair(state.seed, state.drawn);
+      },
+      "Where that sequence stands: its seed, and how many keys have been drawn.");
+  module.def(
+      "set_state",
+      [](std::pair<uint64_t, uint64_t> state) { random::set_state({state.first, state.second}); },
+      "state"_a, "Goes back to a result of `get_state`, so that the same keys come again.");
 }
 
 }  // namespace

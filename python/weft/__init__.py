@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from weft import _array_api, _core, _host_arguments, lang, nn, random, registry
+from weft import _array_api, _core, _host_arguments, lang, nn, optim, random, registry
 from weft._async import read_async
 from weft._autocast import autocast
 from weft._autograd import checkpoint, custom_vjp, grad, value_and_grad, vjp
@@ -82,6 +82,7 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "autocast",
     "bfloat16",
     "bitwise_and",
     "bitwise_invert",
@@ -96,7 +97,6 @@ __all__ = [
     "broadcast_to",
     "can_cast",
     "ceil",
-    "autocast",
     "checkpoint",
     "classify",
     "clip",
@@ -194,6 +194,7 @@ __all__ = [
     "not_equal",
     "ones",
     "ones_like",
+    "optim",
     "pad",
     "permute_dims",
     "pi",

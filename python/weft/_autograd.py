@@ -1,6 +1,7 @@
 """`weft.grad` and its relatives, over nested arguments and modules."""
 
 import functools
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
@@ -12,8 +13,12 @@ from weft.nn._parameter import Buffer, Parameter
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
+# An optimizer that was given bare parameters finds here what their gradients are named.
+differentiated_modules: weakref.WeakValueDictionary[int, Module] = weakref.WeakValueDictionary()
+
 
 def _trainable(module: Module) -> dict[str, Parameter]:
+    differentiated_modules[id(module)] = module
     return {
         name: parameter
         for name, parameter in module.named_parameters()
@@ -119,13 +124,13 @@ def value_and_grad(
             nonlocal result
             watched = dict(zip(positions, inputs.with_arrays(arrays), strict=True))
             result = function(*(watched.get(i, arg) for i, arg in enumerate(args)), **kwargs)
-            loss, _ = _split_aux("grad", result, has_aux)
+            loss, aux = _split_aux("grad", result, has_aux)
             if not isinstance(loss, Array):
                 raise TypeError(
                     f"grad: the function gave a {type(loss).__name__}, not an array. Return the "
                     "loss as an array, or a pair (loss, aux) with has_aux=True."
                 )
-            return [loss]
+            return [loss, *_arrays_in(aux)]
 
         gradients = inputs.gradients(
             internal.differentiate(call, inputs.arrays, inputs.variables)[1]

@@ -4,11 +4,24 @@ from weft._core.random_functions import (
     Key,
     categorical,
     fold_in,
+    get_state,
     integers,
     key,
     normal,
     seed,
+    set_state,
     uniform,
 )
 
-__all__ = ["Key", "categorical", "fold_in", "integers", "key", "normal", "seed", "uniform"]
+__all__ = [
+    "Key",
+    "categorical",
+    "fold_in",
+    "get_state",
+    "integers",
+    "key",
+    "normal",
+    "seed",
+    "set_state",
+    "uniform",
+]

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "autograd/backward.h"
+#include "autograd/unread_outputs.h"
 #include "core/format.h"
 #include "ops/nodes.h"
 #include "weft/autograd.h"
@@ -36,6 +37,7 @@ class RecordedCall {
     }
     const Tape::Recording recording(tape_);
     outputs_ = function(std::span(watched_).first(arguments.size()));
+    autograd::note_outputs(outputs_);
   }
 
   const std::vector<Array>& outputs() const { return outputs_; }

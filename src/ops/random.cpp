@@ -11,6 +11,7 @@
 #include "ops/nodes.h"
 #include "ops/run_time_key.h"
 #include "ops/trace.h"
+#include "weft/random_state.h"
 
 namespace weft::random {
 namespace {
@@ -113,10 +114,23 @@ void seed(uint64_t seed) {
   if (is_tracing()) {
     fail<ValueError>("seed: a compiled function would do this only once. Seed before calling it.");
   }
+  set_state({.seed = seed});
+}
+
+State get_state() {
   Sequence& keys = sequence();
   const std::scoped_lock lock(keys.mutex);
-  keys.root = key(seed);
-  keys.drawn = 0;
+  return {keys.root.bits, keys.drawn};
+}
+
+void set_state(State state) {
+  if (is_tracing()) {
+    fail<ValueError>("set_state: a compiled function would do this only once. Call it outside.");
+  }
+  Sequence& keys = sequence();
+  const std::scoped_lock lock(keys.mutex);
+  keys.root = key(state.seed);
+  keys.drawn = state.drawn;
 }
 
 Key next_key() {

@@ -264,6 +264,12 @@ class Module:
         """`train(False)`."""
         return self.train(False)
 
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Freezes every parameter of the tree, or lets them be trained again."""
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
+
     # State
 
     def state_dict(self, *, prefix: str = "") -> dict[str, Array]:

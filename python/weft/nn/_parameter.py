@@ -3,8 +3,11 @@
 from typing import Any, NoReturn, Self, SupportsIndex
 
 from weft._core import Array, Variable, asarray, eval, internal
-from weft._core.nn_modules import Excerpt, LiveArray
+from weft._core.nn_modules import Core, Excerpt, LiveArray
 from weft.nn import init
+
+# Traces that asked whether a parameter is frozen are tied to this, and end when an answer changes.
+_FREEZING = Core.of_module(lambda: None)
 
 
 def _part(values: Array, key: Any) -> Array:
@@ -51,7 +54,9 @@ class _Held(LiveArray):
         vars(self).update(state)
 
     def __deepcopy__(self, memo: Any) -> Self:
-        return type(self)(self.detach())
+        copy = type(self)(self.detach())
+        vars(copy).update(vars(self))
+        return copy
 
     @property
     def data(self) -> Self:
@@ -106,7 +111,24 @@ class Parameter(_Held):
 
     def __init__(self, data: Any, requires_grad: bool = True) -> None:
         super().__init__(data)
+        vars(self)["requires_grad"] = requires_grad
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether it is trained. A compiled function is traced again after this changes."""
+        _FREEZING.tie_to_trace()
+        return bool(vars(self).get("requires_grad", True))
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        if bool(value) != self.requires_grad and not internal.is_tracing():
+            _FREEZING.mark_changed()
+        vars(self)["requires_grad"] = value
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Sets `requires_grad`."""
         self.requires_grad = requires_grad
+        return self
 
 
 class Buffer(_Held):
