@@ -34,7 +34,6 @@ class Analysis {
   Analysis(const Snapshot& snapshot, const std::set<int>& row_major);
 
   const Snapshot& graph() const { return graph_; }
-  Facts& operator[](int node) { return facts_[node]; }
   const Facts& operator[](int node) const { return facts_[node]; }
 
   /// The node under a chain of views.
@@ -55,6 +54,12 @@ class Analysis {
   void reject_order(int node) { rejected_.insert(node); }
   const std::set<int>& rejected_orders() const { return rejected_; }
 
+  /// Puts a node's values in memory.
+  void store(int node);
+  /// `undo_stores` takes back every `store` since this was asked for.
+  size_t stores_so_far() const { return newly_stored_.size(); }
+  void undo_stores(size_t kept);
+
   /// For operands that cannot be fused: stores as little as gives `node` a place in memory.
   Location locate(int node);
   /// For opaque kernels: gives a stored node whose memory is `node`'s elements in row-major order.
@@ -69,6 +74,7 @@ class Analysis {
   std::vector<Facts> facts_;
   std::vector<int> bases_;
   std::set<int> rejected_;
+  std::vector<int> newly_stored_;
 };
 
 }  // namespace weft::plan

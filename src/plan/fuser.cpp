@@ -96,7 +96,7 @@ void Fuser::settle(int node, const std::vector<RequestId>& requests) {
 }
 
 void Fuser::load(int node, const std::vector<RequestId>& requests) {
-  analysis_[node].stored = true;
+  analysis_.store(node);
   loaded_.insert(node);
   for (const RequestId id : requests) {
     requests_[id].buffer_node = node;
@@ -126,13 +126,18 @@ size_t Fuser::bindings_for(int node) const {
   return bindings;
 }
 
+size_t Fuser::bindings() const {
+  size_t buffers = reserved_buffers;
+  for (const int loaded : loaded_) buffers += bindings_for(loaded);
+  return buffers;
+}
+
 /// Counts as if everything that is still waiting will be loaded.
 bool Fuser::has_room(int node, size_t requests) const {
   if (analysis_.decodes(node)) return true;  // its inputs were counted with it
   const auto& inputs = graph_[node].inputs;
   const bool loads_input = graph_.as<graph::Gather>(node) || graph_.as<graph::Pad>(node);
-  size_t buffers = reserved_buffers;
-  for (const int loaded : loaded_) buffers += bindings_for(loaded);
+  size_t buffers = bindings();
   for (const auto& [waiting, ids] : waiting_) {
     if (!analysis_.is_generated(waiting)) buffers += bindings_for(waiting);
   }

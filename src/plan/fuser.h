@@ -41,6 +41,8 @@ class Fuser {
   };
 
   Step finish(const Target& target);
+  /// The buffers that the job binds at most, so far.
+  size_t bindings() const;
 
  private:
   /// Where in the job a value is wanted, which decides how often it would be computed.

@@ -1,6 +1,8 @@
 #include "plan/steps.h"
 
 #include <algorithm>
+#include <functional>
+#include <limits>
 #include <utility>
 
 #include "core/format.h"
@@ -26,9 +28,10 @@ class StepMaker {
 
   template <class Fusable>
   std::vector<Step> operator()(const Fusable& /*primitive*/) {
-    Fuser fuser(analysis_, limits_, node_.shape, number_);
-    if (analysis_.is_reordered(number_)) fuser.store_at(analysis_.storage(number_));
-    return {fuser.finish({.node = number_, .value = fuser.want(number_)})};
+    return {fuse(node_.shape, number_, [&](Fuser& fuser) {
+      if (analysis_.is_reordered(number_)) fuser.store_at(analysis_.storage(number_));
+      return Fuser::Target{.node = number_, .value = fuser.want(number_)};
+    })};
   }
 
   std::vector<Step> operator()(const graph::Concat& concat) {
@@ -51,13 +54,14 @@ class StepMaker {
     const kernels::Access indexing{.index_stride = std::exchange(layout.strides[scatter.axis], 0),
                                    .index_bound = node_.shape[scatter.axis],
                                    .index_wraps = scatter.wraps};
-    Fuser fuser(analysis_, limits_, shape);
-    fuser.store_at(layout);
-    steps.push_back(fuser.finish({.node = number_,
-                                  .value = fuser.want(input(2)),
-                                  .mask = node_.inputs.size() > 3 ? fuser.want(input(3)) : -1,
-                                  .index = fuser.want(input(1)),
-                                  .indexing = indexing}));
+    steps.push_back(fuse(shape, -1, [&](Fuser& fuser) {
+      fuser.store_at(layout);
+      return Fuser::Target{.node = number_,
+                           .value = fuser.want(input(2)),
+                           .mask = node_.inputs.size() > 3 ? fuser.want(input(3)) : -1,
+                           .index = fuser.want(input(1)),
+                           .indexing = indexing};
+    }));
     return steps;
   }
 
@@ -131,10 +135,26 @@ class StepMaker {
     fail<ValueError>("eval: a kernel's scalar is on the device. Pass it as an array.");
   }
 
+  /// A Fuser keeps a binding for each value that it may yet have to load, though most of those end
+  /// up fused. So the first try has no such limit, and stands if what it does load fits.
+  Step fuse(const Shape& shape, int root, const std::function<Fuser::Target(Fuser&)>& ask) {
+    const size_t stores = analysis_.stores_so_far();
+    FusionLimits generous = limits_;
+    generous.max_buffers = std::numeric_limits<size_t>::max();
+    Fuser hopeful(analysis_, generous, shape, root);
+    Step step = hopeful.finish(ask(hopeful));
+    if (hopeful.bindings() <= limits_.max_buffers) return step;
+
+    analysis_.undo_stores(stores);
+    Fuser careful(analysis_, limits_, shape, root);
+    return careful.finish(ask(careful));
+  }
+
   Step copy(int source, const graph::Layout& to, int target) {
-    Fuser fuser(analysis_, limits_, graph_[source].shape);
-    fuser.store_at(to);
-    return fuser.finish({.node = target, .value = fuser.want(source)});
+    return fuse(graph_[source].shape, -1, [&](Fuser& fuser) {
+      fuser.store_at(to);
+      return Fuser::Target{.node = target, .value = fuser.want(source)};
+    });
   }
 
   /// `axes` gives the domain's axis for each of the array's.
