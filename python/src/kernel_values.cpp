@@ -58,24 +58,14 @@ Arg on_this_line(const Number& number) {
   return {number, calling_line()};
 }
 
-/// As in Python, `(a > 0) + (b > 0)` counts, where arrays would give their `or`.
-Expr arithmetic(std::string_view function, const Arg& a, const Arg& b) {
-  const auto is_bool = [](const Arg& x) {
-    return x.expr() ? x.expr()->dtype() == boolean
-                    : std::holds_alternative<bool>(x.number()->value());
-  };
-  const bool counts = (function == "add" || function == "subtract") && is_bool(a) && is_bool(b);
-  return kernel::call(function, {counts ? Arg(kernel::cast(a, i32), a.place()) : a, b});
-}
-
 template <class Number>
 void bind_number(nb::class_<Number>& type) {
   for (const KernelOperator each : kernel_arithmetic) {
     const auto apply = [each](const Number& a, const Arg& b) {
-      return arithmetic(each.function, on_this_line(a), b);
+      return kernel::call(each.function, {on_this_line(a), b});
     };
     const auto reflected = [each](const Number& b, const Arg& a) {
-      return arithmetic(each.function, a, on_this_line(b));
+      return kernel::call(each.function, {a, on_this_line(b)});
     };
     type.def(weft::format("__{}__", each.method).c_str(), apply, nb::is_operator());
     type.def(weft::format("__r{}__", each.method).c_str(), reflected, nb::is_operator());
@@ -92,6 +82,11 @@ void bind_number(nb::class_<Number>& type) {
   }
   for (const KernelOperator each : host_conversions) {
     type.def(each.method, [each](const Number&) { refuse_in_kernel(each.function); });
+  }
+  for (const char* method : {"__getitem__", "__setitem__"}) {
+    type.def(method, [](const Number&, const nb::args&) {
+      refuse_in_kernel("this is one number, and has no elements. Write x[i, j], not x[i][j].");
+    });
   }
   type.def("__pos__", [](const Number& x) { return Expr(*on_this_line(x).expr()); });
   type.def_prop_ro("dtype", &Number::dtype);

@@ -22,6 +22,13 @@ Expr Tracer::active() {
   return predicate ? *predicate : constant(true, boolean);
 }
 
+std::optional<Expr> Tracer::branch_predicate() const {
+  const bool is_in_branch = std::ranges::any_of(blocks_, [](const Block& block) {
+    return block.kind == Block::Kind::branch || block.kind == Block::Kind::otherwise;
+  });
+  return is_in_branch ? blocks_.back().predicate : std::nullopt;
+}
+
 void Tracer::open_branch(Block::Kind kind, const Expr& condition) {
   const Expr taken = active() & condition;
   Block block{.kind = kind, .order = next_order(), .condition = condition};

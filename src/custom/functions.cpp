@@ -17,6 +17,7 @@ enum class Rule : uint8_t {
   selects,   ///< Any, and host numbers round as the elements beside them did.
   number,    ///< Not bool.
   counts,    ///< Bool becomes i8.
+  adds,      ///< Bool becomes i32, as in C++ and Python, where arrays would give an `or`.
   real,      ///< Integers become f32.
   bits,      ///< Not floats.
   shifts,    ///< Not floats, and bool becomes i8.
@@ -62,8 +63,8 @@ Expr multiply_add(Tracer& tracer, Values x) {
 using S = ScalarOp;
 
 constexpr auto function_table = std::to_array<Function>({
-    {"add", 2, Rule::any, S::add},
-    {"subtract", 2, Rule::number, S::subtract},
+    {"add", 2, Rule::adds, S::add},
+    {"subtract", 2, Rule::adds, S::subtract},
     {"multiply", 2, Rule::any, S::multiply},
     {"divide", 2, Rule::real, S::divide},
     {"floor_divide", 2, Rule::counts, S::floor_divide},
@@ -168,6 +169,7 @@ DType argument_type(const Tracer& tracer, const Function& function, DType promot
   }
   if (rule == Rule::real || rule == Rule::tests) return ops::float_type(promoted);
   if (rule == Rule::logical) return boolean;
+  if (rule == Rule::adds && promoted == boolean) return i32;
   return (rule == Rule::counts || rule == Rule::shifts) && promoted == boolean ? i8 : promoted;
 }
 

@@ -2,6 +2,7 @@
 
 #include "custom/tracer.h"
 #include "ops/picking.h"
+#include "ops/tape.h"
 
 namespace weft {
 namespace kernel {
@@ -31,7 +32,11 @@ class GraphTracer final : public Tracer {
   Held emit_apply(kernels::ScalarOp op, const std::vector<Expr>& arguments, DType dtype) override {
     std::vector<Array> inputs;
     inputs.reserve(arguments.size());
-    for (const Expr& argument : arguments) inputs.push_back(held(argument).array);
+    for (const Expr& argument : arguments) {
+      const Array& input = held(argument).array;
+      // A select also carries the values of those that are not in the branch.
+      inputs.push_back(op == kernels::ScalarOp::where ? input : with_branch_gradient(input));
+    }
     return {.array = ops::make(position(), graph::Apply{op}, shape_, dtype, inputs)};
   }
   Held emit_variable(const Expr& initial) override { return held(initial); }
@@ -40,6 +45,15 @@ class GraphTracer final : public Tracer {
   void emit_mark(lang::Op, const Expr*) override { needs_kernel_ = true; }
   void emit_fault(const Expr&, const Expr&, kernels::FaultSite) override { needs_kernel_ = true; }
   bool flattens(int) const override { return true; }
+
+  /// `x`, which takes a gradient only where the open branches are taken. Elsewhere its user's
+  /// gradient is 0, but that times a slope such as sqrt's at -1 would be NaN.
+  Array with_branch_gradient(const Array& x) const {
+    const std::optional<Expr> taken = ops::needs_gradient({x}) ? branch_predicate() : std::nullopt;
+    if (!taken) return x;
+    return ops::make(position(), graph::Apply{kernels::ScalarOp::where}, shape_, x.dtype(),
+                     {held(*taken).array, x, ops::untaped(x)});
+  }
 
   Shape shape_;
   Device device_;

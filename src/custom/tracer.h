@@ -128,6 +128,9 @@ class Tracer {
   void with_all_threads(const std::function<void(const Expr& active)>& work);
   /// Runs `work` also in those that left the innermost branch or loop early.
   void with_exited_threads(const Statements& work);
+  /// Which threads are in the open branches, if those are flattened. It is nothing where only an
+  /// exit has set them apart, since `map` gives the values that follow to those that left, too.
+  std::optional<Expr> branch_predicate() const;
   bool is_predicated() const { return blocks_.back().predicate.has_value(); }
   /// Runs `work` in the threads that are in the open branches, as one real block.
   void with_active_threads(const Statements& work);

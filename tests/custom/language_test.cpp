@@ -116,12 +116,8 @@ TEST_CASE("map broadcasts, branches, gives several results and fuses") {
     const Array a = asarray(Reals{-1, 5}, {2, 1}, device);
     const Array b = asarray(Ints{1, 2, 5}, device);
     const std::vector<Array> results = map(function, a * 1, b);
-    const auto branches = [](const Expr& x, const Expr& y) {
-      Var z = x;
-      when(x > y, [&] { z = sqrt(x - y); });
-      return z;
-    };
-    CHECK(explain(sum(map(branches, a * 2, b) + 1, 1)).dispatches == 1);
+    const auto first = [&](const Expr& x, const Expr& y) { return function(x, y)[0]; };
+    CHECK(explain(sum(map(first, a * 2, b) + 1, 1)).dispatches == 1);
     const std::array expected{-1.0, -std::exp(2.0), -std::exp(5.0),
                               2.0,  std::sqrt(3.0), 5 * std::exp(5.0)};
     const Reals got = results[0].to_vector<float>();
@@ -129,6 +125,13 @@ TEST_CASE("map broadcasts, branches, gives several results and fuses") {
       CHECK(got.at(i) == doctest::Approx(expected.at(i)).epsilon(1e-6));
     CHECK(results[1].dtype() == boolean);
     CHECK(ints(results[1]) == Ints{0, 0, 0, 1, 1, 0});
+  });
+}
+
+TEST_CASE("bools add and subtract as integers") {
+  const auto count = [](const Expr& x) { return ((x > 0) + (x > 1)) * 10 + ((x > 0) - (x < 0)); };
+  on_devices([&](const Device& device) {
+    CHECK(ints(map(count, asarray(Ints{-1, 0, 1, 2}, device))) == Ints{-1, 0, 11, 21});
   });
 }
 
