@@ -19,6 +19,13 @@ kernel::Args kernel_index(nb::handle index) {
   return indices;
 }
 
+Shape host_shape(nb::handle shape) {
+  if (const auto sizes = as_shape(shape)) return *sizes;
+  refuse_in_kernel(
+      "a shape must be of Python's own ints, and an argument's sizes are known only on the device. "
+      "Use group_size(), or pass the size as a Const.");
+}
+
 void bind_tiles(nb::module_& lang) {
   nb::class_<kernel::Tile>(lang, "Tile", "16×16 elements of a shared matrix.")
       .def_prop_ro("T", &kernel::Tile::transposed, "Its transpose.");
@@ -92,19 +99,25 @@ void bind_buffer(nb::module_& lang) {
         return nb::typed<nb::tuple, Expr, nb::ellipsis>(nb::tuple(sizes));
       });
   bind_buffer_access(buffer);
-  for (const char* method : {"__iter__", "__len__", "__bool__", "__eq__"}) {
+  for (const char* method : {"__iter__", "__len__", "__bool__", "__eq__", "__add__", "__radd__",
+                             "__sub__", "__rsub__", "__mul__", "__rmul__", "__truediv__"}) {
     buffer.def(method, [](const Buffer&, const nb::args&) {
       refuse_in_kernel("a kernel uses an array one element at a time. Index it, up to its `size`.");
     });
   }
 
+  using Sizes = nb::typed<nb::object, Shape>;
   lang.def(
       "shared",
-      [](const Shape& shape, DType dtype) { return kernel::shared(dtype, shape, calling_line()); },
+      [](const Sizes& shape, DType dtype) {
+        return kernel::shared(dtype, host_shape(shape), calling_line());
+      },
       "shape"_a, "dtype"_a, "An array that a group's threads share. It is undefined at first.");
   lang.def(
       "local",
-      [](const Shape& shape, DType dtype) { return kernel::local(dtype, shape, calling_line()); },
+      [](const Sizes& shape, DType dtype) {
+        return kernel::local(dtype, host_shape(shape), calling_line());
+      },
       "shape"_a, "dtype"_a, "A thread's own array of at most 1,024 zeros.");
 }
 

@@ -1,7 +1,6 @@
 """Kernels as PyTorch's custom operators."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any, Unpack
 
 from weft._core import DType, bool_, isdtype
@@ -17,12 +16,13 @@ _SCHEMA_TYPES = {int: "int", float: "float", bool: "bool", str: "str", DType: "S
 _kernels: dict[str, Kernel] = {}
 
 
-def custom_op(name: str, kernel: Kernel, /, **options: Unpack[Options]) -> Callable[..., Any]:
+def custom_op(name: str, kernel: Kernel, /, **options: Unpack[Options]) -> Any:
     """Registers a kernel with PyTorch as `torch.ops.<namespace>.<name>`, and gives the operator.
 
     `name` is "namespace::name". The operator takes the kernel's arguments, changes none of them,
-    and has no gradient. `options` are those of `weft.kernel`; `device` is where it runs when
-    PyTorch calls it. Under `torch.compile(backend="weft")` it joins the graph, on its device.
+    and gets a gradient through its `register_autograd`. `options` are those of `weft.kernel`;
+    `device` is where it runs when PyTorch calls it. Under `torch.compile(backend="weft")` it joins
+    the graph, on its device.
     """
     import torch
 
@@ -42,7 +42,7 @@ def custom_op(name: str, kernel: Kernel, /, **options: Unpack[Options]) -> Calla
     operator: Any = torch.library.custom_op(name, run, mutates_args=(), schema=_schema(eager))
     operator.register_fake(lambda *args, **kwargs: _fake_results(eager, args, kwargs))
     _kernels[name] = make_kernel(eager, device=None)
-    return operator  # type: ignore[no-any-return]
+    return operator
 
 
 def lowering_of(target: Any) -> Kernel | None:

@@ -82,10 +82,19 @@ def test_it_joins_wefts_graph(device):
         torch.testing.assert_close(compiled(sample(4, 6)), expected(sample(4, 6)))
 
 
-def test_it_has_no_gradient():
+def test_it_has_no_gradient_at_first():
     result = DOUBLE(sample(3).requires_grad_())
     with pytest.raises(RuntimeError, match="no autograd formula"):
         result.sum().backward()
+
+
+def test_it_takes_a_gradient():
+    operator = weft.custom_op("weft_tests::trained", doubled, device="cpu")
+    operator.register_autograd(lambda _, gradient: operator(gradient))
+    for function in operator, torch.compile(operator, backend="aot_eager", fullgraph=True):
+        x = sample(3).requires_grad_()
+        function(x).square().sum().backward()
+        torch.testing.assert_close(x.grad, 8 * x.detach())
 
 
 def test_wrong_registrations():

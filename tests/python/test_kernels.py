@@ -261,6 +261,47 @@ def slices(x: In, out: Out):
     out[0] = x[1:]  # here
 
 
+@weft.kernel
+def indexes_twice(x: In, out: Out):
+    out[0] = x[0][1]  # here
+
+
+@weft.kernel
+def takes_all_at_once(x: In, out: Out):
+    out[0] = 2 * x  # here
+
+
+@weft.kernel
+def shares_a_traced_size(x: In, out: Out):
+    wl.shared(x.size, x.dtype)  # here
+
+
+@weft.kernel
+def names_a_barrier(x: In, out: Out):
+    wl.barrier  # noqa: B018 # here
+
+
+@weft.kernel
+def compares_a_function(x: In, out: Out):
+    if wl.local_index == 0:  # here
+        out[0] = 1
+
+
+@weft.kernel
+def compares_identities(x: In, out: Out):
+    out[0] = (x[0] > 0) is True  # here
+
+
+SLIPS = [
+    compares_identities,
+    indexes_twice,
+    takes_all_at_once,
+    shares_a_traced_size,
+    names_a_barrier,
+    compares_a_function,
+]
+
+
 def marked_line(kernel):
     lines = Path(__file__).read_text().splitlines()
     first = kernel.__wrapped__.__code__.co_firstlineno
@@ -268,7 +309,9 @@ def marked_line(kernel):
     return f"{__file__}:{number + 1}", lines[number].strip()
 
 
-@pytest.mark.parametrize("kernel", [strays, diverges, hoards, writes_its_input, truncates, slices])
+@pytest.mark.parametrize(
+    "kernel", [strays, diverges, hoards, writes_its_input, truncates, slices, *SLIPS]
+)
 def test_errors_show_the_users_line(device, kernel):
     x = weft.ones(3, device=device)
     with pytest.raises((TypeError, ValueError, IndexError)) as raised:
@@ -299,6 +342,7 @@ def test_the_debug_mode_shows_the_users_line(cpu, kernel):
         (lambda x: weft.kernel(lambda x: None), "'x' must be .* annotated"),
         (lambda x: weft.kernel(saxpy, threads=4), "no option 'threads'"),
         (lambda x: weft.map(lambda v: None, x), "gave None"),
+        (lambda x: weft.map(lambda v: v * x, x), "only the arrays that are among its arguments"),
         (lambda x: weft.map(abs, 1), "none of the arguments is an array"),
         (lambda x: wl.global_id(), "outside a kernel"),
     ],
@@ -306,6 +350,14 @@ def test_the_debug_mode_shows_the_users_line(cpu, kernel):
 def test_wrong_calls(cpu, call, words):
     with pytest.raises(TypeError, match=words):
         call(weft.ones(3, device=cpu))
+
+
+def test_assigning_to_a_results_name_is_refused():
+    def doubled(x: In, out: Out):
+        out = 2 * x[0]  # noqa: F841
+
+    with pytest.raises(TypeError, match=r"test_kernels.py:\d+: assigning to `out` stores nothing"):
+        weft.kernel(doubled)
 
 
 def test_threads_share_a_kernel(cpu):

@@ -17,7 +17,7 @@ from weft._foreign import Crossing, hidden_from_dynamo, is_foreign
 from weft._guards import Guard
 from weft._kernel import pickling, runtime
 from weft._kernel.launch import Options, launch_of, merged
-from weft._kernel.parameters import Parameter, parameters_of
+from weft._kernel.parameters import Parameter, parameters_of, require_stores
 from weft._kernel.session import Session, active, refuse
 from weft._kernel.source import definition_of
 from weft._kernel.state import is_number
@@ -215,5 +215,8 @@ def _kernel(function: Any, options: Options, names: Mapping[str, Any]) -> Kernel
         raise TypeError(f"kernel: a {type(function).__name__} is no Python function. Pass a `def`.")
     if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
         raise TypeError(f"kernel {function.__name__}: a kernel cannot `yield` or be `async`.")
-    definition_of(function)  # Read now, since the file may be edited before the first call.
-    return Kernel(function, parameters_of(function, names), options)
+    parameters = parameters_of(function, names)
+    # Read now, since the file may be edited before the first call.
+    if definition := definition_of(function):
+        require_stores(function, definition, parameters)
+    return Kernel(function, parameters, options)

@@ -1,5 +1,6 @@
 """A kernel's parameters, as its annotations declare them."""
 
+import ast
 import collections.abc
 import inspect
 import typing
@@ -63,6 +64,20 @@ def parameters_of(function: Callable[..., Any], names: Mapping[str, Any]) -> lis
             )
         parameters.append(parameter)
     return parameters
+
+
+def require_stores(
+    function: Callable[..., Any], tree: ast.AST, parameters: list[Parameter]
+) -> None:
+    """`y = ...` in place of `y[i] = ...` would leave a result as it began."""
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    results = {each.name for each in parameters if each.role in (Role.Out, Role.InOut)}
+    unused = results - {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    if node := next((node for node in names if node.id in unused), None):
+        raise TypeError(
+            f"kernel {function.__name__}: {function.__code__.co_filename}:{node.lineno}: assigning "
+            f"to `{node.id}` stores nothing. Assign to its elements, as in `{node.id}[i] = ...`."
+        )
 
 
 def _parameter(name: str, annotation: Any) -> Parameter | None:

@@ -166,12 +166,18 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        is_membership = isinstance(node.ops[0], ast.In | ast.NotIn)
-        if (len(node.ops) == 1 and not is_membership) or has_walrus(*node.comparators):
+        is_order = isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+        if (len(node.ops) == 1 and is_order) or has_walrus(*node.comparators):
             return node
         operators = _literal([type(each).__name__ for each in node.ops])
         operands = map(_thunk, node.comparators)
         return ast.copy_location(runtime_call("compare", operators, node.left, *operands), node)
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.value, ast.Name | ast.Attribute):
+            node.value = ast.copy_location(runtime_call("require_called", node.value), node.value)
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)

@@ -13,9 +13,10 @@ from weft._core import lang
 from weft._guards import is_library
 from weft._kernel.blocks import Branch, require_fresh, truth
 from weft._kernel.control import loop, loop_while
+from weft._kernel.counters import Counters
 from weft._kernel.rewrite import rewritten
 from weft._kernel.session import Scope, current, refuse
-from weft._kernel.state import Variable, is_traced
+from weft._kernel.state import Variable, is_number, is_traced
 from weft._kernel.substitutes import substitute
 
 # A longer loop becomes one of the device, as does one that the loops around it repeat too often.
@@ -128,8 +129,18 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+def require_called(value: Any) -> None:
+    """Python would take `wl.barrier` as a statement, or `wl.lane_id == 0`, without a word."""
+    if type(value) is type(lang.barrier):
+        refuse(f"`{value.__name__}` is a function. Call it.")
+
+
 def compare(operators: tuple[str, ...], left: Any, *operands: Thunk) -> Any:
     right = operands[0]()
+    if is_number(right):
+        require_called(left)
+        if operators[0] in ("Is", "IsNot") and is_traced(left) != is_traced(right):
+            refuse("`is` cannot see a value of the device. Use `==`.")
     result = _COMPARISONS[operators[0]](left, right)
     if len(operands) == 1:
         return result
@@ -152,6 +163,7 @@ def _is_too_long(rounds: int) -> bool:
 
 def _unroll(items: Iterable[Any], goes_on: Thunk) -> Iterator[Any]:
     session = current()
+    counters = Counters(session.next_key())
     copies = session.copies
     session.copies *= max(operator.length_hint(items), 1)
     for count, item in enumerate(items):
@@ -163,6 +175,7 @@ def _unroll(items: Iterable[Any], goes_on: Thunk) -> Iterator[Any]:
         round_ = If(goes_on(), (False, True))
         yield item
         round_.end()
+        counters.widen()
         if goes_on() is False:
             break
     session.copies = copies
@@ -174,6 +187,7 @@ def repeat(test: Thunk, goes_on: Thunk, assigned: tuple[str, ...]) -> Iterator[N
     key = session.next_key()
     lesson = session.lesson(key)
     if not lesson.is_device_loop:
+        counters = Counters(key)
         for _ in range(_LONGEST_UNROLLED + 1):
             going = goes_on()
             going = truth(test()) if going is True else going
@@ -182,5 +196,6 @@ def repeat(test: Thunk, goes_on: Thunk, assigned: tuple[str, ...]) -> Iterator[N
             if is_traced(going):
                 break
             yield
+            counters.widen()
         lesson.is_device_loop = session.has_learned = True
     yield from loop_while(test)._rounds(goes_on, assigned, key)

@@ -119,7 +119,9 @@ class Session:
             raise UnboundLocalError(with_source(problem)).with_traceback(
                 error.__traceback__
             ) from None
-        if not str(error).startswith(self.operation):
+        if isinstance(error, TypeError) and re.search(r"operand type.*\.Array'", str(error)):
+            error.add_note("A kernel or a map reads only the arrays that are among its arguments.")
+        elif not str(error).startswith(self.operation):
             error.add_note(f"{self.operation} was being traced, which runs both arms of a branch.")
 
     def lesson(self, key: Hashable) -> Lesson:

@@ -82,6 +82,10 @@ def is_traced(value: Any) -> bool:
     return isinstance(value, Value | Var)
 
 
+def is_narrow_integer(value: Any) -> bool:
+    return is_traced(value) and value.dtype.itemsize < 4 and isdtype(value.dtype, "integral")
+
+
 def is_number(value: Any) -> bool:
     """NumPy's bool is not registered as one."""
     is_numpy_bool = type(value).__module__ == "numpy" and type(value).__name__.startswith("bool")

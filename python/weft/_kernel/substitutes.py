@@ -12,7 +12,7 @@ from weft._kernel import printing
 from weft._kernel.blocks import require_fresh, truth
 from weft._kernel.control import loop
 from weft._kernel.session import current
-from weft._kernel.state import is_traced
+from weft._kernel.state import is_narrow_integer, is_number, is_traced
 
 _Function = Callable[..., Any]
 
@@ -41,6 +41,22 @@ def _to_float(x: Any) -> Any:
 
 def _rounding(function: _Function) -> _Function:
     return lambda x: _to_int(x if x.dtype == bool_ else function(x))
+
+
+def _round(x: Any, ndigits: int | None = None) -> Any:
+    if ndigits is None:
+        return _rounding(lang.round)(x)
+    if not isdtype(x.dtype, "real floating"):
+        return +x if ndigits >= 0 else lang.cast(_round(_to_float(x), ndigits), x.dtype)
+    scale = 10.0 ** abs(ndigits)  # As NumPy does it.
+    return lang.round(x * scale) / scale if ndigits >= 0 else lang.round(x / scale) * scale
+
+
+def _sum(items: Iterable[Any], /, start: Any = 0) -> Any:
+    terms = list(items)
+    if is_number(start) and not is_traced(start):
+        terms = [lang.cast(each, int32) if is_narrow_integer(each) else each for each in terms]
+    return sum(terms, start)
 
 
 def _extreme(original: _Function, beats: _Function) -> _Function:
@@ -90,6 +106,7 @@ _ALWAYS: dict[int, _Function] = {
     id(next): _next,
     id(len): _length,
     id(reversed): _reversed,
+    id(sum): _sum,
     id(min): _extreme(min, lang.less),
     id(max): _extreme(max, lang.greater),
     id(any): _quantifier(True, lang.logical_or),
@@ -101,7 +118,7 @@ _IF_TRACED: dict[int, _Function] = {
     id(int): _to_int,
     id(float): _to_float,
     id(divmod): lambda a, b: (a // b, a % b),
-    id(round): _rounding(lang.round),
+    id(round): _round,
     id(math.floor): _rounding(lang.floor),
     id(math.ceil): _rounding(lang.ceil),
     id(math.trunc): _rounding(lang.trunc),
