@@ -1,8 +1,13 @@
-"""Awaitable work. Threads plan, compile, run and wait, so that the event loop never does."""
+"""Awaitable work. Threads plan, compile, run and wait, so that the event loop never does.
+
+They are Python's own threads, and the pool behind C++'s Future is never started from here: a step
+may be Python code, which a foreign thread cannot safely run while the interpreter exits.
+"""
 
 import atexit
 import contextvars
 import math
+import numbers
 import os
 import threading
 from collections import deque
@@ -11,8 +16,9 @@ from concurrent.futures import Future
 from typing import Any, TypeAlias
 
 from weft import _core
+from weft._autocast import autocast, current_autocast
 from weft._core import Array
-from weft._foreign import Crossing, map_leaves
+from weft._foreign import Crossing, map_nested
 
 Pending: TypeAlias = Coroutine[Any, Any, Any]
 
@@ -75,10 +81,12 @@ if hasattr(os, "register_at_fork"):
 
 def run_async(name: str, work: Callable[[], Any], timeout: float | None) -> Pending:
     """Starts `work` once it is awaited. Its thread holds all that it uses until it ends."""
-    seconds = _core.default_timeout() if timeout is None else timeout
-    if not seconds >= 0:
+    seconds: Any = _core.default_timeout() if timeout is None else timeout
+    if not isinstance(seconds, numbers.Real):
+        raise TypeError(f"{name}: the timeout is a {type(seconds).__name__}. Give it in seconds.")
+    if not float(seconds) >= 0:
         raise ValueError(f"{name}: the timeout is {seconds} s. Give 0 or more, or math.inf.")
-    return _await(name, work, seconds)
+    return _await(name, autocast(current_autocast.get())(work), float(seconds))
 
 
 async def _await(name: str, work: Callable[[], Any], seconds: float) -> Any:
@@ -99,7 +107,7 @@ async def _await(name: str, work: Callable[[], Any], seconds: float) -> Any:
 def computed(nest: Any) -> Any:
     """`nest`, once the devices have computed its arrays."""
     leaves: list[Any] = []
-    map_leaves(leaves.append, nest)
+    map_nested(leaves.append, nest)
     arrays = [leaf for leaf in leaves if isinstance(leaf, Array)]
     _core.eval(arrays)
     for array in arrays:
@@ -116,6 +124,6 @@ def read_async(arrays: Any, /, *, timeout: float | None = None) -> Pending:
 
     def read() -> Any:
         nest = computed(crossing.arguments())
-        return map_leaves(lambda x: x.__array__() if isinstance(x, Array) else x, nest)
+        return map_nested(lambda x: x.__array__() if isinstance(x, Array) else x, nest)
 
     return run_async("read_async", read, timeout)

@@ -1,11 +1,17 @@
 """`weft.autocast`."""
 
 import contextlib
+import contextvars
 from collections.abc import Iterator
 
 from numpy.typing import DTypeLike
 
 from weft._core import DType, internal
+
+# An asynchronous call takes it along to the thread that does the work.
+current_autocast: contextvars.ContextVar[DType | DTypeLike] = contextvars.ContextVar(
+    "autocast", default="float32"
+)
 
 
 @contextlib.contextmanager
@@ -16,7 +22,10 @@ def autocast(dtype: DType | DTypeLike = "bfloat16") -> Iterator[None]:
     It is also a decorator.
     """
     scope = internal.Autocast(dtype)
+    outer = current_autocast.get()
+    current_autocast.set(dtype)
     try:
         yield
     finally:
+        current_autocast.set(outer)
         del scope

@@ -13,17 +13,18 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _MAX_DEPTH = 64
 
 
-def map_leaves(function: Callable[[Any], Any], nest: Any, depth: int = 0) -> Any:
+def map_nested(function: Callable[[Any], Any], nest: Any, depth: int = 0) -> Any:
     """`nest`, with `function` applied to all that is in its tuples, lists and dicts.
 
-    A container in which nothing changes is kept.
+    Unlike `_trees.map_leaves`, it keeps a container in which nothing changes, and opens no other
+    objects: those may be a step's own settings or state.
     """
     if not isinstance(nest, tuple | list | dict):
         return function(nest)
     if depth > _MAX_DEPTH:
         raise ValueError("the arguments are nested too deeply, or hold themselves.")
     old = list(nest.values() if isinstance(nest, dict) else nest)
-    new = [map_leaves(function, item, depth + 1) for item in old]
+    new = [map_nested(function, item, depth + 1) for item in old]
     if all(a is b for a, b in zip(old, new, strict=True)):
         return nest
     if isinstance(nest, dict):
@@ -99,7 +100,7 @@ class Crossing:
         self._operation = operation
         self._asked = device
         self._tensors: list[Any] = []
-        self._arguments = map_leaves(self._note, arguments)
+        self._arguments = map_nested(self._note, arguments)
 
     def _note(self, value: Any) -> Any:
         if isinstance(value, Array):
@@ -134,12 +135,12 @@ class Crossing:
             moves = is_foreign(value) or (isinstance(value, Array) and self.moves)
             return to_weft(self._operation, value, device) if moves else value
 
-        return map_leaves(convert, self._arguments)
+        return map_nested(convert, self._arguments)
 
     def result(self, nest: Any) -> Any:
         """`nest`, with its arrays as the kind of the first tensor among the arguments."""
         example = self._tensors[0] if self._tensors else None
-        return map_leaves(lambda x: like(example, x) if isinstance(x, Array) else x, nest)
+        return map_nested(lambda x: like(example, x) if isinstance(x, Array) else x, nest)
 
 
 def _records_gradients(tensor: Any) -> bool:

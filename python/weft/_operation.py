@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 from weft import _results
 from weft._async import Pending, computed, run_async
 from weft._core import Device, load_safetensors, named
-from weft._foreign import Crossing
+from weft._foreign import Crossing, is_foreign, map_nested, to_weft
 from weft._kernel.kernel import Kernel
+from weft._kernel.launch import Options
 from weft.nn import Module
 
 DeviceArgument: TypeAlias = Device | str | None
@@ -130,7 +131,9 @@ def _parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
     except (TypeError, ValueError):
         return [_Kind("args", _Kind.VAR_POSITIONAL), _Kind("kwargs", _Kind.VAR_KEYWORD)]
     if isinstance(function, Kernel):
-        parameters.append(_Kind("launch_options", _Kind.VAR_KEYWORD))
+        taken = {each.name for each in parameters}
+        options = (name for name in Options.__annotations__ if name not in taken)
+        parameters += [_Kind(name, _Kind.KEYWORD_ONLY, default=None) for name in options]
     return parameters
 
 
@@ -145,15 +148,18 @@ def _of_callable(function: Callable[..., Any], name: str) -> named.Operation:
                 args += value
             elif parameter.kind is _Kind.VAR_KEYWORD:
                 kwargs |= value
-            elif parameter.kind is _Kind.KEYWORD_ONLY:
-                kwargs[parameter.name] = value
-            else:
+            elif parameter.kind is not _Kind.KEYWORD_ONLY:
                 args.append(value)
+            elif value is not parameter.default:  # Some functions refuse their own defaults.
+                kwargs[parameter.name] = value
         try:
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
         except Exception as error:
             _name_the_step(error, name)
             raise
+        # It may have gone through another library.
+        device = Crossing(name, values).device
+        return map_nested(lambda x: to_weft(name, x, device) if is_foreign(x) else x, result)
 
     def row(each: inspect.Parameter) -> tuple[Any, ...]:
         default = () if each.default is each.empty else (each.default,)
@@ -166,5 +172,5 @@ def _name_the_step(error: Exception, name: str) -> None:
     """It stays the user's own exception. Only a plain message is safe to change."""
     if type(error) not in (ValueError, TypeError, IndexError) or len(error.args) != 1:
         error.add_note(f"It was raised by the step '{name}'.")
-    elif not str(error).startswith(f"{name}: "):
+    elif not str(error).startswith((f"{name}: ", f"kernel {name}: ")):
         error.args = (f"{name}: {error}",)

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from weft import registry
 from weft._core import Array, Device, DType, Explanation, asarray, named
 from weft._core.internal import alias
-from weft._foreign import Crossing, is_foreign, map_leaves, to_weft
+from weft._foreign import Crossing, is_foreign, map_nested, to_weft
 from weft._operation import DeviceArgument, Runnable, as_operation
 
 
@@ -66,7 +66,7 @@ class PipelineBuilder:
             homes.append(value.device)
             return asarray(alias(value), copy=True)
 
-        args, kwargs = map_leaves(constant, (args, kwargs))
+        args, kwargs = map_nested(constant, (args, kwargs))
         kwargs = operation._with_weights(kwargs)
         core = self._core.step(operation._operation, args, kwargs)
         if operation._is_layer:

@@ -12,7 +12,9 @@
 #include <thread>
 
 #include "core/format.h"
+#include "ops/autocast.h"
 #include "registry/definition.h"
+#include "weft/autocast.h"
 
 namespace weft {
 
@@ -154,7 +156,10 @@ Task::Task(std::string name, std::function<void()> work, std::optional<Timeout> 
     : state_(std::make_shared<State>()) {
   state_->name = std::move(name);
   state_->timeout = checked(timeout.value_or(default_timeout()));
-  state_->work = std::move(work);
+  state_->work = [work = std::move(work), dtype = ops::autocast_type()] {
+    const Autocast as_in_the_caller(dtype);
+    work();
+  };
   if (std::this_thread::get_id() == first_thread) {
     thread_local const PauseAtExit pause_at_exit;
   }

@@ -82,6 +82,22 @@ def test_kernels_and_maps_are_steps(device):
     assert pipeline(x).tolist() == [-9, -16]
     with pytest.raises(TypeError, match="shift: by is missing"):
         builder.step(shift)
+    with pytest.raises(TypeError, match="shift: .*block"):
+        builder.step(shift, 1.0, block=4)
+
+
+def test_a_step_may_go_through_numpy(device):
+    pipeline = PipelineBuilder(device).step(lambda x: np.asarray(x) + 1).step("square")
+    result = pipeline.step(np.negative).build()(weft.ones(2, device=device))
+    assert (result.device, result.tolist()) == (device, [-4, -4])
+
+
+def test_an_awaited_call_keeps_its_autocast(cpu):
+    x = weft.ones((2, 2), device=cpu)
+    with weft.autocast(weft.float16):
+        pending = registry.call_async("matmul", x, x)
+    assert asyncio.run(pending).dtype == weft.float16
+    assert asyncio.run(registry.call_async("matmul", x, x)).dtype == weft.float32
 
 
 def test_several_results_must_be_picked_from(cpu):
@@ -217,6 +233,8 @@ def test_a_wrong_timeout_is_refused(cpu):
             weft.read_async(weft.ones(1, device=cpu), timeout=timeout)
         with pytest.raises(ValueError, match="timeout"):
             weft.set_default_timeout(timeout)
+    with pytest.raises(TypeError, match="the timeout is a str"):
+        weft.read_async(weft.ones(1, device=cpu), timeout="5")
 
 
 def test_the_process_ends_with_work_in_flight():

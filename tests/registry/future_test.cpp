@@ -8,6 +8,7 @@
 #include "ops/internals.h"
 #include "support/devices.h"
 #include "support/spied_device.h"
+#include "weft/autocast.h"
 #include "weft/error.h"
 #include "weft/ops.h"
 
@@ -42,6 +43,15 @@ class GatedDevice : public testing::SpiedDevice {
 
 constexpr Timeout at_once{0};
 constexpr Timeout no_limit{std::numeric_limits<double>::infinity()};
+
+TEST_CASE("a call keeps its caller's autocast") {
+  const Array x = ones({2, 2}, f32, Device::open("cpu"));
+  {
+    const Autocast half(f16);
+    CHECK(call_async("matmul", {x, x}).get().array().dtype() == f16);
+  }
+  CHECK(call_async("matmul", {x, x}).get().array().dtype() == f32);
+}
 
 TEST_CASE("many calls are in flight together") {
   const Pipeline doubled = PipelineBuilder().step("multiply", {2}).build();
