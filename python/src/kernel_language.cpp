@@ -20,7 +20,8 @@ kernel::Args kernel_index(nb::handle index) {
 }
 
 Shape host_shape(nb::handle shape) {
-  if (const auto sizes = as_shape(shape)) return *sizes;
+  const bool is_traced = nb::isinstance<Expr>(shape) || nb::isinstance<kernel::Var>(shape);
+  if (const auto sizes = is_traced ? std::nullopt : as_shape(shape)) return *sizes;
   refuse_in_kernel(
       "a shape must be of Python's own ints, and an argument's sizes are known only on the device. "
       "Use group_size(), or pass the size as a Const.");

@@ -42,8 +42,10 @@ constexpr KernelOperator host_conversions[] = {
     {"__bool__",
      "Python cannot branch on a value of the device here, because this code was not rewritten: "
      "its source is not at hand (as in `python -c` and the plain REPL), or it is a library, a "
-     "generator, an `assert` or a comprehension's `if`. Use `with weft.lang.when(condition):`, "
-     "weft.lang.where, `&` and `|`, or define the function in a file."},
+     "generator, an `assert`, a `match` or a comprehension's `if`. Use "
+     "`with weft.lang.when(condition):`, weft.lang.where, `&` and `|`, or define the function in a "
+     "file."},
+    {"__iter__", "this is one number, and no sequence. To count up to it, use `range`."},
     {"__index__",
      "Python needs a number here, and this value is known only on the device. To index by it, keep "
      "the items in weft.lang.local or pass them as an array; to unroll a long loop, use "

@@ -292,14 +292,10 @@ def compares_identities(x: In, out: Out):
     out[0] = (x[0] > 0) is True  # here
 
 
-SLIPS = [
-    compares_identities,
-    indexes_twice,
-    takes_all_at_once,
-    shares_a_traced_size,
-    names_a_barrier,
-    compares_a_function,
-]
+@weft.kernel
+def loops_over_a_size(x: In, out: Out):
+    for i in x.size:  # here
+        out[i] = 1
 
 
 def marked_line(kernel):
@@ -309,15 +305,31 @@ def marked_line(kernel):
     return f"{__file__}:{number + 1}", lines[number].strip()
 
 
-@pytest.mark.parametrize(
-    "kernel", [strays, diverges, hoards, writes_its_input, truncates, slices, *SLIPS]
-)
+@pytest.mark.parametrize("kernel", [strays, diverges, hoards, writes_its_input, truncates, slices])
 def test_errors_show_the_users_line(device, kernel):
     x = weft.ones(3, device=device)
     with pytest.raises((TypeError, ValueError, IndexError)) as raised:
         kernel(x).tolist()
     assert all(part in str(raised.value) for part in marked_line(kernel))
     assert saxpy(x, x).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "words"),
+    [
+        (indexes_twice, "has no elements"),
+        (takes_all_at_once, "one element at a time"),
+        (shares_a_traced_size, "pass the size as a Const"),
+        (names_a_barrier, "`barrier` is a function"),
+        (compares_a_function, "`local_index` is a function"),
+        (compares_identities, "Use `==`"),
+        (loops_over_a_size, "use `range`"),
+    ],
+)
+def test_slips_are_explained(cpu, kernel, words):
+    with pytest.raises(TypeError, match=words) as raised:
+        kernel(weft.ones(3, device=cpu))
+    assert all(part in str(raised.value) for part in marked_line(kernel))
 
 
 @pytest.mark.parametrize("kernel", [strays, races])
