@@ -35,13 +35,26 @@ Values fold_range(uint32_t count, uint32_t unroll, const Values& initial,
 
 Values zeros(size_t count) { return Values(count, constant(Type::f32, 0)); }
 
+/// A software driver runs a group's subgroups in turns, and pays for each at every barrier, so it
+/// gets as few as hold a row's sums. Not for very many keys: lavapipe may cut long loops short.
+uint32_t attention_threads(const Problem& problem, const Launcher& launcher) {
+  constexpr uint32_t very_many_keys = 4096;
+  const bool is_software = launcher.unroll(2) == 1;
+  const uint32_t subgroup = launcher.features().subgroup_size;
+  if (!is_software || subgroup == 0 || problem.length(Problem::key) > very_many_keys) {
+    return launcher.default_threads();
+  }
+  const uint32_t runs = problem.length(Problem::value_size) / problem.width(Problem::value_size);
+  return power_of_two_for(std::max(runs, subgroup), launcher.default_threads());
+}
+
 class RegisterAttention {
  public:
   RegisterAttention(const Problem& problem, Launcher& launcher, uint32_t rows, int64_t splits)
       : problem_(problem),
         splits_(problem, launcher, splits),
         rows_(rows),
-        threads_(launcher.default_threads()),
+        threads_(attention_threads(problem, launcher)),
         unroll_(launcher.unroll(loads_in_flight)),
         width_(problem.width(Problem::value_size)) {
     const int64_t runs = problem.length(Problem::value_size) / width_;
