@@ -69,8 +69,13 @@ struct LeftBlock {
   int64_t depth_stride = 1;
 };
 
-/// The rows that `multiply` keeps in registers: with two vectors each, 12 of AVX2's 16.
+/// The rows that `multiply` keeps in registers: with two vectors each, 12 of AVX2's 16. On x86-64
+/// a browser's compiler keeps two of those for itself, and would spill a sixth row.
+#ifdef __wasm__
+inline constexpr int64_t register_rows = 5;
+#else
 inline constexpr int64_t register_rows = 6;
+#endif
 
 /// The pieces of matrix products whose right side has one element type. All else is lanes.
 struct ProductRoutines {
