@@ -35,7 +35,7 @@ TESTS = test-python test-web test-cpp
 LINTERS = lint-cpp lint-python lint-web
 
 .PHONY: weft run python wheel package web web-tools demo all configure-tests bundle format clean
-.PHONY: test test-long lint check $(TESTS) $(LINTERS)
+.PHONY: bench-web test test-long lint check $(TESTS) $(LINTERS)
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -68,6 +68,9 @@ web-tools: $(WEB_TOOLS)
 demo: web
 	scripts/web-env node web/scripts/demo.js
 
+bench-web: web
+	scripts/web-env node web/scripts/bench.js $(BENCH_OPTIONS)
+
 all: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 
@@ -99,7 +102,7 @@ test-python: all wheel .deps/python/.ready .deps/vulkan/.ready .deps/ray/.ready
 	  --numprocesses=$(JOBS) --maxprocesses=4 --dist=worksteal
 
 test-web: WEB_ALSO = conformance
-test-web: web $(PACKAGE) .deps/python/.ready
+test-web: web $(PACKAGE) .deps/python/.ready .deps/vulkan/.ready
 	scripts/web-env node web/scripts/size.js
 	cd web && WEFT_BUILD=$(BUILD) WEFT_WEB_BUILD=$(WEB_BUILD) ../scripts/web-env \
 	  node --test --test-concurrency=1 "test/*.test.js"
@@ -122,7 +125,7 @@ format: .deps/lint/.ready $(WEB_TOOLS)
 	scripts/lint format
 
 clean:
-	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/demo/build web/src/generated
+	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/*/build web/src/generated
 
 # CMake writes this file last, so a configuration that failed is tried again.
 $(BUILD)/cmake_install.cmake:

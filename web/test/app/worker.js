@@ -1,0 +1,3 @@
+import { work } from "./work.js";
+
+onmessage = async ({ data }) => postMessage(await work(...data).catch(String));
