@@ -52,7 +52,7 @@ weft_library(registry weft_nn)
 weft_library(io weft_nn simdjson::simdjson CURL::libcurl JPEG::JPEG PNG::PNG)
 weft_library(text weft_io Pcre2::Pcre2 Utf8proc::Utf8proc)
 weft_library(export weft_io)
-weft_library(models weft_text weft_export weft_registry)
+weft_library(models weft_text weft_export)
 weft_library(diagnostics weft_nn)
 
 function(weft_shared_library name)

@@ -52,6 +52,10 @@ weft_unity(weft_python_core)
 set_target_properties(weft_python_core PROPERTIES OUTPUT_NAME _core LINK_DEPENDS_NO_SHARED ON)
 
 nanobind_add_backend(_nanobind NB_SUPPRESS_WARNINGS)
+# Its files are written to compile as one, too.
+if(TARGET nanobind-static-fa)
+  set_target_properties(nanobind-static-fa PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 add_library(weft_python_stable MODULE ${NB_DIR}/src/nb_backend.cpp ${NB_DIR}/src/nb_combined.cpp)
 target_include_directories(weft_python_stable SYSTEM PRIVATE

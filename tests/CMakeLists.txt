@@ -36,7 +36,7 @@ endfunction()
 
 # The conformance suite has an entry for each device, so that they run side by side.
 function(weft_conformance name devices limits)
-  weft_test_run(conformance-${name} COMMAND test_conformance ${ARGN}
+  weft_test_run(conformance-${name} COMMAND test_conformance --duration ${ARGN}
     ENVIRONMENT WEFT_TEST_DEVICES=${devices} WEFT_LIMITS=${limits})
 endfunction()
 
@@ -47,12 +47,20 @@ weft_test_program(conformance weft_test_support)
 set(at_the_limits "hard*,limits,decoder*,64-bit*")
 string(JOIN , portable_kernels ${at_the_limits} attention casts sorting "running sums" "gather*"
   "matmul of few rows" "matmul of odd shapes" "reductions at their edges" "softmax and norms")
+# These vary only the index arithmetic, which the back ends share. On WebGPU they too are long.
+string(JOIN , layouts "chains of views" "elementwise work through views"
+  "matmul in every storage order" "reductions over every layout")
+set(fewer_graphs APPEND PROPERTY ENVIRONMENT WEFT_TEST_SEEDS=12)
 if(WEFT_VULKAN)
   weft_conformance(vulkan vulkan "")
+  set_property(TEST conformance-vulkan ${fewer_graphs})
+  weft_conformance(vulkan-rest vulkan "" "--test-case=random graphs" CONFIGURATIONS long)
   weft_conformance(vulkan-portable vulkan portable --test-case=${at_the_limits})
 endif()
 if(WEFT_WEBGPU)
-  weft_conformance(webgpu webgpu "")
+  weft_conformance(webgpu webgpu "" --test-case-exclude=${layouts})
+  set_property(TEST conformance-webgpu ${fewer_graphs})
+  weft_conformance(webgpu-rest webgpu "" "--test-case=${layouts},random graphs" CONFIGURATIONS long)
   weft_conformance(webgpu-portable webgpu portable --test-case=${portable_kernels})
   weft_conformance(webgpu-portable-rest webgpu portable --test-case-exclude=${portable_kernels}
     CONFIGURATIONS long)
@@ -82,7 +90,7 @@ function(weft_programs folder)
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-    target_link_libraries(${name} PRIVATE weft_models)
+    target_link_libraries(${name} PRIVATE weft_models weft_registry)
     set_target_properties(${name} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   endforeach()
