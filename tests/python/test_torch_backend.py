@@ -1,6 +1,5 @@
 """What torch.compile promises beside the values: options, fallback, weights, aliases, gradients."""
 
-import copy
 import gc
 import subprocess
 import sys
@@ -9,8 +8,8 @@ import warnings
 import pytest
 import torch
 import weft
+from safetensors.torch import load_file, save_file
 from torch import nn
-from torch.nn import functional
 from torch_support import assert_matches, compiled, randomized
 
 ON_CPU = pytest.mark.long_on("vulkan", "webgpu")
@@ -216,9 +215,15 @@ def write_through_numpy(model):
     model[4].weight.detach().numpy()[:] *= -1
 
 
-def write_one_element_unseen(model):
-    model[4].weight.data[7, 1] = 50
-    torch.autograd.graph.increment_version(model[4].weight)
+def swap_rows(model):
+    model[4].weight.data[[7, 9]] = model[4].weight.data[[9, 7]]
+
+
+def step_fused_optimizer(model):
+    """It changes no version."""
+    model[4].weight.grad = torch.zeros(300, 128)
+    model[4].weight.grad[11] = 5
+    torch.optim.SGD([model[4].weight], 1, fused=True).step()
 
 
 CHANGES = [
@@ -228,7 +233,10 @@ CHANGES = [
     (lambda model: setattr(model[4], "bias", nn.Parameter(torch.randn(300))), 1),
     (swap_data, 1),
     (write_through_numpy, 1),
-    (write_one_element_unseen, 1),
+    (lambda model: model[4].weight.data[7, 1:9].fill_(50), 1),
+    (lambda model: model[4].weight.detach().numpy()[8, 1:9].fill(50), 1),
+    (swap_rows, 1),
+    (step_fused_optimizer, 1),
     (lambda model: model.load_state_dict(network().state_dict()), None),
     (lambda model: model[1].running_mean.add_(1), None),
     (lambda model: (model.train()(images(5) + 1), model.eval()), None),
@@ -248,6 +256,78 @@ def test_weights_are_uploaded_once_and_again_when_they_change(device, uploads):
         assert (model(x) - before[0]).abs().max() > 0.01
         assert_matches(ours(x), model(x))
         assert len(uploads) == count if count else uploads
+
+
+@torch.no_grad()
+def test_reading_a_weight_is_no_change(cpu, uploads):
+    model, x = network(), images()
+    ours = compiled(model, cpu)
+    ours(x)
+    uploads.clear()
+    model[4].weight.numpy().sum()
+    model[0].weight.data_ptr()
+    assert_matches(ours(x), model(x))
+    assert not uploads
+
+
+def test_an_empty_weight_can_still_grow(cpu):
+    seen = nn.Parameter(torch.empty(0), requires_grad=False)
+    ours = compiled(lambda x: torch.cat([seen, x]), cpu)
+    assert ours(torch.ones(1)).tolist() == [1]
+    seen.resize_(2).fill_(3)
+    assert ours(torch.ones(1)).tolist() == [3, 3, 1]
+
+
+def seen_by_numpy(weight):
+    return weight, weight.numpy()
+
+
+def made_by_numpy(weight):
+    values = weight.numpy().copy()
+    return torch.from_numpy(values), values
+
+
+@torch.no_grad()
+@pytest.mark.parametrize(
+    "share", [seen_by_numpy, made_by_numpy, lambda weight: (weight.share_memory_(), weight)]
+)
+def test_a_write_through_an_older_alias_is_seen(cpu, uploads, share):
+    values, alias = share(torch.randn(40, 50))
+    weight, x = nn.Parameter(values), torch.ones(50)
+    ours = compiled(lambda x: weight @ x, cpu)
+    for row in range(3):
+        alias[row, 17] += 9
+        for _ in range(2):
+            assert_matches(ours(x), weight @ x)
+    assert len(uploads) == 3
+
+
+@torch.no_grad()
+def test_weights_in_one_storage_are_watched_by_each_graph(cpu):
+    memory, x = torch.randn(2, 40, 50), torch.ones(50)
+    first, second = map(nn.Parameter, memory)
+    graphs = compiled(lambda x: first @ x, cpu), compiled(lambda x: second @ -x, cpu)
+    for row in range(3):
+        second.data[row, 17] += 9
+        assert_matches([graph(x) for graph in graphs], [first @ x, second @ -x])
+
+
+@torch.no_grad()
+def test_large_weights_in_foreign_memory_warn_but_those_of_a_checkpoint_do_not(cpu, tmp_path):
+    def check(layer):
+        ours, x = compiled(layer, cpu), torch.ones(2100)
+        for row in range(2):
+            layer.weight.data[row, 17] += 9
+            assert_matches(ours(x), layer(x))
+
+    layer = nn.Linear(2100, 2100)
+    save_file(layer.state_dict(), tmp_path / "layer")
+    with pytest.warns(UserWarning, match="every call reads them"):
+        check(layer.share_memory())
+    layer.load_state_dict(load_file(tmp_path / "layer"), assign=True)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*every call reads them")
+        check(layer)
 
 
 @torch.inference_mode()
@@ -288,58 +368,6 @@ def test_weights_are_freed_with_the_model(device):
     assert used() - before >= 2**20
     del model
     assert used() - before < 2**16
-
-
-class Attending(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.words = nn.Embedding(11, 16, padding_idx=0)
-        self.layer = nn.TransformerEncoderLayer(16, 2, 24, 0.0, "gelu", batch_first=True)
-        self.drop = nn.Dropout(0.25)
-
-    def forward(self, ids):
-        return self.drop(self.layer(self.words(ids), src_key_padding_mask=ids == 0)).mean(1)
-
-
-def convolutional():
-    return nn.Sequential(
-        *(nn.Conv2d(3, 8, 3, padding=1, bias=False), nn.BatchNorm2d(8), nn.ReLU()),
-        *(nn.MaxPool2d(2), nn.Dropout(0.1), nn.Flatten(), nn.Linear(72, 5)),
-    )
-
-
-@ON_CPU
-@pytest.mark.parametrize(
-    ("make", "batch"),
-    [(convolutional, images), (Attending, lambda rows: torch.randint(11, (rows, 6)))],
-)
-def test_training_follows_eager_pytorch(device, make, batch):
-    def train(model, forward):
-        torch.manual_seed(1)
-        optimizer = torch.optim.SGD(model.parameters(), 0.05, momentum=0.9)
-        losses = []
-        for rows in (4, 4, 4, 3):
-            optimizer.zero_grad()
-            loss = functional.cross_entropy(forward(batch(rows)), torch.randint(5, (rows,)))
-            loss.backward()
-            optimizer.step()
-            losses.append(loss)
-        gradients = [parameter.grad for parameter in model.parameters()]
-        return losses, gradients, list(model.state_dict().values())
-
-    theirs = make()
-    model = copy.deepcopy(theirs)
-    assert_matches(train(model, compiled(model, device)), train(theirs, theirs))
-
-
-def test_gradients_use_a_buffer_as_it_was_in_the_forward_pass(cpu):
-    def function(x, state):
-        state.add_(1)
-        return (x * (state + 1)).sin()
-
-    x, state = torch.randn(4, requires_grad=True), torch.ones(4)
-    compiled(function, cpu)(x, state).sum().backward()
-    assert_matches((x.grad, state), (3 * (3 * x).cos(), torch.full((4,), 2.0)))
 
 
 @torch.no_grad()

@@ -14,7 +14,6 @@ from torch.utils._pytree import tree_leaves
 from weft._torch import lowerings
 from weft._torch.backend import _Compiled, _Settings
 from weft._torch.decompositions import decompositions, is_random
-from weft._torch.partition import partition
 
 aten = torch.ops.aten
 inf, nan = torch.inf, torch.nan
@@ -66,6 +65,7 @@ VALUES = {
         torch.div(t.ints, t.ints.flip(1), rounding_mode="trunc"),
         torch.div(t.x, 0.3, rounding_mode="trunc"),
         t.ints / 4,
+        torch.true_divide(t.ints, t.x),
         t.ints << 2,
     ],
     "promotion": lambda t: [
@@ -177,6 +177,12 @@ LAYERS = {
         F.adaptive_avg_pool2d(t.image, (3, 4)),
         F.adaptive_max_pool2d(t.image, (3, 4)),
     ],
+    "pooling and padding of volumes": lambda t: [
+        F.max_pool3d(t.volume, (2, 3, 2), 2, 1),
+        F.avg_pool3d(t.volume, 3, 2, 1, count_include_pad=False),
+        F.adaptive_avg_pool3d(t.volume, (2, 3, 4)),
+        F.pad(t.volume, (1, 0, 0, 2, 1, 1), "replicate"),
+    ],
     "norms": lambda t: [
         F.layer_norm(t.x, [4], t.y[0], t.y[1]),
         F.rms_norm(t.x, [4], t.y[0]),
@@ -190,14 +196,14 @@ LAYERS = {
 }
 
 
-def lowered(function, device):
+def lowered(function, device, fallback_random=False):
     """The back end without Dynamo, which would only add to the time."""
-    settings = _Settings(device, strict=True, warned=set())
+    settings = _Settings(device, strict=True, warned=set(), fallback_random=fallback_random)
     return aot_function(
         function,
         lambda graph, examples: _Compiled(settings, graph),
         decompositions=decompositions(),
-        partition_fn=partition,
+        partition_fn=settings.partition,
     )
 
 
@@ -235,7 +241,34 @@ def test_values_and_gradients(device, sweep, subtests):
             compare(name, run(lowered(function, device)), run(function))
 
 
-def test_random_numbers_follow_the_seed(cpu):
+def test_random_numbers_have_their_distributions(device):
+    def function(x):
+        return [
+            *(torch.rand_like(x), torch.rand(x.shape, dtype=torch.bfloat16), torch.randn(x.shape)),
+            *(x.clone().uniform_(-1, 3), x.clone().normal_(2, 3), x.clone().exponential_(2)),
+            *(torch.normal(x, 2.0), torch.normal(1.0, 2.0, x.shape), torch.bernoulli(x / 4)),
+            *(torch.randint(7, x.shape), torch.randint(-(2**40), 2**40, x.shape)),
+            *(torch.randint_like(x, 2, 5), F.dropout(x, 0.3), torch.randperm(len(x))),
+        ]
+
+    def draw(function, seed):
+        torch.manual_seed(seed)
+        return torch.stack([each.double() for each in function(torch.ones(20_000))])
+
+    compiled = lowered(function, device)
+    ours, theirs = draw(compiled, 0), draw(function, 0).sort().values
+    assert torch.equal(draw(compiled, 0), ours)
+    assert ours[1].max() < 1
+    assert torch.equal(ours[-1].sort().values, theirs[-1])
+    # Kolmogorov and Smirnov's distance. Chance passes this bound once in a million times.
+    ranks = [torch.searchsorted(each, theirs) for each in (ours.sort().values, theirs)]
+    assert (ranks[0] - ranks[1]).abs().max() < 0.027 * 20_000
+    # Among the draws, with their neighbours, and with those of another seed.
+    correlations = torch.cat([ours, ours.roll(1, 1), draw(compiled, 1)]).corrcoef()
+    assert correlations.triu(1).abs().max() < 0.04
+
+
+def test_pytorch_draws_the_random_numbers_if_it_is_asked_to(cpu):
     def function(x):
         return [x + torch.rand(4), torch.randn_like(x), x[torch.randperm(3)], F.dropout(x, 0.5)]
 
@@ -243,7 +276,12 @@ def test_random_numbers_follow_the_seed(cpu):
         x = inputs()["x"]
         return function(x) + function(x)
 
-    compare("random", run(lowered(function, cpu)), run(function))
+    compare("random", run(lowered(function, cpu, fallback_random=True)), run(function))
+
+
+def test_a_draw_that_weft_lacks_is_refused(cpu):
+    with pytest.raises(NotImplementedError, match="aten.poisson"):
+        lowered(torch.poisson, cpu)(torch.ones(3))
 
 
 @pytest.mark.parametrize("call", [torch.gather, torch.index_select])

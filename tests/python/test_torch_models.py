@@ -6,6 +6,7 @@ import os
 import pytest
 import torch
 import transformers
+import weft
 from torch_support import assert_matches, compiled, randomized
 from torchvision import models
 
@@ -153,6 +154,29 @@ def test_transformers(device, make):
     for batch in (2, 3):
         arguments = inputs(batch)
         assert_matches(ours(**arguments), model(**arguments))
+
+
+@ON_CPU
+@pytest.mark.parametrize("norm_first", [False, True])
+def test_pytorchs_fused_encoder_layer(device, norm_first):
+    activation = "gelu" if norm_first else "relu"
+    layer = torch.nn.TransformerEncoderLayer(
+        16, 2, 24, activation=activation, batch_first=True, norm_first=norm_first
+    )
+    ours, x = compiled(randomized(layer), device, fullgraph=True), torch.randn(3, 5, 16)
+    causal, padding = torch.ones(5, 5).bool().triu(1), padded(3, 5)["attention_mask"] == 0
+    for masks in [(), (causal,), (None, padding), (causal, padding)]:
+        assert_matches(ours(x, *masks), layer(x, *masks))
+
+
+@ON_CPU
+def test_an_lstm_compiled_and_exported(device, tmp_path):
+    lstm, x = torch.nn.LSTM(4, 5, bidirectional=True).eval(), torch.randn(3, 2, 4)
+    with torch._dynamo.config.patch(allow_rnn=True):
+        assert_matches(compiled(lstm, device, fullgraph=True)(x), lstm(x))
+    weft.export(lstm, x, tmp_path / "lstm")
+    results = weft.load_exported(tmp_path / "lstm", device=device)(x)
+    assert_matches([torch.from_dlpack(each.to_device("cpu")) for each in results], lstm(x))
 
 
 @ON_CPU

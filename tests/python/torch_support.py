@@ -4,8 +4,8 @@ import torch
 from torch.utils._pytree import tree_leaves
 
 
-def compiled(model, device, *, strict=True, **settings):
-    options = {"device": device, "strict": strict}
+def compiled(model, device, *, strict=True, fallback_random=False, **settings):
+    options = {"device": device, "strict": strict, "fallback_random": fallback_random}
     return torch.compile(model, backend="weft", options=options, **settings)
 
 

@@ -14,7 +14,8 @@ from torch.fx import GraphModule
 
 import weft
 from weft import Device
-from weft._torch.decompositions import decompositions
+from weft._torch.decompositions import decompositions, without_onednn
+from weft._torch.draws import draw_on_device
 from weft._torch.partition import partition
 from weft._torch.runner import Runner
 
@@ -27,6 +28,12 @@ class _Settings:
     device: Device
     strict: bool
     warned: set[str]
+    fallback_random: bool = False
+
+    def partition(self, joint: GraphModule, inputs: Any, **options: Any) -> Any:
+        if not self.fallback_random:
+            draw_on_device(joint.graph, self.device)
+        return partition(joint, inputs, **options)
 
     def report(self, lacking: dict[str, str]) -> None:
         if lacking and self.strict:
@@ -44,20 +51,23 @@ class _Settings:
 def _read_settings(mode: str | None, options: Mapping[str, Any]) -> _Settings:
     if mode is not None:
         raise ValueError(f"torch.compile: Weft has no mode {mode!r}. Leave the mode out.")
-    if unknown := [name for name in options if name not in ("device", "strict")]:
+    switches = {name: options.get(name, False) for name in ("strict", "fallback_random")}
+    if unknown := [name for name in options if name != "device" and name not in switches]:
         raise ValueError(
-            f"torch.compile: Weft has no option {unknown[0]!r}. It has 'device' and 'strict'."
+            f"torch.compile: Weft has no option {unknown[0]!r}. It has 'device', 'strict' and "
+            "'fallback_random'."
         )
-    device, strict = options.get("device"), options.get("strict", False)
-    if not isinstance(strict, bool):
-        raise TypeError(f"torch.compile: the option 'strict' is {strict!r}. Give True or False.")
+    for name, value in switches.items():
+        if not isinstance(value, bool):
+            raise TypeError(f"torch.compile: the option {name!r} is {value!r}. Give True or False.")
+    device = options.get("device")
     if not isinstance(device, Device | str | None):
         raise TypeError(
             f"torch.compile: the option 'device' is {device!r}. Give a weft.Device, or a name "
             "such as 'vulkan'."
         )
     device = Device(device) if isinstance(device, str) else device or weft.default_device()
-    return _Settings(device, strict, _warned_so_far())
+    return _Settings(device, warned=_warned_so_far(), **switches)
 
 
 def _warned_so_far() -> set[str]:
@@ -82,7 +92,7 @@ class _Compiled:
         if self._runner is None:
             with self._lock:
                 self._runner = self._runner or Runner(
-                    self._module, arguments, self._settings.device
+                    self._module, arguments, self._settings.device, self._settings.fallback_random
                 )
         self._settings.report(self._runner.lacking)
         return self._runner(arguments)
@@ -95,12 +105,13 @@ def compile_graph(
     mode: str | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Callable[..., Any]:
-    """Compiles one of Dynamo's graphs. The options are 'device' and 'strict'."""
+    """Compiles one of Dynamo's graphs."""
     settings = _read_settings(mode, options or {})
     backend = aot_autograd(
         fw_compiler=lambda graph, inputs: _Compiled(settings, graph),
         decompositions=decompositions(),
-        partition_fn=partition,
+        partition_fn=settings.partition,
     )
-    compiled: Callable[..., Any] = backend(module, examples)
+    with without_onednn():
+        compiled: Callable[..., Any] = backend(module, examples)
     return compiled

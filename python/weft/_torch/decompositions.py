@@ -1,12 +1,14 @@
 """How PyTorch breaks the operations that have no lowering into those that do."""
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch._decomp import get_decompositions
+from torch.nn import functional
 
 from weft._torch import lowerings
 from weft._torch.table import aten
@@ -78,6 +80,55 @@ def _attention_backward(
     return tuple(x.to(query.dtype).transpose(1, 2).contiguous().transpose(1, 2) for x in results)
 
 
+def _encoder_layer(
+    x: Tensor,
+    width: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    use_gelu: bool,
+    norm_first: bool,
+    eps: float,
+    *rest: Any,
+) -> Tensor:
+    """What `nn.TransformerEncoderLayer` calls when it needs no gradients."""
+    norms, (up, down) = (rest[0:2], rest[2:4]), (rest[4:6], rest[6:8])
+    mask, mask_type = (*rest[8:], None, None)[:2]
+    if mask is not None:
+        is_of_keys = mask_type == 1
+        mask = (mask[:, None, None] if is_of_keys else mask) == 0
+
+    def attend(x: Tensor) -> Tensor:
+        qkv = functional.linear(x, qkv_weight, qkv_bias).unflatten(-1, (3, heads, -1))
+        query, key, value = qkv.permute(2, 0, 3, 1, 4)
+        mixed = functional.scaled_dot_product_attention(query, key, value, mask)
+        return functional.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias)
+
+    def feed_forward(x: Tensor) -> Tensor:
+        hidden = functional.linear(x, *up)
+        return functional.linear(functional.gelu(hidden) if use_gelu else hidden.relu(), *down)
+
+    for block, (gain, shift) in zip((attend, feed_forward), norms, strict=True):
+        if norm_first:
+            x = x + block(functional.layer_norm(x, [width], gain, shift, eps))
+        else:
+            x = functional.layer_norm(x + block(x), [width], gain, shift, eps)
+    return x.contiguous()
+
+
+@contextlib.contextmanager
+def without_onednn() -> Iterator[None]:
+    """With it, PyTorch decomposes an LSTM into an operator that only oneDNN has."""
+    was_enabled = torch._C._get_mkldnn_enabled()
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        yield
+    finally:
+        torch._C._set_mkldnn_enabled(was_enabled)
+
+
 def is_random(operation: Any) -> bool:
     """Attention has the tag too, for a dropout that is mostly off."""
     is_tagged = torch.Tag.nondeterministic_seeded in getattr(operation, "tags", ())
@@ -97,5 +148,6 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
         and not (is_random(operation) and not operation._can_decompose())
     } | {
         aten.native_dropout.default: _dropout,
+        aten._transformer_encoder_layer_fwd.default: _encoder_layer,
         aten._scaled_dot_product_flash_attention_for_cpu_backward.default: _attention_backward,
     }

@@ -7,6 +7,8 @@ import torch
 from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
+ON_HOST = "weft_on_host"  # In a node's metadata.
+
 
 def example(node: Node) -> Any:
     """Its value while the graph was traced. Tensors have no data, and sizes may be symbolic."""

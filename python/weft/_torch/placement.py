@@ -10,11 +10,9 @@ from torch.fx.node import map_arg
 from weft import Device
 from weft._torch import lowerings
 from weft._torch.decompositions import is_random
-from weft._torch.nodes import example, example_tensors, first_input, is_item, name_of
+from weft._torch.nodes import ON_HOST, example, example_tensors, first_input, is_item, name_of
 from weft._torch.table import Lowering, aten
 from weft._torch.tensors import why_not_held
-
-ON_HOST = "weft_on_host"  # In a node's metadata.
 
 _BLANKS = (aten.empty_like.default, aten.empty.memory_format, aten.empty_strided.default)
 _LAYOUT_QUERIES = (aten.sym_stride.int, aten.sym_storage_offset.default)
@@ -29,10 +27,11 @@ class Place(enum.Enum):
 class Placement:
     """The place of each operation, and the reasons for those that Weft lacks, by name."""
 
-    def __init__(self, graph: Graph, device: Device) -> None:
+    def __init__(self, graph: Graph, device: Device, host_draws: bool = False) -> None:
         self.places: dict[Node, Place] = {}
         self.lacking: dict[str, str] = {}
         self._device = device
+        self._host_draws = host_draws
         place = Place.TRACED
         for node in graph.nodes:
             if node.op == "call_function":
@@ -61,8 +60,10 @@ class Placement:
         return next(filter(None, (why_not_held(x, self._device) for x in tensors)), None)
 
     def _belongs_on_host(self, node: Node, tensors: list[torch.Tensor]) -> bool:
-        """Views for the caller, questions about layout, random draws and Python's floats."""
-        if node.meta.get(ON_HOST) or node.target in _LAYOUT_QUERIES or is_random(node.target):
+        """Views for the caller, questions about layout, draws if asked, and Python's floats."""
+        if node.meta.get(ON_HOST) or node.target in _LAYOUT_QUERIES:
+            return True
+        if self._host_draws and is_random(node.target):
             return True
         if node.target in _BLANKS and all(is_random(user.target) for user in node.users):
             return True

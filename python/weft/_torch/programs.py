@@ -12,7 +12,7 @@ from torch.fx.node import map_arg
 from torch.utils import _pytree as pytree
 
 from weft import Array, Device
-from weft._torch.decompositions import decompositions
+from weft._torch.decompositions import decompositions, without_onednn
 from weft._torch.folding import Folding
 from weft._torch.interpreter import Interpreter
 from weft._torch.nodes import is_tensor, name_of
@@ -41,7 +41,8 @@ def from_program(
 
     Programs of one model that are given the same `shared` get the same arrays.
     """
-    program = program.run_decompositions(dict(decompositions()))
+    with without_onednn():
+        program = program.run_decompositions(dict(decompositions()))
     graph, output = program.graph, program.graph.output_node()
     _refuse_writes(program)
     weights, inputs = _weights_and_inputs(program)

@@ -12,8 +12,7 @@ from weft import Device
 from weft._torch.lowerings.convolution import store_channels_last
 from weft._torch.lowerings.layers import norm_scale, scale_filters, shift_bias
 from weft._torch.lowerings.shapes import read_strided
-from weft._torch.nodes import example, first_input, is_item, is_tensor, is_view, owner
-from weft._torch.placement import ON_HOST
+from weft._torch.nodes import ON_HOST, example, first_input, is_item, is_tensor, is_view, owner
 from weft._torch.table import aten
 from weft._torch.tensors import is_fixed, memory_order, spacing, why_not_held
 

@@ -9,6 +9,7 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from weft import Array, Device
+from weft._torch.draws import draw_on_device
 from weft._torch.folding import Folding
 from weft._torch.nodes import example, is_tensor
 from weft._torch.placement import Placement
@@ -27,8 +28,12 @@ def constants_of(module: GraphModule) -> dict[Node, Any]:
 class Runner:
     """The arguments of the first call tell which inputs are weights."""
 
-    def __init__(self, module: GraphModule, arguments: Sequence[Any], device: Device) -> None:
+    def __init__(
+        self, module: GraphModule, arguments: Sequence[Any], device: Device, host_draws: bool
+    ) -> None:
         graph = module.graph
+        if not host_draws:
+            draw_on_device(graph, device)
         self._device = device
         inputs = list(graph.find_nodes(op="placeholder"))
         constants = constants_of(module)
@@ -39,7 +44,7 @@ class Runner:
 
         keep_aliases(graph)
         rewrite(graph, weights, device)
-        placement = Placement(graph, device)
+        placement = Placement(graph, device, host_draws)
         self.lacking = placement.lacking
         output = graph.output_node()
         self._results = output.args[0]

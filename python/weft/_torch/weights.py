@@ -6,24 +6,14 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 from torch.fx import Node
 
 from weft import Array, Device
+from weft._torch import contents
 from weft._torch.folding import Folding
 from weft._torch.tensors import upload
 
-# Each call compares a small weight whole, and some runs of the elements of a larger one. More would
-# push PyTorch's own work out of the processor's caches.
-_WHOLE_BYTES = 256
-_RUNS = 4
-_RUN_LENGTH = 8
-_WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-
-_version_of = operator.attrgetter("_version")
 _lock = threading.RLock()
 
 
@@ -32,86 +22,46 @@ def is_weight(value: Any) -> bool:
     return isinstance(value, torch.nn.Parameter) or hasattr(value, "_dynamo_static_input_type")
 
 
-def _words(tensor: torch.Tensor) -> torch.Tensor:
-    """The memory from its first element to its last, as integers."""
-    sizes = zip(tensor.shape, tensor.stride(), strict=True)
-    reach = 1 + sum((size - 1) * stride for size, stride in sizes) if tensor.numel() else 0
-    return tensor.detach().as_strided((reach,), (1,)).view(_WORDS[tensor.element_size()])
-
-
-def _window(tensor: torch.Tensor) -> NDArray[Any]:
-    """A live view of some elements. Writes through `.data` or NumPy show in nothing else."""
-    if tensor.device.type != "cpu":
-        return np.empty(0)
-    words = np.from_dlpack(_words(tensor))
-    if words.nbytes <= _WHOLE_BYTES:
-        return words
-    step = (words.size - _RUN_LENGTH) // (_RUNS - 1)
-    return sliding_window_view(words, _RUN_LENGTH)[::step]
-
-
-def _checksum(tensor: torch.Tensor) -> int:
-    """It stands in for the version, which tensors made in inference mode lack."""
-    words = _words(tensor)
-    if words.nbytes % 8 == 0 and words.storage_offset() == 0 and words.numel() > 0:
-        words = words.view(torch.int64)
-    return int(words.sum())
-
-
-class _Marks:
-    """What changes when some tensors do. It is checked in every call, so its loops are in C."""
-
-    def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
-        counted = not any(tensor.is_inference() for tensor in tensors)
-        self._version = _version_of if counted else self._version_or_checksum
-        self._versions = list(map(self._version, tensors))
-        self._addresses = list(map(torch.Tensor.data_ptr, tensors))
-        # They also hold the memory, so no other tensor can come to have its address.
-        self._windows = list(map(_window, tensors))
-        self._samples = list(map(np.ndarray.tobytes, self._windows))
-
-    @staticmethod
-    def _version_or_checksum(tensor: torch.Tensor) -> int:
-        return _checksum(tensor) if tensor.is_inference() else tensor._version
-
-    def hold(self, tensors: Sequence[torch.Tensor]) -> bool:
-        # The addresses come first: a window may show memory that its tensor has given up.
-        return (
-            list(map(torch.Tensor.data_ptr, tensors)) == self._addresses
-            and list(map(self._version, tensors)) == self._versions
-            and list(map(np.ndarray.tobytes, self._windows)) == self._samples
-        )
+def _version_if_any(tensor: torch.Tensor) -> int:
+    return 0 if tensor.is_inference() else tensor._version
 
 
 class _State:
     """A tensor between two of its changes. Its end frees all that was made of it."""
 
-    def __init__(self, tensor: torch.Tensor) -> None:
+    def __init__(self, tensor: torch.Tensor, has_changed: bool) -> None:
         self.bindings: weakref.WeakSet[Binding] = weakref.WeakSet()
         self.recipes: set[_Recipe] = set()
         self._id = id(tensor)
-        self._layout = tensor.dtype, tensor.shape, tensor.stride()
-        self._marks = _Marks([tensor])
+        self._header = self._header_of(tensor)
+        self._fingerprint = contents.fingerprint(tensor, has_changed)
+        self._storage = tensor.untyped_storage()  # No other tensor can come to have its address.
         self._watch = weakref.ref(tensor, lambda _: self._end())
 
     @staticmethod
+    def _header_of(tensor: torch.Tensor) -> tuple[Any, ...]:
+        place = contents.address_of(tensor), tensor.storage_offset()
+        return _version_if_any(tensor), *place, tensor.dtype, tensor.shape, tensor.stride()
+
+    @staticmethod
     def of(tensor: torch.Tensor) -> "_State":
+        has_changed = False
         if (state := _states.get(id(tensor))) is not None:
-            layout = tensor.dtype, tensor.shape, tensor.stride()
-            if state._layout == layout and state._marks.hold([tensor]):
+            has_changed = state._header != _State._header_of(tensor)
+            if not has_changed and state._fingerprint == contents.fingerprint(tensor):
                 return state
             state._end()
-        state = _states[id(tensor)] = _State(tensor)
+        state = _states[id(tensor)] = _State(tensor, has_changed)
         return state
 
     def _end(self) -> None:
-        del _states[self._id], self._watch, self._marks
+        del _states[self._id], self._watch, self._storage
         for recipe in list(self.recipes):
             _arrays.pop(recipe, None)
             for state in recipe.states:
                 state.recipes.discard(recipe)
         for binding in list(self.bindings):
-            binding.release()
+            binding.arrays = None
 
 
 class _Recipe(NamedTuple):
@@ -130,14 +80,25 @@ class Binding:
 
     def __init__(self, tensors: Sequence[torch.Tensor], arrays: dict[Node, Array]) -> None:
         self.arrays: dict[Node, Array] | None = arrays
-        self._marks: _Marks | None = _Marks(tensors)
+        self._marked = list(map(contents.mark, tensors))
+        self._unmarked = [place for place, marked in enumerate(self._marked) if not marked]
+        self._revision = contents.revision
+        is_counted = not any(tensor.is_inference() for tensor in tensors)
+        self._version_of = operator.attrgetter("_version") if is_counted else _version_if_any
+        self._signs = self._signs_of(tensors)
+        contents.warn_if_slow([tensors[place] for place in self._unmarked])
+
+    def _signs_of(self, tensors: Sequence[torch.Tensor]) -> list[list[Any]]:
+        """Every call reads these, so the loops are in C."""
+        readers = self._version_of, contents.address_of, torch.Tensor.storage_offset
+        return [list(map(read, tensors)) for read in readers]
 
     def holds(self, tensors: Sequence[torch.Tensor]) -> bool:
-        marks = self._marks
-        return marks is not None and marks.hold(tensors)
-
-    def release(self) -> None:
-        self.arrays = self._marks = None
+        if list(map(contents.is_marked, tensors)) != self._marked:
+            return False
+        for place in self._unmarked:
+            contents.fingerprint(tensors[place])  # A new one is a new revision.
+        return self._revision == contents.revision and self._signs == self._signs_of(tensors)
 
 
 class Weights:
@@ -154,11 +115,13 @@ class Weights:
     def find(self, tensors: Sequence[torch.Tensor]) -> Binding | None:
         """What was made of these tensors, one for each of `nodes`, unless they have changed."""
         binding = self._bindings.get(tuple(map(id, tensors)))
-        return binding if binding and binding.holds(tensors) else None
+        with _lock:
+            return binding if binding and binding.holds(tensors) else None
 
     def renew(self, tensors: Sequence[torch.Tensor]) -> dict[Node, Array]:
         """Uploads and computes only what no graph has yet."""
         with _lock:
+            contents.adopt([tensor for tensor in tensors if id(tensor) not in _states])
             given = dict(zip(self.nodes, tensors, strict=True))
             states = {node: _State.of(tensor) for node, tensor in given.items()}
             arrays = {node: self._keep(node, given, states) for node in self._folding.kept}

@@ -11,6 +11,7 @@ from weft._torch.lowerings import (  # noqa: F401
     layers,
     pooling,
     products,
+    random,
     reductions,
     shapes,
 )

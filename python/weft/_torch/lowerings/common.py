@@ -1,6 +1,6 @@
 """What the lowerings share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import weft
@@ -33,6 +33,16 @@ def fit(number: Any, dtype: DType) -> Any:
         return float(number)
     limits = weft.iinfo(dtype)
     return (int(number) - limits.min) % 2**limits.bits + limits.min
+
+
+def gradient_of(forward: Callable[..., Array]) -> Callable[..., Array]:
+    """A backward operator, which takes the result's gradient and then the forward's arguments."""
+
+    def backward(grad: Array, x: Array, *options: Any) -> Array:
+        result, pull_back = weft.vjp(lambda x: forward(x, *options), x)
+        return pull_back(cast(grad, result.dtype))[0]
+
+    return backward
 
 
 def positions(count: int, like: Array) -> Array:

@@ -83,6 +83,11 @@ def _subtract(a: Operand, b: Operand, alpha: float = 1) -> Array:
     return weft.subtract(a, _scaled(b, alpha, a))
 
 
+@lowers(prims.fma, promotes=True)
+def _multiply_add(a: Operand, b: Operand, c: Operand) -> Array:
+    return weft.add(weft.multiply(a, b), c)
+
+
 @_binary(aten.fmod)
 def _fmod(a: Any, b: Any) -> Array:
     """The remainder that has the sign of `a`."""
@@ -92,7 +97,7 @@ def _fmod(a: Any, b: Any) -> Array:
     return weft.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
 
-@_binary(aten.div)
+@_binary(aten.div, aten.true_divide)
 def _divide(a: Operand, b: Operand, rounding_mode: str | None = None) -> Array:
     if rounding_mode is None:
         return weft.divide(a, b)

@@ -7,7 +7,7 @@ from typing import Any
 
 import weft
 from weft import Array
-from weft._torch.lowerings.common import Sizes, per_axis, widen
+from weft._torch.lowerings.common import Sizes, gradient_of, per_axis, widen
 from weft._torch.table import aten, lowers
 from weft.nn import functional
 
@@ -111,6 +111,12 @@ def _max_pool2d_backward(grad: Array, x: Array, *options: Any) -> Array:
     return weft.reshape(weft.add_along_axis(zeros, places, grad), x.shape)
 
 
+@lowers(aten.max_pool3d_with_indices_backward)
+def _max_pool3d_backward(grad: Array, x: Array, *options: Any) -> Array:
+    grad, planes, places = (functional.flatten(y, -2) for y in (grad, x, options[-1]))
+    return weft.reshape(_max_pool2d_backward(grad, planes, places), x.shape)
+
+
 def _spread_means(grad: Array, x: Array, pool_axis: Callable[[Array, int], Array]) -> Array:
     """The gradient of a mean pool. Along each axis it is a matrix: its result for the identity."""
     rows, columns = (
@@ -145,6 +151,14 @@ def _adaptive_avg_pool2d_backward(grad: Array, x: Array) -> Array:
     return _spread_means(
         grad, x, lambda identity, axis: functional.adaptive_avg_pool1d(identity, grad.shape[axis])
     )
+
+
+lowers(aten.avg_pool3d_backward)(gradient_of(_avg_pool3d))
+
+
+@lowers(aten._adaptive_avg_pool3d_backward)
+def _adaptive_avg_pool3d_backward(grad: Array, x: Array) -> Array:
+    return gradient_of(_adaptive_avg_pool3d)(grad, x, grad.shape[-3:])
 
 
 def _resize(mode: str, x: Array, size: Sizes | None, *options: Any) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 
 import weft
 from weft import Array
-from weft._torch.lowerings.common import Sizes, along, at_axis, fit, positions
+from weft._torch.lowerings.common import Sizes, along, at_axis, fit, gradient_of, positions
 from weft._torch.table import aten, lowers, prims
 from weft.nn import functional
 
@@ -154,4 +154,6 @@ def _pad(x: Array, pad: Sizes, *, mode: Any) -> Array:
 
 for _axes in (1, 2, 3):
     lowers(getattr(aten, f"reflection_pad{_axes}d"))(functools.partial(_pad, mode="reflect"))
-    lowers(getattr(aten, f"replication_pad{_axes}d"))(functools.partial(_pad, mode="replicate"))
+    _replicate = functools.partial(_pad, mode="replicate")
+    lowers(getattr(aten, f"replication_pad{_axes}d"))(_replicate)
+    lowers(getattr(aten, f"replication_pad{_axes}d_backward"))(gradient_of(_replicate))
