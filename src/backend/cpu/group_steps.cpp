@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "backend/cpu/strip_function.h"
 #include "backend/cpu/workgroup.h"
 #include "core/format.h"
 
@@ -13,6 +14,8 @@ namespace {
 using lang::Atomic;
 using lang::Op;
 using lang::Type;
+
+uint32_t* lanes_of(LaneView<uint32_t> view) { return reinterpret_cast<uint32_t*>(view.data); }
 
 void fill(const Step& step, const Machine& machine, uint32_t value) {
   const auto out = machine.view<uint32_t>(step.out);
@@ -55,9 +58,50 @@ void for_each_access(const Step& step, Machine& machine, Visit visit) {
   }
 }
 
+/// Whether `holds(lane)` for all lanes. Compilers vectorise blocks of a known length.
+template <class Test>
+bool in_all_lanes(uint32_t lanes, Test holds) {
+  std::array<uint32_t, lane_multiple> failed{};
+  for (size_t block = 0; block < lanes; block += lane_multiple) {
+    for (size_t i = 0; i < lane_multiple; ++i) failed[i] |= holds(block + i) ? 0 : 1;
+  }
+  return std::ranges::count(failed, 0) == lane_multiple;
+}
+
+/// Most kernels touch a run of neighbours, which needs no work for each thread. This gives the
+/// run's start, if all threads take part and it is in range and unwatched. Otherwise null.
+std::byte* run_of_neighbours(const Step& step, Machine& machine, size_t bytes) {
+  const Workgroup& group = Workgroup::of(machine);
+  const BoundMemory& memory = group.memories[group.instruction(step).memory];
+  const uint32_t threads = group.kernel->threads;
+  if (memory.log != nullptr || threads != group.lanes || step.in[0].uniform) return nullptr;
+  const uint32_t* active = lanes_of(group.view<uint32_t>(step.mask));
+  const uint32_t* index = lanes_of(group.view<uint32_t>(step.in[0]));
+  const uint32_t first = index[0];
+  const uint64_t end = uint64_t{first} + threads;
+  if (step.mask.uniform || index[threads - 1] != end - 1 || end * bytes > memory.bytes) {
+    return nullptr;
+  }
+  const auto is_next = [=](size_t lane) {
+    return index[lane] - static_cast<uint32_t>(lane) == first;
+  };
+  const auto is_active = [=](size_t lane) { return active[lane] != 0; };
+  const bool is_run = in_all_lanes(threads, is_next) && in_all_lanes(threads, is_active);
+  return is_run ? memory.data + first * bytes : nullptr;
+}
+
 template <class Stored, class Lane>
 struct Transfer {
+  static std::byte* run(const Step& step, Machine& machine) {
+    return sizeof(Stored) == sizeof(Lane) ? run_of_neighbours(step, machine, sizeof(Lane))
+                                          : nullptr;
+  }
+
   static void load(const Step& step, Machine& machine) {
+    if (const std::byte* source = run(step, machine)) {
+      std::memcpy(machine.data(step.out), source, machine.lanes * sizeof(Lane));
+      return;
+    }
     const auto out = machine.view<Lane>(step.out);
     for_each_access<sizeof(Stored)>(step, machine, [out](size_t lane, const std::byte* address) {
       Stored value;
@@ -67,6 +111,10 @@ struct Transfer {
   }
 
   static void store(const Step& step, Machine& machine) {
+    if (std::byte* target = step.in[1].uniform ? nullptr : run(step, machine)) {
+      std::memcpy(target, machine.data(step.in[1]), machine.lanes * sizeof(Lane));
+      return;
+    }
     const auto values = machine.view<Lane>(step.in[1]);
     for_each_access<sizeof(Stored)>(step, machine, [values](size_t lane, std::byte* address) {
       const auto value = static_cast<Stored>(values[lane]);

@@ -48,7 +48,8 @@ std::vector<bool> uniform_values(const lang::Kernel& kernel, const std::vector<b
       uniform.push_back(instruction.literal < arguments.size() && arguments[instruction.literal]);
     } else {
       uniform.push_back(
-          instruction.op == Op::constant ||
+          instruction.op == Op::constant || instruction.op == Op::param ||
+          instruction.op == Op::group_index ||
           (is_lanewise(instruction.op) && std::ranges::all_of(instruction.args, is_uniform)));
     }
   }

@@ -27,6 +27,34 @@ using ElementRule = Exprs (*)(const ElementUpdate&);
 
 constexpr int coefficient_count = 3;
 
+/// Updates `count` neighbours, from `first` on.
+using RunUpdate = std::function<void(const Expr& first, int count)>;
+
+constexpr int gpu_width = 4;
+constexpr int host_rounds = 16;
+
+/// A thread moves one vector, and the first few take the elements that are left over.
+void share_out_on_gpu(const Buffer& gradient, const RunUpdate& update) {
+  const Expr thread = kernel::global_id().x;
+  const Expr vectors = gradient.size() / gpu_width;
+  kernel::when(thread < vectors, [&] { update(thread * gpu_width, gpu_width); });
+  kernel::when(thread < gradient.size() % gpu_width,
+               [&] { update(vectors * gpu_width + thread, 1); });
+}
+
+/// The CPU runs a group's threads as one vector, so each takes single elements, and many in turn.
+void share_out_on_host(const Buffer& gradient, const std::vector<Buffer>& state,
+                       const RunUpdate& update) {
+  kernel::loop(0, host_rounds, [&](const Expr& round) {
+    const Expr strip = kernel::group_id().x * host_rounds + round;
+    // The bound at 0 and a guard on each of the equal sizes prove the accesses, and save checks.
+    const Expr i = kernel::maximum(strip * kernel::group_size().x + kernel::local_index(), 0);
+    Expr fits = i < gradient.size();
+    for (const Buffer& buffer : state) fits = fits & (i < buffer.size());
+    kernel::when(fits, [&] { update(i, 1); });
+  });
+}
+
 /// One thread's work on `width` neighbours.
 void update_run(ElementRule rule, const std::vector<Buffer>& state, const Buffer& gradient,
                 const Exprs& coefficients, const Exprs& options, const Expr& first, int width) {
@@ -50,10 +78,11 @@ void update_run(ElementRule rule, const std::vector<Buffer>& state, const Buffer
   }
 }
 
-/// It takes the width, the table, its row, the gradient, the state and the options.
+/// It takes whether it runs on the CPU, the table, its row, the gradient, the state and the
+/// options.
 Kernel update_kernel(std::string name, ElementRule rule, size_t moments, size_t option_count) {
   using kernel::Role;
-  std::vector<kernel::Parameter> parameters{{"width", Role::constant, i32},
+  std::vector<kernel::Parameter> parameters{{"on_host", Role::constant, boolean},
                                             {"table", Role::in},
                                             {"row", Role::value, i32},
                                             {"gradient", Role::in}};
@@ -62,7 +91,7 @@ Kernel update_kernel(std::string name, ElementRule rule, size_t moments, size_t 
   parameters.resize(parameters.size() + option_count, {"option", Role::value});
 
   const auto body = [=](const std::vector<kernel::Traced>& given) {
-    const int width = kernel::detail::Typed<int>::from(given[0]);
+    const bool on_host = kernel::detail::Typed<bool>::from(given[0]);
     const auto& table = std::get<Buffer>(given[1]);
     const auto& row = std::get<Expr>(given[2]);
     const auto& gradient = std::get<Buffer>(given[3]);
@@ -75,15 +104,11 @@ Kernel update_kernel(std::string name, ElementRule rule, size_t moments, size_t 
     Exprs coefficients;
     for (int i = 1; i <= coefficient_count; ++i) coefficients.push_back(table.load({row, i}));
 
-    const auto update = [&](const Expr& first, int count) {
+    const RunUpdate update = [&](const Expr& first, int count) {
       update_run(rule, state, gradient, coefficients, options, first, count);
     };
     kernel::when(table.load({row, 0}) != 0, [&] {
-      const Expr first = kernel::global_id().x * width;
-      kernel::when(first < gradient.size() - (width - 1), [&] { update(first, width); });
-      if (width == 1) return;
-      const Expr leftover = gradient.size() / width * width + kernel::global_id().x;
-      kernel::when(leftover < gradient.size(), [&] { update(leftover, 1); });
+      on_host ? share_out_on_host(gradient, state, update) : share_out_on_gpu(gradient, update);
     });
   };
   return {std::move(name), std::move(parameters), body};
@@ -92,12 +117,12 @@ Kernel update_kernel(std::string name, ElementRule rule, size_t moments, size_t 
 auto applying(const Kernel& update, std::vector<double> options) {
   return [update, options = std::move(options)](
              const std::vector<Array>& state, const Array& gradient, const Array& table, int row) {
-    // The CPU runs neighbouring threads as one vector already.
-    const int width = gradient.device().info().kind == DeviceKind::cpu ? 1 : 4;
-    kernel::Arguments arguments{width, table, row, gradient};
+    const bool on_host = gradient.device().info().kind == DeviceKind::cpu;
+    kernel::Arguments arguments{on_host, table, row, gradient};
     arguments.insert(arguments.end(), state.begin(), state.end());
     arguments.insert(arguments.end(), options.begin(), options.end());
-    return update.with({.grid = {(gradient.size() + width - 1) / width}}).call(arguments);
+    const int64_t share = on_host ? host_rounds : gpu_width;
+    return update.with({.grid = {(gradient.size() + share - 1) / share}}).call(arguments);
   };
 }
 
