@@ -331,8 +331,7 @@ class Module:
 
     def _drop_old_values(self) -> None:
         """Each Python array keeps the last value that was read through it, until the next read."""
-        for held in (*self.parameters(), *self.buffers()):
-            held.detach()
+        internal.prepare_update([*self.parameters(), *self.buffers()])
 
     def __getstate__(self) -> dict[str, Any]:
         return {

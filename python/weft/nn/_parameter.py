@@ -1,8 +1,8 @@
 """The arrays that modules hold."""
 
-from typing import Any, NoReturn, Self, SupportsIndex
+from typing import Any, NoReturn, Self, SupportsIndex, cast
 
-from weft._core import Array, Variable, asarray, eval, internal
+from weft._core import Array, Variable, asarray, eval, internal, stop_gradient
 from weft._core.nn_modules import Core, Excerpt, LiveArray
 from weft.nn import init
 
@@ -60,8 +60,11 @@ class _Held(LiveArray):
 
     @property
     def data(self) -> Self:
-        """Itself, as PyTorch code expects. It may be assigned an array of any shape."""
-        return self
+        """Itself, as PyTorch code expects. It may be assigned an array of any shape.
+
+        Inside `weft.grad` it is a constant, whose elements cannot be assigned.
+        """
+        return cast(Self, _Part(self.detach())) if internal.is_differentiating() else self
 
     @data.setter
     def data(self, value: Any) -> None:
@@ -70,8 +73,8 @@ class _Held(LiveArray):
         internal.rebind(self, _settled(value))
 
     def detach(self) -> Array:
-        """The value as it is now, as a plain array."""
-        return internal.alias(self)
+        """The value as it is now, as a plain array that takes no gradient."""
+        return stop_gradient(internal.alias(self))
 
     def numel(self) -> int:
         """The number of elements."""
@@ -137,3 +140,6 @@ class Buffer(_Held):
     def __init__(self, data: Any, *, persistent: bool = True) -> None:
         super().__init__(data)
         self.persistent = persistent
+        internal.prepare_update(
+            [self]
+        )  # Or a compiled step's first plan would differ from the rest.
