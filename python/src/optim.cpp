@@ -18,16 +18,25 @@ namespace {
 
 using optim::LossScaler;
 using optim::Optimizer;
-using Gradients = std::vector<OptionalArray>;
+using Gradients = std::vector<std::optional<Array>>;
 using OptionalSchedule = std::optional<nb::callable>;
 using GroupTuples =
     std::vector<std::tuple<std::vector<Variable>, std::optional<double>, std::optional<double>>>;
 
-std::vector<Array> from_gradients(const Gradients& given) { return {given.begin(), given.end()}; }
-Gradients to_gradients(const std::vector<Array>& given) { return {given.begin(), given.end()}; }
+std::vector<Array> from_gradients(const Gradients& given) {
+  std::vector<Array> gradients;
+  gradients.reserve(given.size());
+  for (const std::optional<Array>& each : given) gradients.push_back(each.value_or(Array()));
+  return gradients;
+}
+
+std::vector<OptionalArray> to_gradients(const std::vector<Array>& given) {
+  return {given.begin(), given.end()};
+}
 
 std::vector<optim::Group> to_groups(const GroupTuples& given) {
   std::vector<optim::Group> groups;
+  groups.reserve(given.size());
   for (const auto& [parameters, lr, decay] : given) groups.push_back({parameters, lr, decay});
   return groups;
 }
@@ -54,7 +63,8 @@ void bind_schedules(nb::module_& module) {
     return [make](Types... arguments) { return BuiltSchedule{make(arguments...)}; };
   };
   nb::class_<BuiltSchedule>(module, "Schedule", "One of Weft's schedules.")
-      .def("__call__", [](const BuiltSchedule& self, Array step) { return self.function(step); });
+      .def("__call__",
+           [](const BuiltSchedule& self, const Array& step) { return self.function(step); });
   module.def(
       "warmup",
       [](int64_t steps, const OptionalSchedule& then, double start) {
