@@ -105,9 +105,15 @@ async function compile(source: WasmSource): Promise<WebAssembly.Module> {
     : WebAssembly.compile(await source.arrayBuffer());
 }
 
+/** Before version 8, Vite's dev server moves this script to a folder of its own, without the file. */
+function besideScript(): string {
+  const { href } = new URL("./weft.wasm", import.meta.url);
+  return href.replace("/.vite/deps/weft.wasm", "/weft/dist/weft.wasm");
+}
+
 export async function instantiate(
   imports: WebAssembly.ModuleImports,
-  source: WasmSource = new URL("./weft.wasm", import.meta.url),
+  source: WasmSource = besideScript(),
 ): Promise<void> {
   if (!("WebAssembly" in globalThis)) {
     throw new DeviceError("init: this browser has no WebAssembly, or has it turned off.");

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { promisify } from "node:util";
 import * as vite from "vite";
+import * as vite7 from "vite7";
 import { launch, root, serve } from "./harness.js";
 import { assertNear, expected, fixtures } from "./models/support.js";
 
@@ -86,12 +87,19 @@ test("Vite builds it, for a page and a worker under any path", async (t) => {
   await checkPage(server.resolvedUrls.local[0], "/some/path/model", ["work", "inWorker"]);
 });
 
-test("Vite's dev server runs it, in a page and a worker", async (t) => {
-  const server = await vite.createServer({ ...viteOptions, server: anyPort });
-  t.after(() => server.close());
-  await server.listen();
-  await checkPage(server.resolvedUrls.local[0], "/model", ["work", "inWorker"]);
-});
+// They move a dependency's script in different ways.
+for (const { createServer, version } of [vite, vite7]) {
+  test(`the dev server of Vite ${version} runs it, in a page and a worker`, async (t) => {
+    const server = await createServer({
+      ...viteOptions,
+      server: anyPort,
+      optimizeDeps: { force: true },
+    });
+    t.after(() => server.close());
+    await server.listen();
+    await checkPage(server.resolvedUrls.local[0], "/model", ["work", "inWorker"]);
+  });
+}
 
 test("it runs from a plain module script, and in Node", async (t) => {
   const server = await serve({ "/app/": project });
