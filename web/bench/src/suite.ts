@@ -32,6 +32,7 @@ async function loadPeer(device: Device): Promise<typeof Ort> {
 
 /** A case that fails is reported, and the rest go on. */
 export async function runSuite(device: Device, plan: Plan, observer: Observer): Promise<void> {
+  if (!(plan.rounds >= 1)) throw new Error("`rounds` must be a number, and at least 1.");
   const [{ name, adapter }, ort] = await Promise.all([weft.init({ device }), loadPeer(device)]);
   const hardware = adapter
     ? `Adapter: ${name}${adapter.isSoftware ? ", in software" : ""}`
