@@ -3,10 +3,11 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { parseArgs } from "node:util";
 import { build } from "esbuild";
 import { launch, root, serve } from "../test/harness.js";
-import { findSnapshot, serveHub } from "./hub.js";
+import { answerAsHub, findSnapshot, serveHub } from "./hub.js";
 
 const modelFiles = {
   "sentence-transformers/all-MiniLM-L6-v2": "modules.json",
@@ -20,7 +21,19 @@ async function hasModels() {
   return true;
 }
 
-/** The page downloads its models, unless this machine's Hugging Face cache has them. */
+/** A new browser profile lacks the certificates that this machine may need to reach the hub. */
+async function relayFromHub({ url }, response) {
+  try {
+    const answer = await fetch(
+      `https://huggingface.co${new URL(url, "http://localhost").pathname}`,
+    );
+    await pipeline(answer.body, response.writeHead(answer.status));
+  } catch {
+    response.destroy();
+  }
+}
+
+/** The models are downloaded, unless this machine's Hugging Face cache has them. */
 export async function serveBenchmark(query, routes) {
   await build({
     absWorkingDir: root,
@@ -31,10 +44,10 @@ export async function serveBenchmark(query, routes) {
     format: "esm",
     target: "es2022",
   });
-  const [server, hub] = await Promise.all([serve(routes), serveHub()]);
-  const endpoint = (await hasModels()) ? [["endpoint", hub.url]] : [];
+  const answer = (await hasModels()) ? answerAsHub : relayFromHub;
+  const [server, hub] = await Promise.all([serve(routes), serveHub(answer)]);
   return {
-    url: `${server.url}/bench/?${new URLSearchParams([...query, ...endpoint])}`,
+    url: `${server.url}/bench/?${new URLSearchParams([...query, ["endpoint", hub.url]])}`,
     close: () => Promise.all([server.close(), hub.close()]),
   };
 }

@@ -1,6 +1,6 @@
 // The page. Its address may give `device` and `case`, each many times, and `rounds` and `endpoint`.
 
-import { element, formatNumber, formatTime, note } from "../../demo/src/ui.js";
+import { element, formatTime, note } from "../../demo/src/ui.js";
 import type { Device, Method, Outcome } from "./contest.js";
 import { cases, type Plan, runSuite } from "./suite.js";
 
@@ -21,7 +21,7 @@ const step = document.getElementById("step") as HTMLElement;
 const results = document.getElementById("results") as HTMLElement;
 
 function speedCell(ratio: number): HTMLElement {
-  return element("td", { className: ratio >= 1 ? "ahead" : "behind" }, `${formatNumber(ratio)}×`);
+  return element("td", { className: ratio >= 1 ? "ahead" : "behind" }, `${ratio.toFixed(2)}×`);
 }
 
 function headRow(): HTMLElement {
