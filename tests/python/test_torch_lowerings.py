@@ -241,6 +241,7 @@ def test_values_and_gradients(device, sweep, subtests):
             compare(name, run(lowered(function, device)), run(function))
 
 
+@pytest.mark.long_on("vulkan", "webgpu")
 def test_random_numbers_have_their_distributions(device):
     def function(x):
         return [

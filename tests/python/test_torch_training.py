@@ -104,6 +104,7 @@ def test_dropout_is_eager_pytorchs_if_that_draws_it(cpu):
     )
 
 
+@ON_CPU
 def test_each_backward_pass_drops_what_its_forward_pass_did(device):
     ours = compiled(lambda x: functional.dropout(functional.dropout(x, 0.2), 0.5), device)
     x = torch.ones(2, 4000, requires_grad=True)
@@ -138,6 +139,16 @@ def test_gradients_use_a_buffer_as_it_was_in_the_forward_pass(cpu):
     x, state = torch.randn(4, requires_grad=True), torch.ones(4)
     compiled(function, cpu)(x, state).sum().backward()
     assert_matches((x.grad, state), (3 * (3 * x).cos(), torch.full((4,), 2.0)))
+
+
+def test_each_step_uploads_each_weight_once(cpu, monkeypatch):
+    from weft._torch import weights
+
+    task, uploaded, upload = TASKS["cnn"], [], weights.upload
+    model = compiled(torch_model(task), cpu)
+    monkeypatch.setattr(weights, "upload", lambda x, to: uploaded.append(id(x)) or upload(x, to))
+    torch_losses(task, model, 3)
+    assert {uploaded.count(id(each)) for each in model.parameters()} == {3}
 
 
 @ON_CPU

@@ -101,7 +101,7 @@ def _encoder_layer(
         mask = (mask[:, None, None] if is_of_keys else mask) == 0
 
     def attend(x: Tensor) -> Tensor:
-        qkv = functional.linear(x, qkv_weight, qkv_bias).unflatten(-1, (3, heads, -1))
+        qkv = torch.unflatten(functional.linear(x, qkv_weight, qkv_bias), -1, (3, heads, -1))
         query, key, value = qkv.permute(2, 0, 3, 1, 4)
         mixed = functional.scaled_dot_product_attention(query, key, value, mask)
         return functional.linear(mixed.transpose(1, 2).flatten(2), out_weight, out_bias)

@@ -33,10 +33,10 @@ def _can_move(node: Node, device: Device) -> bool:
 
 def _insert_seeds(graph: Graph, count: int, fake_mode: Any) -> Node:
     """They come first, so that they cut no plan in two."""
-    args, kwargs = (-(2**31), 2**31, [count, 2]), {"dtype": torch.int32, "device": "cpu"}
+    kind: dict[str, Any] = {"dtype": torch.int32, "device": "cpu"}
     with graph.inserting_before(next(x for x in graph.nodes if x.op != "placeholder")):
-        seeds = graph.call_function(aten.randint.low, args, kwargs)
+        seeds = graph.call_function(aten.randint.low, (-(2**31), 2**31, [count, 2]), kind)
     with fake_mode:
-        seeds.meta["val"] = torch.empty(count, 2, dtype=torch.int32, device="cpu")
+        seeds.meta["val"] = torch.empty(count, 2, **kind)
     seeds.meta[ON_HOST] = True
     return seeds

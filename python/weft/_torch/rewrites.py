@@ -23,16 +23,22 @@ def rewrite(graph: Graph, weights: Collection[Node], device: Device) -> None:
     def calls(target: Any) -> list[Node]:
         return list(graph.find_nodes(op="call_function", target=target))
 
+    def can_prepare(filters: Any, is_transposed: Any) -> bool:
+        like = example(filters)
+        is_lowered = like.is_floating_point() and why_not_held(like, device) is None
+        return is_lowered and not is_transposed and filters in weights
+
     for node in calls(aten._assert_tensor_metadata.default):
         graph.erase_node(node)
     for node in calls(aten.as_strided.default):
         _stride_over_owner(node, device)
     for node in calls(aten.convolution.default):
-        result, is_transposed = example(node), node.args[6]
-        is_lowered = result.is_floating_point() and why_not_held(result, device) is None
-        if is_lowered and not is_transposed and node.args[1] in weights:
+        if can_prepare(filters=node.args[1], is_transposed=node.args[6]):
             _fold_batch_norm(node, weights)
-            _put_channels_last(node)
+            _put_channels_last(node, place=1)
+    for node in calls(aten.convolution_backward.default):
+        if can_prepare(filters=node.args[2], is_transposed=node.args[7]):
+            _put_channels_last(node, place=2)  # So it shares the forward graph's copy.
     for node in list(graph.nodes):
         if is_item(node) and not node.users:
             graph.erase_node(node)
@@ -98,9 +104,9 @@ def _fold_batch_norm(convolution: Node, weights: Collection[Node]) -> None:
     norm.graph.erase_node(norm)
 
 
-def _put_channels_last(convolution: Node) -> None:
+def _put_channels_last(convolution: Node, place: int) -> None:
     """As they are in the images that convolutions give. Otherwise each call would copy them so."""
-    filters: Any = convolution.args[1]
+    filters: Any = convolution.args[place]
     like = example(filters)
     outputs, channels, *kernel = like.shape
     if channels == 1 or max(kernel) == 1:
@@ -108,7 +114,8 @@ def _put_channels_last(convolution: Node) -> None:
     stored_like = _blank((outputs, *kernel, channels), like.dtype)
     stored = _insert(convolution, store_channels_last, filters, like=stored_like)
     order = [0, like.ndim - 1, *range(1, like.ndim - 1)]
-    convolution.update_arg(1, _insert(convolution, aten.permute.default, stored, order, like=like))
+    view = _insert(convolution, aten.permute.default, stored, order, like=like)
+    convolution.update_arg(place, view)
 
 
 def _host_view(node: Node, before: Node) -> Node:

@@ -40,7 +40,8 @@ def gradient_of(forward: Callable[..., Array]) -> Callable[..., Array]:
 
     def backward(grad: Array, x: Array, *options: Any) -> Array:
         result, pull_back = weft.vjp(lambda x: forward(x, *options), x)
-        return pull_back(cast(grad, result.dtype))[0]
+        gradient: Array = pull_back(cast(grad, result.dtype))[0]
+        return gradient
 
     return backward
 
