@@ -19,7 +19,7 @@ namespace {
 using optim::LossScaler;
 using optim::Optimizer;
 using Gradients = std::vector<std::optional<Array>>;
-using OptionalSchedule = std::optional<nb::callable>;
+using OptionalSchedule = std::optional<nb::typed<nb::callable, nb::any(Array)>>;
 using GroupTuples =
     std::vector<std::tuple<std::vector<Variable>, std::optional<double>, std::optional<double>>>;
 
