@@ -1,6 +1,7 @@
 // weft.nn.functional, but for the functions over spatial axes.
 
 #include "binding.h"
+#include "weft/autograd.h"
 #include "weft/nn/functional.h"
 
 namespace weft::python {
@@ -65,8 +66,9 @@ void bind_activations(nb::module_& module) {
 }
 
 Array embedding(const Array& input, Array& weight, std::optional<int64_t> padding_idx,
-                std::optional<double> max_norm, double norm_type, bool /*scale_grad_by_freq*/,
+                std::optional<double> max_norm, double norm_type, bool scale_grad_by_freq,
                 bool /*sparse*/) {
+  if (scale_grad_by_freq) require_no_gradient("embedding with scale_grad_by_freq", weight);
   if (max_norm) weight = nn::embedding_renorm(input, weight, *max_norm, norm_type);
   return nn::embedding(input, weight, padding_idx);
 }
@@ -84,7 +86,8 @@ void bind_lookups_and_shapes(nb::module_& module) {
              "sparse"_a = false,
              "The rows of `weight` at the indices `input`.\n\n"
              "`max_norm` first scales those rows down to that norm, in `weight` itself.\n"
-             "`padding_idx`, `scale_grad_by_freq` and `sparse` concern only gradients.");
+             "The row `padding_idx` takes no gradient. Gradients are dense whatever `sparse` is, "
+             "and `weft.grad` refuses `scale_grad_by_freq`.");
   module.def("one_hot", &nn::one_hot, "tensor"_a, "num_classes"_a = -1,
              "Adds a last axis that is 1 at each index and 0 elsewhere, as int64.\n\n"
              "With no `num_classes`, the indices are read, to find the largest.");

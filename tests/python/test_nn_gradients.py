@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 import torch
+import weft
 from gradient_check import Case, check_gradients
 from support import assert_close
-
-import weft
 from weft import nn
 
 
@@ -68,6 +67,7 @@ LOOKUPS = [
         for m in ["nearest", "bilinear", "bicubic", "area"]
     ),
     same("interpolate", [IMAGES], scale_factor=2),
+    *(same("pad", [IMAGES], (2, 1, 0, 3), mode) for mode in ["reflect", "replicate", "circular"]),
     same("interpolate", [IMAGES], (3, 4), mode="bilinear", antialias=True),
 ]
 CONVOLUTIONS = [
@@ -140,6 +140,9 @@ LAYERS = [
     ("LayerNorm", (8,), {}, IMAGES),
     ("RMSNorm", (8,), {"eps": 1e-6}, IMAGES),
     ("TransformerEncoderLayer", (8, 2, 16, 0.0), {"batch_first": True}, (2, 5, 8)),
+    ("TransformerEncoderLayer", (8, 2, 16, 0.0), {"norm_first": True}, (5, 2, 8)),
+    ("Conv1d", (6, 4, 4), {"padding": "same", "padding_mode": "circular"}, (2, 6, 7)),
+    ("ConvTranspose1d", (6, 4, 2, 3, 4), {"output_padding": 2}, (2, 6, 7)),
 ]
 
 

@@ -40,7 +40,7 @@ Array log_softmax(const Array& x, std::optional<int> dim = {});
 
 /// `weight` is (out, in). An undefined `bias` is left out.
 Array linear(const Array& x, const Array& weight, const Array& bias = {});
-/// Unlike in `take`, a negative index is an error. `padding_idx` does not change the result.
+/// Unlike in `take`, a negative index is an error. The row `padding_idx` takes no gradient.
 Array embedding(const Array& indices, const Array& weight, std::optional<int64_t> padding_idx = {});
 /// What `max_norm` does in PyTorch: `weight`, with the rows at `indices` scaled down to that norm.
 Array embedding_renorm(const Array& indices, const Array& weight, double max_norm,
@@ -133,7 +133,7 @@ struct AttentionOptions {
   std::optional<Operand> key_length = {};
   /// With `is_causal`, a query sees only this many keys, its own included.
   std::optional<int64_t> window = {};
-  /// The `dropout` of the attention weights. Above 0, the weights are stored.
+  /// The `dropout` of the attention weights. Above 0, it runs in blocks of queries, not fused.
   double dropout_p = 0;
 };
 

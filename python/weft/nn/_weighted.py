@@ -24,7 +24,7 @@ class Linear(Layer):
 
 
 class Embedding(Layer):
-    """Looks up rows of `weight`. The row `padding_idx` starts as zeros."""
+    """Looks up rows of `weight`. The row `padding_idx` starts as zeros, and takes no gradient."""
 
     def __init__(
         self,

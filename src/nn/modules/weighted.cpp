@@ -69,7 +69,7 @@ Array run_embedding(const Module& self, const Array& indices) {
     self.set("weight",
              embedding_renorm(rows, weight, *max_norm, self.setting<double>("norm_type")));
   }
-  return embedding(indices, self.get("weight"));
+  return embedding(indices, self.get("weight"), self.optional_setting<int64_t>("padding_idx"));
 }
 
 Shape sizes_setting(const Module& self, std::string_view name, int64_t least) {

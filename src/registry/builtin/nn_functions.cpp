@@ -1,6 +1,7 @@
 // weft.nn.functional, but for the functions over spatial axes.
 
 #include "registry/builtin/table.h"
+#include "weft/autograd.h"
 #include "weft/nn/functional.h"
 #include "weft/nn/losses.h"
 
@@ -21,8 +22,9 @@ Array converted_first(const Array& input, MaybeAxis dim, MaybeType dtype) {
 }
 
 Array embed(const Array& input, Value& weight, std::optional<int64_t> padding_idx,
-            std::optional<double> max_norm, double norm_type, bool /*scale_grad_by_freq*/,
+            std::optional<double> max_norm, double norm_type, bool scale_grad_by_freq,
             bool /*sparse*/) {
+  if (scale_grad_by_freq) require_no_gradient("embedding with scale_grad_by_freq", weight.array());
   if (max_norm) weight = nn::embedding_renorm(input, weight.array(), *max_norm, norm_type);
   return nn::embedding(input, weight.array(), padding_idx);
 }
