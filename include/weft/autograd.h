@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -23,6 +24,10 @@ Array stop_gradient(const Array& x);
 
 /// Whether this thread is inside a function that is being differentiated.
 bool is_differentiating();
+
+/// Raises, naming `operation`, if `x` is being differentiated. Call it before you hand values to
+/// code outside Weft, whose results would count as constants.
+void require_no_gradient(std::string_view operation, const Array& x);
 
 struct Vjp {
   std::vector<Array> outputs;

@@ -3,6 +3,7 @@
 #include "binding.h"
 #include "core/format.h"
 #include "host.h"
+#include "weft/autograd.h"
 #include "weft/interop/dlpack.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/manipulation.h"
@@ -18,6 +19,7 @@ nb::object numpy_array(Self self, nb::handle dtype, std::optional<bool> copy) {
         "numpy.asarray: reading an array copies it, and copy is False. On the cpu, "
         "numpy.from_dlpack shares its memory.");
   }
+  require_no_gradient("numpy.asarray", self);
   const nb::object values = to_numpy(self);
   return dtype.is_none() ? values : values.attr("astype")(dtype, "copy"_a = false);
 }
@@ -36,6 +38,12 @@ nb::object index(Self self) {
                     self.dtype());
   }
   return to_number("index", self);
+}
+
+/// Python calls it unasked, as in `math.sin(x)`, so unlike `item` it must not drop a gradient.
+nb::float_ as_float(Self self) {
+  require_no_gradient("float", self);
+  return nb::float_(to_number("float", self));
 }
 
 nb::object item(Self self) {
@@ -114,7 +122,7 @@ void bind_reading(nb::class_<Array>& array) {
       .def("__bool__", truth, nb::sig("def __bool__(self) -> bool"))
       .def("__index__", index, nb::sig("def __index__(self) -> int"))
       .def("__int__", [](Self self) { return nb::int_(to_number("int", self)); })
-      .def("__float__", [](Self self) { return nb::float_(to_number("float", self)); })
+      .def("__float__", as_float)
       .def("__format__", formatted, "format_spec"_a);
 }
 

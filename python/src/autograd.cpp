@@ -13,11 +13,11 @@ namespace weft::python {
 namespace {
 
 using Arrays = std::vector<Array>;
-using Callback = nb::typed<nb::callable, nb::object(nb::ellipsis)>;
+using ArraysWithGaps = std::vector<std::optional<Array>>;
+using Callback = nb::typed<nb::callable, Arrays(Arrays)>;
+using BackwardCallback = nb::typed<nb::callable, ArraysWithGaps(Arrays, Arrays, Arrays)>;
 
 Arrays listed(std::span<const Array> arrays) { return {arrays.begin(), arrays.end()}; }
-
-using ArraysWithGaps = std::vector<std::optional<Array>>;
 
 Arrays with_gaps(const ArraysWithGaps& arrays) {
   Arrays result(arrays.size());
@@ -32,7 +32,7 @@ ArrayFunction array_function(const Callback& function) {
   };
 }
 
-BackwardFunction backward_function(const Callback& function) {
+BackwardFunction backward_function(const BackwardCallback& function) {
   return [function](std::span<const Array> arguments, std::span<const Array> outputs,
                     std::span<const Array> gradients) {
     return with_gaps(
@@ -71,7 +71,7 @@ void bind_autograd(nb::module_& module, nb::module_& internal) {
           "gradients"_a, "The gradients of the arguments, and then of the variables.");
   internal.def(
       "call_with_vjp",
-      [](const std::string& name, const Callback& forward, const Callback& backward,
+      [](const std::string& name, const Callback& forward, const BackwardCallback& backward,
          const Arrays& arguments) {
         return custom_vjp(name, array_function(forward), backward_function(backward))(arguments);
       },

@@ -3,6 +3,7 @@
 #include "pickling.h"
 
 #include "host.h"
+#include "weft/autograd.h"
 #include "weft/random.h"
 
 namespace weft::python {
@@ -32,6 +33,7 @@ void share_in_copies(nb::handle type) {
 }
 
 nb::bytes raw_bytes(const Array& array) {
+  require_no_gradient("pickle", array);
   const PendingRead read = without_gil([=] { return array.read_async(); });
   const auto bytes = without_gil([&] { return read.bytes(); });
   return nb::bytes(bytes.data(), bytes.size());

@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "core/format.h"
+#include "host.h"
 #include "weft/print.h"
 
 namespace weft::python {
@@ -16,7 +17,7 @@ class NumpyPrinter {
         summarized_(x.ndim() > 0 && static_cast<double>(x.size()) > option<double>("threshold")) {}
 
   std::string str() const {
-    return x_.ndim() == 0 ? nb::str(on_host(x_)).c_str() : elements(" ", "", "");
+    return x_.ndim() == 0 ? nb::str(to_numpy(x_)).c_str() : elements(" ", "", "");
   }
 
   std::string repr() const {
@@ -36,14 +37,12 @@ class NumpyPrinter {
     return nb::cast<T>(options_[name]);
   }
 
-  nb::object on_host(const Array& x) const { return numpy_.attr("asarray")(x); }
-
   std::string elements(const char* separator, const std::string& prefix, const char* suffix) const {
     // NumPy shows the last element even when asked for no edges.
     const int64_t edges = std::max<int64_t>(option<int64_t>("edgeitems"), 1);
     const Array shown = summarized_ ? edge_items(x_, edges) : x_;
     return nb::cast<std::string>(numpy_.attr("array2string")(
-        on_host(shown), "separator"_a = separator, "prefix"_a = prefix, "suffix"_a = suffix,
+        to_numpy(shown), "separator"_a = separator, "prefix"_a = prefix, "suffix"_a = suffix,
         "threshold"_a = summarized_ ? 0 : x_.size()));
   }
 

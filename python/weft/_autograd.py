@@ -61,7 +61,7 @@ class _Inputs:
             "alone or in tuples, lists, dicts and dataclasses."
         )
 
-    def with_arrays(self, arrays: list[Array]) -> Any:
+    def with_arrays(self, arrays: Sequence[Array]) -> Any:
         remaining = iter(arrays)
         return map_leaves(lambda leaf: next(remaining) if _is_value(leaf) else leaf, self._tree)
 
@@ -120,7 +120,7 @@ def value_and_grad(
         inputs = _Inputs("grad", tuple(args[position] for position in positions))
         result = None
 
-        def call(arrays: list[Array]) -> list[Array]:
+        def call(arrays: Sequence[Array]) -> list[Array]:
             nonlocal result
             watched = dict(zip(positions, inputs.with_arrays(arrays), strict=True))
             result = function(*(watched.get(i, arg) for i, arg in enumerate(args)), **kwargs)
@@ -170,10 +170,15 @@ def vjp(function: Callable[..., Any], /, *primals: Any, has_aux: bool = False) -
     inputs = _Inputs("vjp", primals)
     result = aux = None
 
-    def call(arrays: list[Array]) -> list[Array]:
+    def call(arrays: Sequence[Array]) -> list[Array]:
         nonlocal result, aux
         result, aux = _split_aux("vjp", function(*inputs.with_arrays(arrays)), has_aux)
-        return _arrays_in(result)
+        if outputs := _arrays_in(result):
+            return outputs
+        raise TypeError(
+            f"vjp: the function gave a {type(result).__name__} that holds no Weft array. Return "
+            "the arrays that it computes."
+        )
 
     recorded = internal.Vjp(call, inputs.arrays, inputs.variables)
 
@@ -218,15 +223,15 @@ def custom_vjp(
     def with_gradient(*args: Any, **kwargs: Any) -> Any:
         result = None
 
-        def call_forward(arrays: list[Array]) -> list[Array]:
+        def call_forward(arrays: Sequence[Array]) -> list[Array]:
             nonlocal result
             result = function(*_with_arrays(args, iter(arrays)), **kwargs)
             return _arrays_in(result)
 
-        def call_backward(*flat: list[Array]) -> list[Array | None]:
+        def call_backward(*flat: Sequence[Array]) -> list[Array | None]:
             trees = zip((args, result, result), map(iter, flat), strict=True)
             gradients = backward(*(_with_arrays(tree, arrays) for tree, arrays in trees))
-            if isinstance(gradients, Array) and len(args) == 1:
+            if len(args) == 1 and not isinstance(gradients, tuple | list):
                 gradients = (gradients,)
             return _pair_gradients(name, args, gradients)
 
@@ -247,7 +252,7 @@ def checkpoint(function: Callable[_Parameters, _Result], /) -> Callable[_Paramet
     def checkpointed(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         results = []
 
-        def call(_: list[Array]) -> list[Array]:
+        def call(_: Sequence[Array]) -> list[Array]:
             results.append(function(*args, **kwargs))
             return []
 

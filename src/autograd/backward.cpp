@@ -5,24 +5,26 @@
 
 #include "autograd/rules.h"
 #include "core/format.h"
+#include "ops/demote.h"
 #include "ops/nodes.h"
 #include "weft/autocast.h"
 
 namespace weft::autograd {
 namespace {
 
+using ops::address_of;
 using ops::Tape;
 using ByNode = std::unordered_map<const graph::Node*, Array>;
 
-const graph::Node* key_of(const Array& x) {
-  return x.defined() ? Internals::node(x).get() : nullptr;
-}
-
-/// Unlike a cast, it rounds only if the result is stored.
-Array as_gradient_type(const Array& gradient, DType dtype) {
-  if (gradient.dtype() != f32 || itemsize(dtype) != 2) return astype(gradient, dtype);
-  return ops::make(backward_name, graph::Apply{kernels::ScalarOp::demote}, gradient.shape(), dtype,
-                   {gradient});
+void check_result(const Tape::Entry& entry, size_t number, const Array& gradient) {
+  const Array& input = entry.inputs[number];
+  if (gradient.shape() == input.shape() && gradient.device() == input.device()) return;
+  fail<ValueError>(
+      "grad: {} gave a gradient of shape {} on {} for its argument {}, of shape {} on {}. Make "
+      "them "
+      "alike.",
+      entry.operation, gradient.shape(), gradient.device().id(), number, input.shape(),
+      input.device().id());
 }
 
 class BackwardWalk {
@@ -31,8 +33,8 @@ class BackwardWalk {
 
   void add_gradient(const Array& x, const Array& gradient) {
     if (!gradient.defined() || !tape_.carries_gradient(x)) return;
-    Array& total = gradients_[key_of(x)];
-    const Array own = as_gradient_type(gradient, x.dtype());
+    Array& total = gradients_[address_of(x)];
+    const Array own = ops::demoted(gradient, x.dtype());
     total = total.defined() ? total + own : own;
   }
 
@@ -40,14 +42,15 @@ class BackwardWalk {
     auto checkpoint = tape_.checkpoints.rbegin();
     for (size_t end = tape_.entries.size(); end > 0; --end) {
       Tape::BackwardPass::next_stage();
-      if (checkpoint != tape_.checkpoints.rend() && checkpoint->end == end)
+      if (checkpoint != tape_.checkpoints.rend() && checkpoint->end == end) {
         recompute(*checkpoint++);
+      }
       step(tape_.entries[end - 1]);
     }
   }
 
   Array gradient_of(const Array& x) const {
-    const auto found = gradients_.find(key_of(x));
+    const auto found = gradients_.find(address_of(x));
     return found != gradients_.end() ? found->second : zeros_like(x);
   }
 
@@ -55,7 +58,7 @@ class BackwardWalk {
   void step(const Tape::Entry& entry) {
     std::vector<Array> gradients;
     for (const Array& output : entry.outputs) {
-      const auto found = gradients_.extract(key_of(output));
+      const auto found = gradients_.extract(address_of(output));
       gradients.push_back(found ? found.mapped() : Array());
     }
     if (std::ranges::none_of(gradients, &Array::defined)) return;
@@ -70,10 +73,7 @@ class BackwardWalk {
         entry.rule ? entry.rule(pass) : primitive_gradients(entry.operation, entry.primitive, pass);
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!pass.wanted[i] || !results.at(i).defined()) continue;
-      if (results[i].shape() != inputs[i].shape()) {
-        fail<ValueError>("grad: {} gave a gradient of shape {} for its argument {}, of shape {}.",
-                         entry.operation, results[i].shape(), i, inputs[i].shape());
-      }
+      check_result(entry, i, results[i]);
       add_gradient(entry.inputs[i], results[i]);
     }
   }
@@ -89,11 +89,12 @@ class BackwardWalk {
             entry.operation, current(entry.inputs),
             current(std::span(entry.saved).first(entry.outputs.size())), entry.rule,
             current(std::span(entry.saved).subspan(entry.outputs.size())));
-        for (size_t i = 0; i < copies.size(); ++i) copies_[key_of(entry.outputs[i])] = copies[i];
+        for (size_t i = 0; i < copies.size(); ++i)
+          copies_[address_of(entry.outputs[i])] = copies[i];
       } else if (!std::holds_alternative<graph::Call>(entry.primitive)) {
         const Array& output = entry.outputs[0];
-        copies_[key_of(output)] = ops::make(entry.operation, entry.primitive, output.shape(),
-                                            output.dtype(), current(entry.inputs));
+        copies_[address_of(output)] = ops::make(entry.operation, entry.primitive, output.shape(),
+                                                output.dtype(), current(entry.inputs));
       }
     }
   }
@@ -101,7 +102,7 @@ class BackwardWalk {
   std::vector<Array> current(std::span<const Array> arrays) const {
     std::vector<Array> result(arrays.begin(), arrays.end());
     for (Array& x : result) {
-      if (const auto copy = copies_.find(key_of(x)); copy != copies_.end()) x = copy->second;
+      if (const auto copy = copies_.find(address_of(x)); copy != copies_.end()) x = copy->second;
     }
     return result;
   }

@@ -3,6 +3,7 @@
 #include "autograd/backward.h"
 #include "autograd/unread_outputs.h"
 #include "core/format.h"
+#include "ops/no_gradient.h"
 #include "ops/nodes.h"
 #include "weft/autograd.h"
 
@@ -44,6 +45,7 @@ class RecordedCall {
 
   /// A gradient of zeros would hide that the function cannot be differentiated at all.
   void require_gradient(size_t output) const {
+    tape_.require_own(operation_, outputs_[output]);
     const std::string_view culprit = tape_.lost_in(outputs_[output]);
     if (culprit.empty()) return;
     fail<ValueError>(
@@ -66,6 +68,7 @@ class RecordedCall {
  private:
   void check_gradient(size_t number, const Array& gradient) const {
     const Array& output = outputs_[number];
+    tape_.require_own(operation_, output);
     require_float(operation_, "gradient", number, gradient);
     if (gradient.shape() == output.shape() && gradient.device() == output.device()) return;
     fail<ValueError>(
@@ -98,6 +101,10 @@ ops::GradientRule users_rule(std::string name, BackwardFunction backward) {
 Array stop_gradient(const Array& x) { return Tape::is_recording() ? ops::untaped(x) : x; }
 
 bool is_differentiating() { return Tape::is_recording(); }
+
+void require_no_gradient(std::string_view operation, const Array& x) {
+  ops::require_no_gradient(operation, x);
+}
 
 Vjp vjp(const ArrayFunction& function, std::span<const Array> arguments,
         std::span<const Variable> variables) {

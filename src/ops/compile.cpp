@@ -199,16 +199,20 @@ std::vector<Array> CompiledFunction::operator()(std::span<const Array> arguments
   signature.add(ops::autocast_type());
   for (const Input& input : inputs) input.describe(signature);
 
+  const auto noted = [&](std::vector<Array> results) {
+    ops::Tape::note_elsewhere(arguments, results);
+    return results;
+  };
   State::Entry trace = state_->find(signature.view());
   if (trace && trace->is_current()) {
-    if (auto results = trace->run(inputs, true)) return *std::move(results);
+    if (auto results = trace->run(inputs, true)) return noted(*std::move(results));
   }
   // Only another thread that changes a variable's shape meanwhile makes this go round again.
   while (true) {
     const auto made =
         std::make_shared<TracedFunction>(state_->function, inputs, std::string(signature.view()));
     state_->replace(trace, made);
-    if (auto results = made->run(inputs, false)) return *std::move(results);
+    if (auto results = made->run(inputs, false)) return noted(*std::move(results));
     trace = made;
   }
 }

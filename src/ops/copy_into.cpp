@@ -1,6 +1,7 @@
 #include "backend/cpu/device.h"
 #include "core/format.h"
 #include "ops/interop.h"
+#include "ops/no_gradient.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
 
@@ -50,6 +51,7 @@ void copy_into(Array& destination, const Operand& values) {
     destination = result;
     return;
   }
+  ops::require_no_gradient("copy_into shared memory", result);
   const ops::Whereabouts place = writable_place(destination);
   // Every read of the memory is queued, and every fault raised, before the first write.
   ops::locate(result);

@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "ops/dlpack_types.h"
 #include "ops/interop.h"
+#include "ops/no_gradient.h"
 #include "ops/picking.h"
 #include "plan/storage.h"
 #include "weft/interop/dlpack.h"
@@ -83,6 +84,7 @@ Loan share(Array& x, bool may_copy) {
 }
 
 Loan lend(Array& x, std::optional<bool> copy) {
+  ops::require_no_gradient(export_name, x);
   if (!is_on_host(x) && copy == false) {
     fail<ValueError>("{}: an array on {} is shared by a copy to the host, which was refused.",
                      export_name, x.device().id());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/format.h"
+#include "ops/no_gradient.h"
 #include "ops/nodes.h"
 #include "ops/tape.h"
 
@@ -13,9 +15,18 @@ bool needs_gradient(std::span<const Array> inputs) {
   });
 }
 
+void require_no_gradient(std::string_view operation, const Array& x) {
+  if (!needs_gradient({x})) return;
+  fail<ValueError>(
+      "{}: it has no gradient, and the array is being differentiated. Use Weft's functions on the "
+      "array, or pass it through stop_gradient.",
+      operation);
+}
+
 std::vector<Array> with_gradients(std::string_view operation, std::vector<Array> inputs,
                                   std::vector<Array> results, GradientRule rule,
                                   std::vector<Array> saved) {
+  Tape::note_elsewhere(inputs, results);
   if (!needs_gradient(inputs)) return results;
   saved.insert(saved.begin(), results.begin(), results.end());
   std::ranges::transform(results, results.begin(), untaped);
@@ -26,7 +37,7 @@ std::vector<Array> with_gradients(std::string_view operation, std::vector<Array>
 
 Array with_gradient(std::string_view operation, std::initializer_list<Array> inputs, Array result,
                     GradientRule rule, std::initializer_list<Array> saved) {
-  if (!needs_gradient(inputs)) return result;
+  if (!Tape::is_recording_anywhere()) return result;
   return with_gradients(operation, inputs, {std::move(result)}, std::move(rule), saved)[0];
 }
 

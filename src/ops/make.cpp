@@ -86,7 +86,7 @@ Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& 
   if (!node->symbolic && std::holds_alternative<graph::View>(node->primitive)) {
     node->external = reads_external(*node);
   }
-  if (Tape::is_recording()) Tape::record(operation, node);
+  if (Tape::is_recording_anywhere()) Tape::record(operation, node);
   if (is_urgent(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));
 }
@@ -133,7 +133,7 @@ std::vector<Array> call_opaque(std::string_view operation, kernels::OpaqueCall c
     links.emplace_back(result->inputs.empty() ? nullptr : result);
     results.push_back(Internals::array(std::move(result)));
   }
-  if (Tape::is_recording()) Tape::record(operation, *node, results);
+  if (Tape::is_recording_anywhere()) Tape::record(operation, *node, results);
   if (is_urgent(*node)) eval(results);
   return results;
 }

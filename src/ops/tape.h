@@ -5,6 +5,7 @@
 
 #include <map>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -59,13 +60,16 @@ class Tape {
   /// Those that are recording on this thread, the outermost first.
   static std::span<Tape* const> active();
   static bool is_recording() { return !active().empty(); }
+  static bool is_recording_anywhere();
   static uint32_t stage();
 
   // Each goes on the active tapes that follow one of its inputs.
   static void record(std::string_view operation, const graph::NodePtr& node);
   static void record(std::string_view operation, const graph::Node& call,
                      std::span<const Array> results);
-  static void record(const Entry& entry);
+  static void record(Entry entry);
+  /// Tells other threads' tapes of an operation that they cannot record. They refuse its outputs.
+  static void note_elsewhere(std::span<const Array> inputs, std::span<const Array> outputs);
   /// What the function sees of a variable that holds `value`.
   static Array read(const Variable& variable, Array value);
 
@@ -78,6 +82,9 @@ class Tape {
   /// If `x` depends on what is watched and yet carries no gradient, the operation that lost it.
   std::string_view lost_in(const Array& x) const;
 
+  /// Raises if another thread computed `x` from what is watched.
+  void require_own(std::string_view operation, const Array& x) const;
+
   std::vector<Entry> entries;
   std::vector<Checkpoint> checkpoints;  ///< In order, and apart.
 
@@ -87,14 +94,30 @@ class Tape {
     Array stand_in;
   };
 
+  /// How an array depends on what is watched.
+  struct Link {
+    enum Kind : uint8_t { none, flows, lost, other_thread } kind = none;
+    size_t lost_in = 0;  ///< The number of the entry.
+  };
+
+  struct Followed {
+    Array array;  ///< Held, so that no other takes its address.
+    Link link;
+  };
+
+  Link link_of(const Array& x) const;
+  void follow(const Array& x, Link link);
   void add(const Entry& entry);
 
-  /// What depends on the watched arrays, with the number of the entry that lost its gradient, or
-  /// -1.
-  std::unordered_map<const graph::Node*, int> followed_;
-  std::vector<Array> watched_;
+  mutable std::mutex mutex_;  ///< For `followed_`, which other threads use too.
+  std::unordered_map<const graph::Node*, Followed> followed_;
   std::map<const Internals::Place*, Watched> variables_;
 };
+
+/// What tells arrays apart. Null for one that is undefined.
+inline const graph::Node* address_of(const Array& x) {
+  return x.defined() ? Internals::node(x).get() : nullptr;
+}
 
 /// The same values as another node, of which no tape knows.
 Array untaped(const Array& x);
