@@ -132,7 +132,8 @@ Differentiated differentiate(const ArrayFunction& function, std::span<const Arra
 
 ArrayFunction custom_vjp(std::string name, ArrayFunction forward, BackwardFunction backward) {
   if (!forward || !backward) fail<ValueError>("custom_vjp: {} needs both of its functions.", name);
-  return [rule = users_rule(name, std::move(backward)), name = std::move(name),
+  ops::GradientRule rule = users_rule(name, std::move(backward));
+  return [rule = std::move(rule), name = std::move(name),
           forward = std::move(forward)](std::span<const Array> arguments) {
     if (!Tape::is_recording()) return forward(arguments);
     std::vector<Array> constants(arguments.size());
@@ -148,8 +149,9 @@ ArrayFunction custom_vjp(std::string name, ArrayFunction forward, BackwardFuncti
 }
 
 ArrayFunction checkpoint(ArrayFunction function) {
-  if (!function)
+  if (!function) {
     fail<ValueError>("checkpoint: the function is empty. Give one that can be called.");
+  }
   return [function = std::move(function)](std::span<const Array> arguments) {
     if (!Tape::is_recording()) return function(arguments);
     Tape& tape = *Tape::active().back();
