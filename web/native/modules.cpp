@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "native/conversions.h"
 #include "native/functions.h"
 #include "nn/modules/kinds.h"
 #include "registry/builtin/settings.h"
@@ -35,6 +36,10 @@ registry::Signature constructor_of(const nn::LayerKind& kind) {
     if (usual != nn::required) {
       parameter.default_value = registry::value_of(usual);
       parameter.kinds = setting_kinds(*parameter.default_value);
+    }
+    // In PyTorch its position is that of return_indices, which these layers lack.
+    if (name == "ceil_mode" && kind.name.starts_with("MaxPool")) {
+      parameter.role = registry::Parameter::Role::keyword_only;
     }
     signature.parameters.insert(signature.parameters.end() - 2, std::move(parameter));
   }
@@ -94,8 +99,7 @@ Value child_names(Values& a) {
 }
 
 Value load_state(Values& a) {
-  nn::Named<Array> state;
-  for (const auto& [name, array] : dict_of(a[1])) state.emplace_back(name, array.array());
+  const nn::Named<Array> state = named_arrays(a[1]);
   const auto [missing, unexpected] = module_of(a[0]).load_state_dict(state, a[2].as<bool>());
   return NamedValues{{"missing_keys", Values(missing.begin(), missing.end())},
                      {"unexpected_keys", Values(unexpected.begin(), unexpected.end())}};
@@ -127,13 +131,6 @@ Value run_block(Values& a) {
 const nn::Layer& layer_of(const Value& value) {
   if (const auto* layer = dynamic_cast<const nn::Layer*>(&module_of(value))) return *layer;
   fail<TypeError>("{} is not one of Weft's own layers.", module_of(value).kind());
-}
-
-/// A native for a function that gives nothing.
-template <void (*function)(Values&)>
-Value acting(Values& arguments) {
-  function(arguments);
-  return {};
 }
 
 void set_variable(Values& a) { unwrap<Variable>(a[0]).set(a[1].array()); }

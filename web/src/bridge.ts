@@ -52,6 +52,8 @@ let objectCount = 0;
 const natives = new Map<string, number>();
 const encoder = new TextEncoder();
 let makeArray = (address: Address): Handle => new Handle(address);
+/** It crosses as its message, and comes back as itself if the back end does not handle it. */
+let handedToBackEnd: Error | undefined;
 let nextRead: Promise<unknown> = Promise.resolve();
 
 /** The array class is built on this module, and so makes itself known here. */
@@ -74,7 +76,7 @@ export function objectAt(number: number): unknown {
 }
 
 function pushBytes(bytes: Uint8Array, isText: boolean): void {
-  const address = bytes.length < 2 ** 31 ? wasm().push_bytes(bytes.length, isText) : 0;
+  const address = bytes.length < 2 ** 31 - 16 ? wasm().push_bytes(bytes.length, isText) : 0;
   if (bytes.length === 0) return;
   if (address === 0) {
     throw new errors.MemoryError(
@@ -149,7 +151,8 @@ function invoke(number: number): number {
     const isForBackEnd = error instanceof errors.DeviceError || error instanceof errors.MemoryError;
     push(isForBackEnd ? error.message : new Thrown(error));
     if (!isForBackEnd) return jsError;
-    return jsError + 1 + errorKinds.findIndex((kind) => kind === error.constructor);
+    handedToBackEnd = error;
+    return jsError + 1 + errorKinds.findLastIndex((kind) => error instanceof kind);
   }
 }
 
@@ -172,6 +175,7 @@ const imports = {
     const pairs = Array.from({ length: count }, (_, i) => items.slice(2 * i, 2 * i + 2));
     received.push(Object.fromEntries(pairs as [string, unknown][]));
   },
+  parse_number: (address: number, bytes: number) => Number(textAt(address, bytes)),
   invoke,
   release(number: number) {
     const object = objects.get(number);
@@ -201,6 +205,7 @@ export function resultOf(outcome: number): unknown {
   if (outcome === returned) return result;
   if (outcome === wouldBlock) throw new WouldBlock();
   if (outcome === jsError) throw (result as Thrown).error;
+  if (handedToBackEnd && result === handedToBackEnd.message) throw handedToBackEnd;
   throw new (errorKinds[outcome - jsError - 1] ?? errors.WeftError)(result as string);
 }
 

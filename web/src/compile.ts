@@ -1,6 +1,7 @@
 import { native, type Handle } from "./bridge.js";
 import { DTypeError } from "./errors.js";
 import { NDArray } from "./ndarray.js";
+import { tidy } from "./tidy.js";
 import { mapLeaves } from "./trees.js";
 
 type Body = (...args: unknown[]) => unknown;
@@ -10,7 +11,7 @@ const maxTraces = 64;
 /** Stands for an array in a nest whose arrays were taken out. */
 const slot = Symbol("array");
 
-function takeArrays(tree: unknown): [NDArray[], unknown] {
+export function takeArrays(tree: unknown): [NDArray[], unknown] {
   const arrays: NDArray[] = [];
   const outline = mapLeaves(tree, (leaf) =>
     leaf instanceof NDArray ? (arrays.push(leaf), slot) : leaf,
@@ -18,7 +19,7 @@ function takeArrays(tree: unknown): [NDArray[], unknown] {
   return [arrays, outline];
 }
 
-function putArrays(outline: unknown, arrays: readonly NDArray[]): unknown {
+export function putArrays(outline: unknown, arrays: readonly NDArray[]): unknown {
   let next = 0;
   return mapLeaves(outline, (leaf) => (leaf === slot ? arrays[next++] : leaf));
 }
@@ -62,7 +63,7 @@ function newTrace(body: Body, outline: unknown): Trace {
 /**
  * A function that is traced once for each set of shapes, types and other arguments. Later calls
  * skip it and queue its plan. Arguments and results may be nests of arrays and plain objects.
- * Parameters, variables and random keys are read afresh in each call.
+ * Parameters, variables and random keys are read afresh in each call. Tracing is a `tidy` scope.
  */
 export function compile<Args extends unknown[], Result>(
   body: (...args: Args) => Result,
@@ -86,7 +87,7 @@ export function compile<Args extends unknown[], Result>(
   function call(...args: Args): Result {
     const [arrays, outline] = takeArrays(args);
     const trace = traceFor(args, outline);
-    const results = native<NDArray[]>("compiled.call", trace.compiled, arrays);
+    const results = tidy(() => native<NDArray[]>("compiled.call", trace.compiled, arrays));
     return putArrays(trace.traced.results, results) as Result;
   }
 

@@ -47,7 +47,7 @@ export {
   WeftError,
 } from "./errors.js";
 export * from "./generated/functions.js";
-export * as random from "./generated/random.js";
+export * as random from "./random.js";
 export { fromImage, toImageData, type ImageSource, type Pixels } from "./images.js";
 export type { Index, Slice } from "./indexing.js";
 export { map } from "./kernel.js";
@@ -63,6 +63,7 @@ export * from "./models/index.js";
 export * as nn from "./nn/index.js";
 export { Shader, type Launch, type ShaderOptions } from "./shader.js";
 export { dispose, keep, tidy } from "./tidy.js";
+export * from "./training/index.js";
 export { Variable } from "./variable.js";
 export { isWebGPUAvailable, type AdapterInfo } from "./webgpu/adapter.js";
 export { fromGPUBuffer, toGPUBuffer, type BufferTarget } from "./webgpu/sharing.js";
