@@ -21,12 +21,13 @@ export class Activity {
     private readonly form: HTMLFormElement,
     label: string,
     onStart: () => Promise<void>,
+    ...moreButtons: HTMLButtonElement[]
   ) {
     // A button that is really disabled would drop the keyboard's focus.
     this.start = element("button", { type: "submit", className: "primary" }, label);
     this.stop.onclick = () => this.controller?.abort();
     this.progress.append(element("div", { className: "spread" }, this.step, this.amount), this.bar);
-    form.append(row(this.start, this.stop), this.progress, this.error, this.spoken);
+    form.append(row(this.start, this.stop, ...moreButtons), this.progress, this.error, this.spoken);
     form.onsubmit = (event) => {
       event.preventDefault();
       if (!this.isRunning) void onStart();
@@ -39,6 +40,15 @@ export class Activity {
 
   get isRunning(): boolean {
     return this.controller !== undefined;
+  }
+
+  setLabels(start: string, stop: string): void {
+    this.start.textContent = start;
+    this.stop.textContent = stop;
+  }
+
+  cancel(): void {
+    this.controller?.abort();
   }
 
   /** Gives nothing if the task was stopped, or if it failed, which is then on show. */
