@@ -1,7 +1,7 @@
 import { native, type Handle } from "./bridge.js";
 import { DTypeError } from "./errors.js";
 import { NDArray } from "./ndarray.js";
-import { tidy } from "./tidy.js";
+import { handlesIn, tidy } from "./tidy.js";
 import { mapLeaves } from "./trees.js";
 
 type Body = (...args: unknown[]) => unknown;
@@ -27,14 +27,27 @@ export function putArrays(outline: unknown, arrays: readonly NDArray[]): unknown
 const identities = new WeakMap<object, number>();
 let identityCount = 0;
 
+/** Modules, variables and optimizers, which all can be disposed of, are read anew in each call. */
+function refuseHiddenArrays(object: object): void {
+  if (Symbol.dispose in object) return;
+  if (![...handlesIn(object)].some((held) => held instanceof NDArray)) return;
+  throw new DTypeError(
+    `compile: the arrays in a ${object.constructor.name} would count only once. Pass them in a ` +
+      "list or a plain object.",
+  );
+}
+
 function leafKey(leaf: unknown): string {
   if (leaf instanceof NDArray) return leaf.toString();
   if (Object(leaf) !== leaf) return `${typeof leaf} ${Object.is(leaf, -0) ? "-0" : String(leaf)}`;
-  if (ArrayBuffer.isView(leaf)) {
+  if (ArrayBuffer.isView(leaf) || leaf instanceof ArrayBuffer) {
     throw new DTypeError("compile: a typed array would count only once. Pass it through asarray.");
   }
   const object = leaf as object;
-  if (!identities.has(object)) identities.set(object, ++identityCount);
+  if (!identities.has(object)) {
+    refuseHiddenArrays(object);
+    identities.set(object, ++identityCount);
+  }
   return `object ${String(identities.get(object))}`;
 }
 

@@ -4,6 +4,7 @@ import { native } from "./bridge.js";
 import type { DeviceName, DType, DTypeLike } from "./dtypes.js";
 import { DTypeError, OverflowError, ValueError } from "./errors.js";
 import { NDArray, type Element } from "./ndarray.js";
+import { checkOptions } from "./options.js";
 import { splitKeywords } from "./trees.js";
 
 export type ArrayData = Element | ArrayBufferView | readonly ArrayData[];
@@ -89,6 +90,14 @@ function listElements(elements: Element[]): [ArrayBufferView, DType, DType] {
   return [Float64Array.from(elements, Number), "float64", areBools ? "bool" : "float32"];
 }
 
+/** The type of the innermost lists, if all are typed arrays of one kind. */
+function typeOfRows(data: unknown, axes: number): DType | undefined {
+  const rows = axes > 1 ? (data as unknown[]).flat(axes - 2) : [];
+  const [first] = rows;
+  const areAlike = ArrayBuffer.isView(first) && rows.every((row) => tagOf(row) === tagOf(first));
+  return areAlike ? typedElements(first)[1] : undefined;
+}
+
 function optionsOf(args: unknown[]): ArrayOptions {
   const [positional, options] = splitKeywords(args);
   const unknown = Object.keys(options).find((name) => !["shape", "dtype", "device"].includes(name));
@@ -129,7 +138,8 @@ export function asarray(data: ArrayData | NDArray, ...rest: unknown[]): NDArray 
   const [list, ownShape] = flatten(data);
   const [elements, given, usual] = listElements(list);
   if (dtype) native("array.check_numbers_fit", elements, given, dtype);
-  return native("array.from_elements", elements, given, shape ?? ownShape, dtype ?? usual, device);
+  const wanted = dtype ?? typeOfRows(data, ownShape.length) ?? usual;
+  return native("array.from_elements", elements, given, shape ?? ownShape, wanted, device);
 }
 
 /** Copies row-major elements as they are stored, such as the bits of float16. */
@@ -137,7 +147,8 @@ export function fromBytes(
   bytes: ArrayBuffer | ArrayBufferView,
   shape: readonly number[],
   dtype: DTypeLike,
-  { device }: { device?: DeviceName } = {},
+  options: { device?: DeviceName } = {},
 ): NDArray {
-  return native("array.from_elements", bytes, dtype, shape, dtype, device);
+  checkOptions("fromBytes", options, { device: "string" });
+  return native("array.from_elements", bytes, dtype, shape, dtype, options.device);
 }

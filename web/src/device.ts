@@ -61,7 +61,11 @@ export interface DeviceReport extends Status {
   counters: { dispatches: number; plansBuilt: number; kernelsCompiled: number };
 }
 
-const choices = { device: ["auto", "webgpu", "cpu"], limits: ["adapter", "portable"] };
+const choices = {
+  device: ["auto", "webgpu", "cpu"],
+  limits: ["adapter", "portable"],
+  powerPreference: ["high-performance", "low-power"],
+};
 /** A device is opened with these, and keeps them. */
 const deviceOptions = ["powerPreference", "limits", "memoryLimit", "gpuDevice"] as const;
 
@@ -179,10 +183,10 @@ async function choose(options: InitOptions): Promise<Status> {
 }
 
 async function start(options: InitOptions): Promise<DeviceReport> {
-  checkOptions(options);
   const isFirst = current.device === null;
   if (isFirst) current = { state: "initializing", device: null, reason: "init() has not finished" };
   try {
+    checkOptions(options);
     if (!isLoaded()) await load(options.wasm);
     current = await choose(options);
   } catch (error) {

@@ -52,6 +52,13 @@ function copyOnGpu(source: Drawable, width: number, height: number): NDArray {
   }
 }
 
+function fromPixels({ data, width, height }: Pixels): NDArray {
+  if (ArrayBuffer.isView(data) && (data.BYTES_PER_ELEMENT as unknown) === 1) {
+    return asarray(data, { shape: [height, width, 4], dtype: "uint8" });
+  }
+  throw new DTypeError("fromImage: its data must be bytes. For other types, use asarray.");
+}
+
 /**
  * The pixels as uint8 of shape (height, width, 4). On WebGPU they stay on the GPU; on the CPU they
  * pass through a canvas. A video frame may be closed as soon as this returns.
@@ -59,7 +66,7 @@ function copyOnGpu(source: Drawable, width: number, height: number): NDArray {
 export function fromImage(source: ImageSource): NDArray {
   if (Object(source) !== source)
     throw new DTypeError("fromImage: give an image, a canvas or a video frame.");
-  if ("data" in source) return asarray(source.data, { shape: [source.height, source.width, 4] });
+  if ("data" in source) return fromPixels(source);
   const [width, height] = sizeOf(source);
   if (!width || !height) {
     throw new ValueError(

@@ -64,14 +64,14 @@ export class NDArray extends Handle {
     return this.matrix_transpose();
   }
 
-  sub(other: Operand): NDArray {
-    return this.subtract(other);
+  sub(...args: [other: Operand]): NDArray {
+    return this.subtract(...args);
   }
-  mul(other: Operand): NDArray {
-    return this.multiply(other);
+  mul(...args: [other: Operand]): NDArray {
+    return this.multiply(...args);
   }
-  div(other: Operand): NDArray {
-    return this.divide(other);
+  div(...args: [other: Operand]): NDArray {
+    return this.divide(...args);
   }
 
   /** The elements in row-major order. 16-bit floats come as Float32Array, and bools as 0 and 1. */
@@ -79,8 +79,10 @@ export class NDArray extends Handle {
   /** The same, converted as `astype` would. */
   data<Type extends ReadType>(dtype: Type): Promise<InstanceType<(typeof storage)[Type]>>;
   async data(dtype?: ReadType): Promise<unknown> {
-    const wanted: DType = dtype ?? this.dtype;
-    return this.#read(wanted.endsWith("16") ? "float32" : wanted);
+    if (dtype?.endsWith("16")) {
+      throw new DTypeError(`data: it cannot give ${dtype}. Ask for 32 bits, or use bytes().`);
+    }
+    return this.#read(dtype ?? (this.dtype.endsWith("16") ? "float32" : this.dtype));
   }
 
   /** The elements as they are stored, which `fromBytes` takes back. */
@@ -135,6 +137,15 @@ export class NDArray extends Handle {
   override toString(): string {
     if (this.disposed) return "NDArray(disposed)";
     return `NDArray(shape=[${this.shape.join(", ")}], dtype=${this.dtype}, device=${this.device})`;
+  }
+
+  /** Otherwise `loss < 0.1` would be false, and `x * 2` NaN. */
+  [Symbol.toPrimitive](hint: string): string {
+    if (hint !== "number") return this.toString();
+    throw new DTypeError(
+      "JavaScript's operators and Math cannot take an array. Use its methods, as in x.mul(2), " +
+        "or read it with `await x.item()`.",
+    );
   }
 
   /** @internal */

@@ -2,6 +2,7 @@ import { native, type Handle } from "./bridge.js";
 import type { DTypeLike } from "./dtypes.js";
 import { DTypeError } from "./errors.js";
 import type { NDArray, Operand } from "./ndarray.js";
+import { checkOptions } from "./options.js";
 
 export interface ShaderOptions {
   /** For errors. By default that of the entry point. */
@@ -41,6 +42,7 @@ export class Shader implements Disposable {
 
   /** Faults in its declarations throw here. One within a function rejects the read of a result. */
   static wgsl(source: string, options: ShaderOptions = {}): Shader {
+    checkOptions("Shader.wgsl", options, { name: "string", entry_point: "string" });
     return new Shader(source, options);
   }
 
@@ -55,6 +57,9 @@ export class Shader implements Disposable {
       throw new DTypeError(
         `${this.name}: call it as call([...arguments], {grid, groups, outputs}).`,
       );
+    }
+    for (const output of outputs) {
+      checkOptions(this.name, output, { shape: "any", dtype: "string", zeroed: "boolean" });
     }
     const made = outputs.map(({ shape, dtype, zeroed = true }) => [shape, dtype, zeroed]);
     return native("shader.call", this.#handle, args.flat(), grid, groups, made);

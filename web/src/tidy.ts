@@ -9,7 +9,11 @@ export function track(array: Handle): void {
   scopes.at(-1)?.add(array);
 }
 
-function handlesIn(value: unknown, found = new Set<Handle>(), seen = new Set()): Set<Handle> {
+export function handlesIn(
+  value: unknown,
+  found = new Set<Handle>(),
+  seen = new Set(),
+): Set<Handle> {
   if (value instanceof Handle) return found.add(value);
   if (typeof value !== "object" || value === null || seen.has(value)) return found;
   if (ArrayBuffer.isView(value)) return found;
@@ -51,7 +55,7 @@ export function keep<Value>(value: Value): Value {
 /** Disposes of everything in the values, also within arrays and plain objects. */
 export function dispose(...values: unknown[]): void {
   for (const value of values) {
-    if (Array.isArray(value) || isPlainObject(value)) dispose(...Object.values(value as object));
+    if (Array.isArray(value) || isPlainObject(value)) dispose(...Object.values<unknown>(value));
     else (value as Partial<Disposable> | null | undefined)?.[Symbol.dispose]?.();
   }
 }

@@ -32,6 +32,8 @@ function testOnEither(inPage) {
     async ({ fails, holds, same }) => {
       await fails(() => weft.zeros([1]), weft.WeftError, /await init\(\)/);
       same([weft.isInitialized(), weft.status().state], [false, "uninitialized"]);
+      await fails(() => weft.init({ powerPreference: "fast" }), weft.ValueError, /low-power/);
+      same(weft.status().state, "failed");
       await fails(() => weft.init({ wasm: "/missing.wasm" }), weft.IoError, /404/);
       await fails(() => weft.init({ device: "cuda" }), weft.ValueError, /cuda/);
       same(weft.status().state, "failed");
@@ -142,6 +144,8 @@ describe("with WebGPU", () => {
     gpuDevice.queue.writeBuffer(source, 0, Float32Array.of(9, 1, 2, 3, 4));
     const x = weft.fromGPUBuffer(source, [2, 2], "float32", { offset: 4 });
     await fails(() => weft.fromGPUBuffer(source, [6]), weft.ValueError, /24 bytes/);
+    await fails(() => weft.fromGPUBuffer(source, [1], "float32", 4), weft.ValueError, /options/);
+    await fails(() => weft.toGPUBuffer(x, source), weft.ValueError, /\{buffer\}/);
     source.destroy();
     const target = await weft.toGPUBuffer(x.mul(2).T, { usage: MAP_READ });
     await target.mapAsync(GPUMapMode.READ);

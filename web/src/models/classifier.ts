@@ -16,7 +16,7 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, type OptionTypes, pickOptions } from "./options.js";
+import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 
 export interface Prediction {

@@ -10,7 +10,7 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, pickOptions } from "./options.js";
+import { checkOptions, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 
 export interface EmbedderInfo {

@@ -8,7 +8,7 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, type OptionTypes, pickOptions } from "./options.js";
+import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 import { type Sampling, type Started, TextStream } from "./text-stream.js";
 

@@ -4,6 +4,7 @@
 import { native, type Handle } from "../bridge.js";
 import { DTypeError } from "../errors.js";
 import type { NDArray } from "../ndarray.js";
+import { checkOptions } from "../options.js";
 import { tidy } from "../tidy.js";
 import { ModuleList } from "./containers.js";
 import { handleOf, Layer, Module, wrap } from "./module.js";
@@ -43,7 +44,10 @@ export class AttentionLayer extends Layer {
     value?: NDArray,
     options: AttentionOptions = {},
   ): unknown {
-    if (key === undefined) return super.forward(query);
+    if (key === undefined) {
+      if (value === undefined && Object.keys(options).length === 0) return super.forward(query);
+      throw new DTypeError("forward: give a query alone, or a query, a key and a value.");
+    }
     const { attn_mask, key_padding_mask, is_causal = false, ...others } = options;
     const { need_weights = true, average_attn_weights = true, ...unknown } = others;
     refuseUnknown(unknown);
@@ -77,9 +81,13 @@ export class TransformerEncoder extends Module {
   constructor(
     encoder_layer: TransformerBlock,
     num_layers: number,
-    { norm }: { norm?: Module } = {},
+    options: { norm?: Module } = {},
   ) {
     super();
+    if (options instanceof Module) {
+      throw new DTypeError("TransformerEncoder: give the last layer by its name, as {norm}.");
+    }
+    checkOptions("TransformerEncoder", options, { norm: "object" });
     if (
       !(encoder_layer instanceof TransformerBlock) ||
       !Number.isInteger(num_layers) ||
@@ -92,7 +100,7 @@ export class TransformerEncoder extends Module {
     const copy = () =>
       wrap(native<Handle>("layer.clone", handleOf(encoder_layer)), "TransformerEncoderLayer");
     this.layers = new ModuleList(Array.from({ length: num_layers }, copy));
-    this.norm = norm;
+    this.norm = options.norm;
   }
 
   override forward(
@@ -100,6 +108,7 @@ export class TransformerEncoder extends Module {
     options: Omit<BlockOptions, "src_mask"> & { mask?: NDArray } = {},
   ): NDArray {
     const { mask, ...others } = options;
+    if ("src_mask" in others) throw new DTypeError("forward: here 'src_mask' is called 'mask'.");
     return tidy(() => {
       const blocks = this.layers.children() as TransformerBlock[];
       const output = blocks.reduce(

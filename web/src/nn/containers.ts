@@ -46,7 +46,8 @@ export class Sequential extends ModuleList {
     super(modules);
   }
 
-  override forward(input: NDArray): NDArray {
+  override forward(input: NDArray, ...rest: never[]): NDArray {
+    if (rest.length > 0) throw new DTypeError("forward: a Sequential takes one array.");
     return tidy(() => this.children().reduce((x, module) => module.forward(x) as NDArray, input));
   }
 }

@@ -4,6 +4,7 @@ import { native, type Handle } from "../bridge.js";
 import type { DeviceName, DTypeLike } from "../dtypes.js";
 import { DTypeError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
+import { checkOptions } from "../options.js";
 import { keep } from "../tidy.js";
 import { splitKeywords } from "../trees.js";
 import { Variable } from "../variable.js";
@@ -147,8 +148,12 @@ export class Module implements Disposable {
     return native("module.state_dict", handleOf(this));
   }
   /** If a shape differs, or with `strict` a key does, it throws and changes nothing. */
-  load_state_dict(state: Record<string, NDArray>, { strict = true } = {}): IncompatibleKeys {
-    return native("module.load_state_dict", handleOf(this), state, strict);
+  load_state_dict(
+    state: Record<string, NDArray>,
+    options: { strict?: boolean } = {},
+  ): IncompatibleKeys {
+    checkOptions("load_state_dict", options, { strict: "boolean" });
+    return native("module.load_state_dict", handleOf(this), state, options.strict ?? true);
   }
 
   get training(): boolean {

@@ -12,7 +12,7 @@ export type Schedule = (step: NDArray) => NDArray;
 /** One of Weft's schedules. It also takes numbers, for plotting. */
 export type BuiltSchedule = (step: NDArray | number | readonly number[]) => NDArray;
 
-/** JavaScript's operators turn an array into NaN or false, so a number as the factor is a slip. */
+/** A plain number cannot depend on the step, so as the factor it is a slip. */
 export function checkedSchedule(operation: string, schedule: unknown): Schedule | undefined {
   if (schedule === undefined || schedule === null) return undefined;
   const call = synchronous(`${operation}'s schedule`, schedule);

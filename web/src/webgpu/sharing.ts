@@ -5,6 +5,7 @@ import { requireGpu } from "../device.js";
 import type { DTypeLike } from "../dtypes.js";
 import { ValueError } from "../errors.js";
 import type { NDArray } from "../ndarray.js";
+import { checkOptions } from "../options.js";
 import { keep, tidy } from "../tidy.js";
 import type { Buffer } from "./resources.js";
 
@@ -59,8 +60,10 @@ export function fromGPUBuffer(
   buffer: GPUBuffer,
   shape: readonly number[],
   dtype: DTypeLike = "float32",
-  { offset = 0 }: { offset?: number } = {},
+  options: { offset?: number } = {},
 ): NDArray {
+  checkOptions("fromGPUBuffer", options, { offset: "integer" });
+  const { offset = 0 } = options;
   return filled("fromGPUBuffer", shape, dtype, (encoder, target, bytes) => {
     checkUsage("fromGPUBuffer", buffer, "COPY_SRC");
     checkRange("fromGPUBuffer", buffer, offset, bytes);
@@ -79,6 +82,10 @@ export interface BufferTarget {
 /** Copies the row-major elements into a buffer. Work that is submitted afterwards sees them. */
 export async function toGPUBuffer(array: NDArray, target: BufferTarget = {}): Promise<GPUBuffer> {
   const gpu = requireGpu("toGPUBuffer");
+  if (target instanceof GPUBuffer) {
+    throw new ValueError("toGPUBuffer: name the buffer, as in toGPUBuffer(array, {buffer}).");
+  }
+  checkOptions("toGPUBuffer", target, { buffer: "object", offset: "integer", usage: "integer" });
   const { STORAGE, VERTEX, COPY_SRC, COPY_DST } = GPUBufferUsage;
   const { offset = 0, usage = STORAGE | VERTEX | COPY_SRC } = target;
   using dense = keep(native<NDArray>("sharing.dense", array));
@@ -88,13 +95,14 @@ export async function toGPUBuffer(array: NDArray, target: BufferTarget = {}): Pr
     target.buffer ?? gpu.device.createBuffer({ size: offset + bytes, usage: usage | COPY_DST });
   checkUsage("toGPUBuffer", buffer, "COPY_DST");
   checkRange("toGPUBuffer", buffer, offset, bytes);
-  const fault = await gpu.submit((encoder) => {
+  const failure = await gpu.submit((encoder) => {
     encoder.copyBufferToBuffer(source.gpu, start, buffer, offset, bytes);
     return [{ sources: [source], targets: [] }];
   });
-  if (!fault && !gpu.lost) return buffer;
+  const fault = gpu.lost ?? failure;
+  if (!fault) return buffer;
   if (!target.buffer) buffer.destroy();
-  throw gpu.lost ?? (fault as Error);
+  throw fault;
 }
 
 /** The pixels as uint8 of shape (height, width, 4), by way of a texture. */

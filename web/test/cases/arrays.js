@@ -71,6 +71,52 @@ export default {
     await holds(weft.ones([2]), [1, 1]);
   },
 
+  async "rows that are typed arrays keep their type"() {
+    const ids = asarray([[Int32Array.of(2 ** 24 + 1)], [Int32Array.of(-3)]]);
+    same([ids.shape, await ids.data()], [[2, 1, 1], Int32Array.of(2 ** 24 + 1, -3)]);
+    await holds(asarray([Int32Array.of(1), [0.5]]), [[1], [0.5]]);
+  },
+
+  async "no argument is ignored"() {
+    const x = asarray([1, 2]);
+    await fails(() => x.sub(x, { alpha: 2 }), DTypeError, /alpha/);
+    await fails(() => x.data("int16"), DTypeError, /int16/);
+    const bytes = new Uint8Array(4);
+    await fails(() => weft.fromBytes(bytes, [1], "int32", { offset: 4 }), ValueError, /offset/);
+    await fails(() => weft.Shader.wgsl("", { entryPoint: "main" }), ValueError, /entry_point/);
+    const pixel = { data: [1, 2, 3, 4], width: 1, height: 1 };
+    await fails(() => weft.fromImage(pixel), DTypeError, /bytes/);
+  },
+
+  async "JavaScript's operators refuse an array"() {
+    const loss = asarray(0);
+    await fails(() => loss < 0.1, DTypeError, /item\(\)/);
+    same([`${loss}`, "" + loss], [loss.toString(), loss.toString()]);
+  },
+
+  async "compile refuses arrays that it would not see again"() {
+    class Batch {
+      x = asarray([1]);
+    }
+    using run = weft.compile(() => asarray(0));
+    await fails(() => run(new Batch()), DTypeError, /Batch.*only once/);
+    await fails(() => run(new Map([["x", asarray([1])]])), DTypeError, /Map.*only once/);
+    await holds(run(new weft.nn.Linear(1, 1), new weft.Variable(asarray(1)), new Date()), 0);
+  },
+
+  async "layers ignore no argument"() {
+    const { nn } = weft;
+    const [x, mask] = [weft.ones([2, 4]), weft.zeros([2, 2])];
+    const block = new nn.TransformerEncoderLayer(4, 1, { dim_feedforward: 4 });
+    const encoder = new nn.TransformerEncoder(block, 1);
+    await fails(() => encoder.forward(x, { src_mask: mask }), DTypeError, /'mask'/);
+    await fails(() => new nn.TransformerEncoder(block, 1, new nn.LayerNorm(4)), DTypeError, /norm/);
+    const masked = [x, undefined, undefined, { attn_mask: mask }];
+    await fails(() => block.self_attn.forward(...masked), DTypeError, /key/);
+    await fails(() => new nn.Sequential(block).forward(x, mask), DTypeError, /one array/);
+    await fails(() => block.load_state_dict({}, false), ValueError, /options/);
+  },
+
   async "functions take Python's arguments, with keywords last"() {
     const rows = noise(5, 7);
     const x = asarray(rows);

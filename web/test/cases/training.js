@@ -205,7 +205,7 @@ export default {
     await fails(() => new optim.SGD([weight]), weft.DTypeError, /NDArray cannot be trained/);
     await fails(() => new optim.AdamW(model, { lr: -1 }), weft.ValueError, /lr/);
     await fails(() => optim.cosine_decay(0), weft.ValueError, /cosine_decay/);
-    using plain = new optim.SGD(model, { schedule: (step) => 0.9 ** step });
+    using plain = new optim.SGD(model, { schedule: () => 0.9 });
     await fails(() => plain.step([weight, bias]), weft.DTypeError, /step is an array/);
     await holds(model.weight, start.weight);
   },

@@ -1,4 +1,4 @@
-import { ValueError } from "../errors.js";
+import { ValueError } from "./errors.js";
 
 /** The names of `T`'s options, each with the `typeof` that it needs, or "any". */
 export type OptionTypes<T> = Record<keyof T, string>;
