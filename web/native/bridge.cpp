@@ -5,6 +5,7 @@
 
 #include <emscripten/em_macros.h>
 
+#include <cstdlib>
 #include <iterator>
 #include <map>
 #include <new>
@@ -72,7 +73,7 @@ struct JsError {
 };
 
 struct Elements {
-  std::vector<std::byte> bytes;
+  std::string bytes;  ///< Compiled for size, a vector would fill itself a byte at a time.
   DType dtype;
 };
 
@@ -211,12 +212,14 @@ const NamedValues& dict_of(const Value& value) {
 
 std::span<const std::byte> bytes_of(const Value& value) {
   if (const auto* text = value.get_if<std::string>()) return std::as_bytes(std::span(*text));
-  if (const auto* elements = object_if<Elements>(value)) return elements->bytes;
+  if (const auto* elements = object_if<Elements>(value))
+    return std::as_bytes(std::span(elements->bytes));
   fail<TypeError>("{} was given where bytes are needed.", to_string(value));
 }
 
 Value typed_array(std::span<const std::byte> bytes, DType dtype) {
-  return handle(std::make_shared<Elements>(Elements{{bytes.begin(), bytes.end()}, dtype}));
+  const auto* first = reinterpret_cast<const char*>(bytes.data());
+  return handle(std::make_shared<Elements>(std::string(first, bytes.size()), dtype));
 }
 
 uint32_t js_number(const Value& object) { return unwrap<JsObject>(object).number; }
@@ -257,15 +260,14 @@ EMSCRIPTEN_KEEPALIVE void push_object(uint32_t number) {
 
 /// Gives the place to write the bytes to, or null if memory is short or there are none.
 EMSCRIPTEN_KEEPALIVE const void* push_bytes(size_t count, bool is_text) {
-  try {
-    if (is_text)
-      return incoming().emplace_back(std::string(count, 0)).get_if<std::string>()->data();
-    const auto elements = std::make_shared<Elements>(std::vector<std::byte>(count), u8);
-    incoming().push_back(handle(elements));
-    return elements->bytes.data();
-  } catch (const std::exception&) {
-    return nullptr;
-  }
+  // The compiler takes `new` never to fail, so a catch here would be dropped.
+  void* volatile const room = std::malloc(count + 16);
+  if (room == nullptr) return nullptr;
+  std::free(room);
+  if (is_text) return incoming().emplace_back(std::string(count, 0)).get_if<std::string>()->data();
+  const auto elements = std::make_shared<Elements>(std::string(count, 0), u8);
+  incoming().push_back(handle(elements));
+  return elements->bytes.data();
 }
 
 EMSCRIPTEN_KEEPALIVE void push_list(size_t count) { incoming().emplace_back(take_last(count)); }

@@ -39,12 +39,12 @@ class BrowserMapping final : public gpu::Mapping {
 
   std::span<const std::byte> wait() override {
     while (!settled()) await_read();
-    if (bytes_.empty()) {
-      std::vector<std::byte> bytes(size_);
-      call_js(copy_, {mapping_, address_of(bytes.data())});
+    if (!bytes_) {
+      auto bytes = std::make_unique_for_overwrite<std::byte[]>(size_);
+      call_js(copy_, {mapping_, address_of(bytes.get())});
       bytes_ = std::move(bytes);
     }
-    return bytes_;
+    return {bytes_.get(), size_};
   }
 
  private:
@@ -52,7 +52,7 @@ class BrowserMapping final : public gpu::Mapping {
   const Value& settled_;
   const Value& copy_;
   size_t size_;
-  std::vector<std::byte> bytes_;
+  std::unique_ptr<std::byte[]> bytes_;
 };
 
 class BrowserGpu final : public gpu::Gpu {

@@ -4,8 +4,6 @@
 
 #include "backend/cpu/thread_pool.h"
 #include "core/os.h"
-#include "lang/wgsl/wgsl.h"
-#include "plan/winners.h"
 
 namespace weft {
 
@@ -25,8 +23,5 @@ void backend::cpu::detail::run_tasks(size_t tasks, TaskFunction function, const 
   for (size_t task = 0; task < tasks; ++task) function(context, task, 0);
 }
 void backend::cpu::check_cancelled(std::chrono::steady_clock::time_point /*started*/) {}
-
-void lang::wgsl::dump_if_asked(const Kernel& /*kernel*/, Dialect /*dialect*/) {}
-plan::Winners plan::load_winners(const DeviceInfo& /*device*/) { return {}; }
 
 }  // namespace weft

@@ -1,10 +1,12 @@
 // Makes dist from the sources and a built weft.wasm. Usage: node scripts/build.js WASM_FOLDER
+// WEFT_WEB_QUICK=1 saves half a minute, and leaves the module larger.
 
 import { spawnSync } from "node:child_process";
 import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { generate } from "./generate.js";
+import { optimize } from "./optimize.js";
 
 const wasm = resolve(process.argv[2], "weft.wasm");
 process.chdir(join(import.meta.dirname, ".."));
@@ -34,7 +36,9 @@ await build({
   minify: true,
   keepNames: true,
 });
-await copyFile(wasm, "dist/weft.wasm");
+if (process.env.WEFT_WEB_QUICK) await copyFile(wasm, "dist/weft.wasm");
+else optimize(wasm, "dist/weft.wasm");
+await copyFile("../LICENSE", "dist/LICENSE");
 for (const bundled of ["tokenizers", "jinja"]) {
   await copyFile(
     `node_modules/@huggingface/${bundled}/LICENSE`,

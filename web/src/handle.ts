@@ -40,11 +40,15 @@ export class Handle implements Disposable {
 
   /** Frees it now. Results that were computed from it stay valid. A second call does nothing. */
   dispose(): void {
-    const address = this.#address;
-    if (address === 0) return;
+    if (!this.disposed) wasm().free_held(this.surrender().value);
+  }
+
+  /** @internal Hands what it holds to the caller, and counts as disposed. */
+  surrender(): Address {
+    const address = new Address(this.address);
     this.#address = 0;
     safetyNet.unregister(this);
-    wasm().free_held(address);
+    return address;
   }
 
   [Symbol.dispose](): void {

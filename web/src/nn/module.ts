@@ -9,8 +9,22 @@ import { keep } from "../tidy.js";
 import { splitKeywords } from "../trees.js";
 import { Variable } from "../variable.js";
 
-/** A variable that a module takes as one of its parameters when it is assigned to it. */
-export class Parameter extends Variable {}
+/** An array that a module takes as one of its parameters. Assigning it twice ties the two. */
+export class Parameter extends NDArray {
+  /** @internal */
+  readonly variable: Variable;
+
+  constructor(value: NDArray) {
+    if (!(value instanceof NDArray)) throw new DTypeError("Parameter: give it an array.");
+    super(value.reshape(value.shape).surrender());
+    this.variable = new Variable(value);
+  }
+
+  override dispose(): void {
+    this.variable.dispose();
+    super.dispose();
+  }
+}
 
 export interface IncompatibleKeys {
   missing_keys: string[];
@@ -42,7 +56,7 @@ export function handleOf(module: Module): Handle {
 /** @internal */
 export function wrap(handle: Handle, kind: string): Module {
   adopted = handle;
-  return Reflect.construct(Module, [], layerClasses.get(kind) ?? Layer) as Module;
+  return Reflect.construct<[], Module>(Module, [], layerClasses.get(kind) ?? Layer);
 }
 
 function member({ handle, children }: State, name: string): unknown {
@@ -61,8 +75,9 @@ function assign({ handle, children }: State, name: string, value: unknown): bool
     children.set(name, value);
     return true;
   }
-  if (value instanceof Parameter) {
-    native("module.add_parameter", handle, name, value.handle);
+  const variable = value instanceof Parameter ? value.variable : value;
+  if (variable instanceof Variable) {
+    native("module.add_parameter", handle, name, variable.handle);
     children.delete(name);
     return true;
   }
@@ -128,11 +143,11 @@ export class Module implements Disposable {
   children(): Module[] {
     return this.named_children().map(([, child]) => child);
   }
-  named_parameters(): [string, Parameter][] {
+  named_parameters(): [string, Variable][] {
     const pairs = native<[string, Handle][]>("module.parameters", handleOf(this));
-    return pairs.map(([name, handle]) => [name, new Parameter(handle, true)]);
+    return pairs.map(([name, handle]) => [name, new Variable(handle, true)]);
   }
-  parameters(): Parameter[] {
+  parameters(): Variable[] {
     return this.named_parameters().map(([, parameter]) => parameter);
   }
   named_buffers(): [string, Variable][] {
