@@ -1,7 +1,0 @@
-#include "native/bridge.h"
-
-namespace weft::web {
-
-void await_read() { throw WouldBlock(); }
-
-}  // namespace weft::web
