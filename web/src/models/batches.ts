@@ -32,7 +32,8 @@ export async function runBatches<T>(
   finish: (run: Handle) => T,
 ): Promise<T> {
   signal?.throwIfAborted();
-  const run = start(batchSize, (done, total) => {
+  // C++ counts inputs in 32 bits.
+  const run = start(Math.min(batchSize, 2 ** 30), (done, total) => {
     onProgress?.({ stage: "running", done, total });
   });
   try {

@@ -3,13 +3,17 @@
 import { native, type Handle } from "../bridge.js";
 import type { DeviceName, DTypeLike } from "../dtypes.js";
 import { DTypeError } from "../errors.js";
-import { NDArray } from "../ndarray.js";
+import type { Index } from "../indexing.js";
+import { NDArray, type Operand } from "../ndarray.js";
 import { checkOptions } from "../options.js";
 import { keep } from "../tidy.js";
 import { splitKeywords } from "../trees.js";
 import { Variable } from "../variable.js";
 
-/** An array that a module takes as one of its parameters. Assigning it twice ties the two. */
+/**
+ * An array that a module takes as one of its parameters. Assigning it twice ties the two. This
+ * object does not follow training or loading: read the module's property for the present value.
+ */
 export class Parameter extends NDArray {
   /** @internal */
   readonly variable: Variable;
@@ -18,6 +22,12 @@ export class Parameter extends NDArray {
     if (!(value instanceof NDArray)) throw new DTypeError("Parameter: give it an array.");
     super(value.reshape(value.shape).surrender());
     this.variable = new Variable(value);
+  }
+
+  override set(index: Index[], values: Operand): this {
+    using current = this.variable.get();
+    this.variable.set(current.set(index, values));
+    return super.set(index, values);
   }
 
   override dispose(): void {

@@ -105,8 +105,8 @@ export class Selection implements Disposable {
     const [name, parameter] = Array.isArray(entry) ? (entry as unknown[]) : [undefined, entry];
     if (!(parameter instanceof Variable)) {
       throw new DTypeError(
-        `${this.kind}: ${kindOf(parameter)} cannot be trained. Pass a module, nn.Parameter ` +
-          "objects, or groups of those.",
+        `${this.kind}: ${kindOf(parameter)} cannot be trained. Pass a module, its parameters(), ` +
+          "Variable objects, or groups of those.",
       );
     }
     if (!isFloating(parameter)) return [];

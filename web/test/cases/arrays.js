@@ -104,6 +104,13 @@ export default {
     await holds(run(new weft.nn.Linear(1, 1), new weft.Variable(asarray(1)), new Date()), 0);
   },
 
+  async "assigning to a Parameter's elements reaches its module"() {
+    const [module, gain] = [new weft.nn.Module(), new weft.nn.Parameter(asarray([1, 2]))];
+    module.gain = gain.set([0], 3);
+    await holds(gain.set([1], 4), [3, 4]);
+    await holds(module.gain, [3, 4]);
+  },
+
   async "layers ignore no argument"() {
     const { nn } = weft;
     const [x, mask] = [weft.ones([2, 4]), weft.zeros([2, 2])];

@@ -31,6 +31,14 @@ for (const device of smallModelDevices) {
       assertNear(seen.values, sentences.vectors, 2e-5);
     });
 
+    test("a batch size past 32 bits takes all the inputs at once", async () => {
+      const shape = await evaluate(async () => {
+        using vectors = await weft.embed("/models/sentences", ["a", "b"], { batchSize: 2 ** 32 });
+        return vectors.shape;
+      });
+      assert.deepEqual(shape, [2, 5]);
+    });
+
     test("an image as a URL, a file, a bitmap and pixels", async () => {
       const results = await evaluate(async () => {
         const blob = await (await fetch("/models/small.png")).blob();
