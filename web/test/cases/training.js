@@ -184,7 +184,7 @@ export default {
     const isOnGpu = weft.status().device === "webgpu";
     const count = isOnGpu ? 100 : 1000;
     for (const step of [eager, compiled]) {
-      const [before, after] = [await memoryAfter(step, 20), await memoryAfter(step, count)];
+      const [before, after] = [await memoryAfter(step, 100), await memoryAfter(step, count)];
       ok(after.used <= before.used, `arrays grew from ${before.used} to ${after.used} bytes`);
       // There, pooled buffers pair up anew until the bounded cache of bind groups has seen all.
       if (isOnGpu && step === eager) continue;

@@ -10,6 +10,8 @@ import type { Frame, Scores, Setup } from "./train/run.js";
 
 const usualRates: Record<Setup["optimizer"], string> = { AdamW: "0.01", SGD: "0.1" };
 const whole = (value: number): string => Math.round(value).toLocaleString("en");
+const formatLoss = (loss: number): string =>
+  loss < 1e-3 ? loss.toExponential(1) : loss.toPrecision(2);
 
 function shapeChoice(): HTMLElement {
   const choices = Object.entries(shapes).map(([value, { title }], index) =>
@@ -99,7 +101,7 @@ class Display {
     this.numbers.replaceChildren(
       figures({
         "test accuracy": frame ? `${(100 * frame.heldOutAccuracy).toFixed(1)}%` : "–",
-        "training loss": frame?.loss.toPrecision(2) ?? "–",
+        "training loss": frame ? formatLoss(frame.loss) : "–",
         steps: whole(frame?.step ?? 0),
         "steps/s": speed ?? "–",
       }),

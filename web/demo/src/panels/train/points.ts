@@ -38,9 +38,9 @@ export const shapes = {
     title: "Moons",
     classes: 2,
     place(label, random) {
-      const [x, y] = polar(0.47 + 0.2 * random(), random() / 2);
+      const [x, y] = polar(0.43 + 0.2 * random(), random() / 2);
       const side = label === 0 ? 1 : -1;
-      return [side * (x - 0.29), side * (1.3 * y - 0.19)];
+      return [side * (x - 0.265), side * (1.3 * y - 0.19)];
     },
   },
   checks: {
