@@ -96,7 +96,7 @@ function pushInteger(number: bigint): void {
 function pushObject(value: unknown): void {
   const exports = wasm();
   if (value instanceof Handle) {
-    exports.push_held(value.address);
+    value.push();
   } else if (Array.isArray(value)) {
     for (const item of value) push(item);
     exports.push_list(value.length);

@@ -1,6 +1,7 @@
 import { native, type Handle } from "./bridge.js";
 import { DTypeError } from "./errors.js";
 import { NDArray } from "./ndarray.js";
+import { areCurrent, recording, type Reads } from "./revisions.js";
 import { handlesIn, tidy } from "./tidy.js";
 import { mapLeaves } from "./trees.js";
 
@@ -11,11 +12,13 @@ const maxTraces = 64;
 /** Stands for an array in a nest whose arrays were taken out. */
 const slot = Symbol("array");
 
-export function takeArrays(tree: unknown): [NDArray[], unknown] {
+const isArray = (leaf: unknown): leaf is NDArray => leaf instanceof NDArray;
+/** A parameter is passed as itself, so that the function can differentiate for it and update it. */
+const isPassedByValue = (leaf: unknown): leaf is NDArray => isArray(leaf) && !leaf.isLive;
+
+export function takeArrays(tree: unknown, isTaken = isArray): [NDArray[], unknown] {
   const arrays: NDArray[] = [];
-  const outline = mapLeaves(tree, (leaf) =>
-    leaf instanceof NDArray ? (arrays.push(leaf), slot) : leaf,
-  );
+  const outline = mapLeaves(tree, (leaf) => (isTaken(leaf) ? (arrays.push(leaf), slot) : leaf));
   return [arrays, outline];
 }
 
@@ -30,7 +33,7 @@ let identityCount = 0;
 /** Modules, variables and optimizers, which all can be disposed of, are read anew in each call. */
 function refuseHiddenArrays(object: object): void {
   if (Symbol.dispose in object) return;
-  if (![...handlesIn(object)].some((held) => held instanceof NDArray)) return;
+  if (![...handlesIn(object)].some(isPassedByValue)) return;
   throw new DTypeError(
     `compile: the arrays in a ${object.constructor.name} would count only once. Pass them in a ` +
       "list or a plain object.",
@@ -38,7 +41,7 @@ function refuseHiddenArrays(object: object): void {
 }
 
 function leafKey(leaf: unknown): string {
-  if (leaf instanceof NDArray) return leaf.toString();
+  if (isPassedByValue(leaf)) return leaf.toString();
   if (Object(leaf) !== leaf) return `${typeof leaf} ${Object.is(leaf, -0) ? "-0" : String(leaf)}`;
   if (ArrayBuffer.isView(leaf) || leaf instanceof ArrayBuffer) {
     throw new DTypeError("compile: a typed array would count only once. Pass it through asarray.");
@@ -55,6 +58,7 @@ interface Trace {
   compiled: Handle;
   /** The outline of the results. */
   traced: { results?: unknown };
+  reads: Reads;
 }
 
 /** C++ holds the callback, which therefore must not reach the handle, or neither is collected. */
@@ -70,13 +74,15 @@ function callbackFor(body: Body, outline: unknown, traced: Trace["traced"]) {
 
 function newTrace(body: Body, outline: unknown): Trace {
   const traced = {};
-  return { compiled: native("compiled.new", callbackFor(body, outline, traced)), traced };
+  const compiled = native<Handle>("compiled.new", callbackFor(body, outline, traced));
+  return { compiled, traced, reads: new Map() };
 }
 
 /**
  * A function that is traced once for each set of shapes, types and other arguments. Later calls
  * skip it and queue its plan. Arguments and results may be nests of arrays and plain objects.
- * Parameters, variables and random keys are read afresh in each call. Tracing is a `tidy` scope.
+ * Parameters, variables and random keys are read afresh in each call. A change to a module that it
+ * uses, such as a replaced member, has it traced again. Tracing is a `tidy` scope.
  */
 export function compile<Args extends unknown[], Result>(
   body: (...args: Args) => Result,
@@ -85,7 +91,9 @@ export function compile<Args extends unknown[], Result>(
 
   function traceFor(args: Args, outline: unknown): Trace {
     const key = JSON.stringify(mapLeaves(args, leafKey));
-    const trace = traces.get(key) ?? newTrace(body as Body, outline);
+    const known = traces.get(key);
+    const trace = known && areCurrent(known.reads) ? known : newTrace(body as Body, outline);
+    if (trace !== known) known?.compiled.dispose();
     // A Map keeps its order, so the first is the one that has been unused for longest.
     traces.delete(key);
     traces.set(key, trace);
@@ -98,9 +106,11 @@ export function compile<Args extends unknown[], Result>(
   }
 
   function call(...args: Args): Result {
-    const [arrays, outline] = takeArrays(args);
+    const [arrays, outline] = takeArrays(args, isPassedByValue);
     const trace = traceFor(args, outline);
-    const results = tidy(() => native<NDArray[]>("compiled.call", trace.compiled, arrays));
+    const results = recording(trace.reads, () =>
+      tidy(() => native<NDArray[]>("compiled.call", trace.compiled, arrays)),
+    );
     return putArrays(trace.traced.results, results) as Result;
   }
 

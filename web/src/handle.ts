@@ -38,6 +38,11 @@ export class Handle implements Disposable {
     return this.#address === 0;
   }
 
+  /** @internal Makes it the next argument of a call into C++. */
+  push(): void {
+    wasm().push_held(this.address);
+  }
+
   /** Frees it now. Results that were computed from it stay valid. A second call does nothing. */
   dispose(): void {
     if (!this.disposed) wasm().free_held(this.surrender().value);

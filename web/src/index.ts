@@ -2,6 +2,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 export { compile } from "./compile.js";
+export * from "./constants.js";
 export * as kernel from "./control.js";
 export { asarray, fromBytes, type ArrayData, type ArrayOptions } from "./creation.js";
 export {

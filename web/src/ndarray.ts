@@ -153,8 +153,13 @@ export class NDArray extends Handle {
     return "an array was used after it was disposed. If `tidy` did that, return it or `keep` it.";
   }
 
+  /** @internal Whether it stands for a variable, whose value and type may change. */
+  get isLive(): boolean {
+    return false;
+  }
+
   #describe(): Description {
-    if (this.#description) return this.#description;
+    if (this.#description && !this.isLive) return this.#description;
     this.#description = native<Description>("array.describe", this);
     Object.freeze(this.#description[0]);
     return this.#description;

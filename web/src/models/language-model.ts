@@ -88,11 +88,14 @@ function nativeOptions(options: GenerateOptions): object {
   return converted;
 }
 
-function nativePrompt(prompt: Prompt): string | number[] {
+/** What is neither a text nor a list becomes one that `checkedPrompt` refuses. */
+function copyOfPrompt(prompt: Prompt): string | number[] {
   if (typeof prompt === "string") return prompt;
-  const isList = Array.isArray(prompt) || ArrayBuffer.isView(prompt);
-  const ids = isList ? Array.from<number>(prompt) : [NaN];
-  if (ids.every(Number.isInteger)) return ids;
+  return Array.isArray(prompt) || ArrayBuffer.isView(prompt) ? Array.from<number>(prompt) : [NaN];
+}
+
+function checkedPrompt(prompt: string | number[]): string | number[] {
+  if (typeof prompt === "string" || prompt.every(Number.isInteger)) return prompt;
   throw new ValueError(
     "generate: the prompt must be a text or a list of token ids. For messages, use chat.",
   );
@@ -188,9 +191,11 @@ export function generate(
   prompt: Prompt,
   options: GenerateOptions & LoadOptions = {},
 ): TextStream {
+  // The stream starts later, and the caller may change the list meanwhile.
+  const copy = copyOfPrompt(prompt);
   return new TextStream(() => {
     checkOptions("generate", options, optionTypesFor(model, generateOptionTypes));
-    const [ids, settings] = [nativePrompt(prompt), nativeOptions(options)];
+    const [ids, settings] = [checkedPrompt(copy), nativeOptions(options)];
     return withModel(LanguageModel, model, options, (loaded) => loaded.startText(ids, settings));
   }, options.signal);
 }

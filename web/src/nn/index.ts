@@ -11,4 +11,5 @@ export {
   NLLLoss,
   type Reduction,
 } from "./losses.js";
-export { Module, Parameter, type IncompatibleKeys } from "./module.js";
+export { Module, type IncompatibleKeys } from "./module.js";
+export { Parameter } from "./parameter.js";

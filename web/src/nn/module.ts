@@ -3,38 +3,13 @@
 import { native, type Handle } from "../bridge.js";
 import type { DeviceName, DTypeLike } from "../dtypes.js";
 import { DTypeError } from "../errors.js";
-import type { Index } from "../indexing.js";
-import { NDArray, type Operand } from "../ndarray.js";
+import { NDArray } from "../ndarray.js";
 import { checkOptions } from "../options.js";
+import { isTracing, tieToTraces, type Revised } from "../revisions.js";
 import { keep } from "../tidy.js";
 import { splitKeywords } from "../trees.js";
 import { Variable } from "../variable.js";
-
-/**
- * An array that a module takes as one of its parameters. Assigning it twice ties the two. This
- * object does not follow training or loading: read the module's property for the present value.
- */
-export class Parameter extends NDArray {
-  /** @internal */
-  readonly variable: Variable;
-
-  constructor(value: NDArray) {
-    if (!(value instanceof NDArray)) throw new DTypeError("Parameter: give it an array.");
-    super(value.reshape(value.shape).surrender());
-    this.variable = new Variable(value);
-  }
-
-  override set(index: Index[], values: Operand): this {
-    using current = this.variable.get();
-    this.variable.set(current.set(index, values));
-    return super.set(index, values);
-  }
-
-  override dispose(): void {
-    this.variable.dispose();
-    super.dispose();
-  }
-}
+import { variableIfParameter } from "./parameter.js";
 
 export interface IncompatibleKeys {
   missing_keys: string[];
@@ -47,6 +22,8 @@ type Found =
 interface State {
   handle: Handle;
   children: Map<string, Module>;
+  /** Apart from the rest, since traces hold it and must not keep the module alive. */
+  changes: Revised;
 }
 
 const states = new WeakMap<object, State>();
@@ -79,16 +56,17 @@ function member({ handle, children }: State, name: string): unknown {
 }
 
 /** False if the name is no member of the tree, and so an ordinary property. */
-function assign({ handle, children }: State, name: string, value: unknown): boolean {
+function assign({ handle, children, changes }: State, name: string, value: unknown): boolean {
   if (value instanceof Module) {
     native("module.add_module", handle, name, handleOf(value));
+    if (children.get(name) !== value) ++changes.revision;
     children.set(name, value);
     return true;
   }
-  const variable = value instanceof Parameter ? value.variable : value;
+  const variable = variableIfParameter(value);
   if (variable instanceof Variable) {
     native("module.add_parameter", handle, name, variable.handle);
-    children.delete(name);
+    if (children.delete(name)) ++changes.revision;
     return true;
   }
   const found = native<Found>("module.find", handle, name);
@@ -106,20 +84,38 @@ function assign({ handle, children }: State, name: string, value: unknown): bool
     throw new DTypeError(`${name} is a ${found[0]}. Assign another, or null to remove it.`);
   native("module.remove", handle, name);
   children.delete(name);
+  ++changes.revision;
   return false;
+}
+
+/** What `forward` notes on its module must not end the trace that it is part of. */
+function markPropertyChanged(module: Module): void {
+  if (!isTracing()) ++stateOf(module).changes.revision;
+}
+
+/** Removes an ordinary property, if there is one. */
+function forget(module: Module, name: string | symbol): boolean {
+  if (Object.hasOwn(module, name)) markPropertyChanged(module);
+  return Reflect.deleteProperty(module, name);
 }
 
 const membersAsProperties: ProxyHandler<Module> = {
   get(target, name, receiver): unknown {
+    tieToTraces(stateOf(target).changes);
     if (typeof name === "symbol" || name in target) return Reflect.get(target, name, receiver);
     return member(stateOf(target), name);
   },
   // Both assignments and class fields end here.
   defineProperty(target, name, property) {
     const isMember = typeof name === "string" && assign(stateOf(target), name, property.value);
-    return isMember
-      ? Reflect.deleteProperty(target, name)
-      : Reflect.defineProperty(target, name, property);
+    if (isMember) return forget(target, name);
+    const old = Reflect.getOwnPropertyDescriptor(target, name);
+    if (!old || !Object.is(old.value, property.value)) markPropertyChanged(target);
+    return Reflect.defineProperty(target, name, property);
+  },
+  deleteProperty(target, name) {
+    if (typeof name === "string") assign(stateOf(target), name, null);
+    return forget(target, name);
   },
 };
 
@@ -131,7 +127,7 @@ export class Module implements Disposable {
   constructor() {
     const handle = adopted ?? native<Handle>("module.new", new.target.name);
     adopted = undefined;
-    const state = { handle, children: new Map<string, Module>() };
+    const state = { handle, children: new Map<string, Module>(), changes: { revision: 0 } };
     const proxy = new Proxy<Module>(this, membersAsProperties);
     states.set(this, state).set(proxy, state);
     return proxy;

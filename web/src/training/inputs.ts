@@ -6,6 +6,7 @@ import { DTypeError, ValueError } from "../errors.js";
 import type { Handle } from "../handle.js";
 import { NDArray } from "../ndarray.js";
 import { handleOf, Module } from "../nn/module.js";
+import { variableIfParameter } from "../nn/parameter.js";
 import { dispose } from "../tidy.js";
 import { isPlainObject, mapLeaves } from "../trees.js";
 import { Variable } from "../variable.js";
@@ -31,9 +32,9 @@ export type GivenGradient<Value> =
           ? { readonly [Key in keyof Value]: GivenGradient<Value[Key]> }
           : never);
 
-/** Whether the function gets a stand-in for it. Variables and modules are read in place. */
+/** Whether the function gets a stand-in for it. Parameters, variables and modules are read in place. */
 const isValue = (leaf: unknown): leaf is NDArray | number =>
-  leaf instanceof NDArray || typeof leaf === "number";
+  (leaf instanceof NDArray && !leaf.isLive) || typeof leaf === "number";
 
 /** Call it inside `tidy`. */
 export const isFloating = (variable: Variable): boolean => variable.get().dtype.includes("float");
@@ -66,7 +67,7 @@ export class Inputs implements Disposable {
     private readonly operation: string,
     private readonly primals: readonly unknown[],
   ) {
-    this.#pickers = mapLeaves(primals, (leaf) => this.#add(leaf));
+    this.#pickers = mapLeaves(primals, (leaf) => this.#add(variableIfParameter(leaf)));
     if (this.arrays.length + this.handles.length > 0) return;
     throw new ValueError(
       `${operation}: there is nothing to differentiate for. Pass arrays, or a module with parameters.`,

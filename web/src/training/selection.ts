@@ -4,15 +4,18 @@ import { native, type Handle } from "../bridge.js";
 import { DTypeError, ValueError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
 import { handleOf, Module } from "../nn/module.js";
+import { variableIfParameter, type Parameter } from "../nn/parameter.js";
 import { dispose } from "../tidy.js";
 import { isPlainObject } from "../trees.js";
 import { Variable } from "../variable.js";
 import { kindOf, withDefaults } from "./arguments.js";
 import { differentiatedModules, isFloating } from "./inputs.js";
 
+type Trained = Parameter | Variable;
+
 /** A module, or parameters: in a list, in a list of `[name, parameter]`, or in an object. */
 export type Params =
-  Module | Iterable<Variable | readonly [string, Variable]> | Readonly<Record<string, Variable>>;
+  Module | Iterable<Trained | readonly [string, Trained]> | Readonly<Record<string, Trained>>;
 
 /** Parameters with a learning rate or a weight decay of their own. */
 export interface Group {
@@ -102,11 +105,12 @@ export class Selection implements Disposable {
   }
 
   #add(entry: unknown): Handle[] {
-    const [name, parameter] = Array.isArray(entry) ? (entry as unknown[]) : [undefined, entry];
+    const [name, given] = Array.isArray(entry) ? (entry as unknown[]) : [undefined, entry];
+    const parameter = variableIfParameter(given);
     if (!(parameter instanceof Variable)) {
       throw new DTypeError(
         `${this.kind}: ${kindOf(parameter)} cannot be trained. Pass a module, its parameters(), ` +
-          "Variable objects, or groups of those.",
+          "Parameter or Variable objects, or groups of those.",
       );
     }
     if (!isFloating(parameter)) return [];

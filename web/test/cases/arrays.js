@@ -71,6 +71,29 @@ export default {
     await holds(weft.ones([2]), [1, 1]);
   },
 
+  async "a number just past int64 is refused"() {
+    await fails(() => asarray([1, 2 ** 63], { dtype: "int64" }), OverflowError, /int64/);
+    await fails(() => asarray(2 ** 63, { dtype: "i64" }), OverflowError, /int64/);
+    const ends = asarray([-(2 ** 63), 2 ** 63 - 1024], { dtype: "int64" });
+    await holds(ends, [-(2n ** 63n), 2n ** 63n - 1024n]);
+    await holds(asarray([2n ** 63n - 1n], { dtype: "int64" }), [2n ** 63n - 1n]);
+    await holds(asarray([2 ** 63]), [2 ** 63]);
+  },
+
+  async "the standard's constants"() {
+    same([weft.pi, weft.e, weft.inf, weft.nan], [Math.PI, Math.E, Infinity, NaN]);
+    await holds(asarray([1, 2]).get(":", weft.newaxis), [[1], [2]]);
+  },
+
+  async "generate takes its ids as they are at the call"() {
+    for (const ids of [[0.5], Float32Array.of(0.5)]) {
+      // The prompt is checked before the model's files, so this needs none.
+      const stream = weft.generate([], ids);
+      ids[0] = 1;
+      await fails(() => stream.finish(), ValueError, /token ids/);
+    }
+  },
+
   async "rows that are typed arrays keep their type"() {
     const ids = asarray([[Int32Array.of(2 ** 24 + 1)], [Int32Array.of(-3)]]);
     same([ids.shape, await ids.data()], [[2, 1, 1], Int32Array.of(2 ** 24 + 1, -3)]);

@@ -31,7 +31,86 @@ class Gated extends nn.Module {
   }
 }
 
+class Times extends nn.Module {
+  offset = 0;
+
+  constructor(factor) {
+    super();
+    this.factor = new nn.Parameter(asarray([factor]));
+  }
+
+  forward(x) {
+    this.lastInput = x;
+    return x.mul(this.factor).add(this.offset);
+  }
+}
+
 export default {
+  async "compile traces again when a module that it uses changes"() {
+    const model = new nn.ModuleDict({ body: new nn.Sequential(new Times(2)) });
+    using inner = weft.compile((x) => (model.body ? model.body.forward(x) : x.negative()));
+    using outer = weft.compile((x) => inner(x));
+    const steps = [
+      [() => {}, 2],
+      [() => (model.body[0].factor = new nn.Parameter(asarray([3]))), 3],
+      [() => (model.body[0] = new Times(4)), 4],
+      [() => model.body.append(new Times(5)), 20],
+      [() => (model.body = new Times(6)), 6],
+      [() => (model.body.offset = 1), 7],
+      [() => (model.body = null), -1],
+      [() => (model.body = new Times(8)), 8],
+      [() => delete model.body, -1],
+    ];
+    for (const [change, want] of steps) {
+      change();
+      for (const run of [inner, outer]) await holds(run(asarray([1])), [want]);
+    }
+  },
+
+  async "compile keeps its trace through new values, and changes to other modules"() {
+    const [model, other] = [new Times(2), new Times(3)];
+    let traces = 0;
+    using run = weft.compile((x) => (++traces, model.forward(x)));
+    await holds(run(asarray([1])), [2]);
+    Object.assign(model, { factor: asarray([4]), offset: 0 });
+    Object.assign(other, { factor: new nn.Parameter(asarray([5])), offset: 1 });
+    await holds(run(asarray([1])), [4]);
+    same(traces, 1);
+  },
+
+  async "a Parameter follows loading, training and conversion"() {
+    const [model, gain] = [new nn.Module(), new nn.Parameter(asarray([1, 2]))];
+    model.gain = gain;
+    const before = gain.add(0);
+    using doubled = weft.compile(() => gain.mul(2));
+    await holds(doubled(), [2, 4]);
+    model.load_state_dict({ gain: asarray([8, 16]) });
+    await holds(weft.stack([before, gain, doubled()]), [
+      [1, 2],
+      [8, 16],
+      [16, 32],
+    ]);
+
+    // Each step halves it.
+    using optimizer = new weft.optim.SGD([gain], { lr: 0.25 });
+    const step = (given) => {
+      optimizer.step([weft.grad((p) => p.mul(gain).sum())(given)]);
+      return given;
+    };
+    await holds(step(gain), [4, 8]);
+    using compiled = weft.compile(step);
+    await holds(compiled(gain), [2, 4]);
+    await holds(compiled(gain), [1, 2]);
+    await holds(model.gain, [1, 2]);
+
+    same(gain.dtype, "float32");
+    model.to("float16");
+    same(gain.dtype, "float16");
+    gain.dispose();
+    await fails(() => gain.add(1), weft.ValueError, /disposed/);
+    await holds(model.gain, [1, 2]);
+  },
+
   async "a Sequential loads PyTorch's keys"() {
     const [x, w0, [b0], w2] = [noise(5, 4), noise(6, 4, 2), noise(1, 6, 3), noise(2, 6, 4)];
     using model = new nn.Sequential(
