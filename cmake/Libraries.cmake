@@ -72,7 +72,7 @@ weft_shared_library(weft_shared)
 add_library(weft::weft ALIAS weft_shared)
 
 # fmt's full header must come before any use of its light one.
-set_source_files_properties(src/core/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/core/vformat.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The self-test's cases are slow to optimise, and spend their time in the functions that they call.
 weft_glob(case_sources src/diagnostics/cases)

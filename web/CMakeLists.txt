@@ -28,11 +28,11 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # No JavaScript comes from Emscripten: src/wasm.ts gives the module its few imports.
 # scripts/optimize.js runs binaryen.
 add_link_options(-O1 -fwasm-exceptions -msimd128 --no-entry -sSTANDALONE_WASM -sFILESYSTEM=0
-  -sSUPPORT_LONGJMP=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=2MB -nostdlib++
-  -Wl,--wrap=strtod)
+  -sSUPPORT_LONGJMP=0 -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=2MB -sMALLOC=emmalloc
+  -nostdlib++ -Wl,--wrap=strtod)
 # LLVM inlines a function that has one caller, with a bonus of 15,000. The large frames that come of
-# that repeat little, and cost a twentieth of the gzipped size.
-add_link_options(-Wl,-mllvm,-inline-threshold=-14900)
+# that repeat little, and cost a fifteenth of the gzipped size.
+add_link_options(-Wl,-mllvm,-inline-threshold=-14995)
 link_libraries(c_optz c++-noexcept c++abi unwind)
 
 function(weft_sources result)
@@ -47,9 +47,9 @@ weft_sources(core_sources
   src/kernels/* src/kernels/*/* src/graph/* src/plan/* src/ops/* src/custom/* src/custom/*/*
   src/autograd/* src/nn/* src/nn/*/* src/registry/* src/registry/*/* web/native/* web/native/*/*)
 # What needs files, threads, native drivers or matrix tiles. Where something must stand in,
-# native/host.cpp and native/absent.cpp do.
+# native/host.cpp, native/absent.cpp and native/text do.
 weft_sources(left_out
-  src/core/*_posix src/core/*_windows src/core/os src/core/atomic_file src/lang/wgsl/dump
+  src/core/*_posix src/core/*_windows src/core/os src/core/atomic_file src/core/vformat src/lang/wgsl/dump
   src/backend/builtin src/backend/registry src/backend/null src/backend/quad_probe
   src/backend/cpu/thread_pool src/backend/cpu/tile_steps src/backend/webgpu/webgpu
   src/kernels/gpu/*_tiles src/kernels/gpu/attention_flash src/kernels/gpu/attention_quads
@@ -80,7 +80,8 @@ weft_sources(holding_nothing
   src/plan/step* src/plan/tidy_axes src/plan/traffic src/custom/shader/wgsl_*
   src/registry/signature_text src/text/decoder src/text/post_processor src/text/spec
   src/text/tokenizer src/io/contents src/io/image src/io/json src/io/resample src/export/reader src/export/rules
-  src/models/config src/models/*/*_config src/models/encoders/labels)
+  src/models/config src/models/*/*_config src/models/encoders/labels
+  src/models/encoders/image_processor src/models/language/rope src/export/names web/native/text/*)
 
 set(plain_sources ${core_sources} ${model_sources})
 list(REMOVE_ITEM plain_sources ${left_out} ${hot_sources})
@@ -90,7 +91,8 @@ list(REMOVE_ITEM plain_sources ${unwinding_sources})
 
 function(weft_small_objects name)
   add_library(${name} OBJECT ${ARGN})
-  target_compile_options(${name} PRIVATE -Oz -flto -fnew-infallible)
+  target_compile_options(${name} PRIVATE -Oz -flto -fnew-infallible
+    "SHELL:-mllvm -inline-max-stacksize=0")
   target_precompile_headers(${name} PRIVATE <algorithm> <array> <atomic> <bit> <chrono> <cmath>
     <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional> <set> <span> <string>
     <unordered_map> <variant> <vector> <fmt/base.h>)
@@ -100,8 +102,6 @@ endfunction()
 weft_small_objects(weft_unwinding ${unwinding_sources})
 weft_small_objects(weft_plain ${plain_sources})
 target_compile_options(weft_plain PRIVATE -fignore-exceptions)
-set_source_files_properties(${root}/src/core/format.cpp PROPERTIES
-  COMPILE_DEFINITIONS FMT_HEADER_ONLY SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(weft_hot OBJECT ${hot_sources})
 target_compile_options(weft_hot PRIVATE -Os -flto)

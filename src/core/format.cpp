@@ -1,14 +1,8 @@
 #include "core/format.h"
 
-#include <fmt/format.h>
-
 #include <array>
 
 namespace weft {
-
-std::string vformat(fmt::string_view pattern, fmt::format_args arguments) {
-  return fmt::vformat(pattern, arguments);
-}
 
 std::string format_bytes(uint64_t bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
@@ -26,8 +20,3 @@ std::string join(std::span<const std::string> parts, std::string_view separator)
 }
 
 }  // namespace weft
-
-// The formatters in format.h call this, and fmt's light header only declares it.
-template fmt::appender
-fmt::detail::native_formatter<fmt::string_view, char, fmt::detail::type::string_type>::format(
-    const fmt::string_view&, fmt::context&) const;

@@ -56,7 +56,9 @@ const std::vector<Unary> unaries{
     {"cosh", cosh, std::cosh, function_ulps, Gives::floats},
     {"tanh", tanh, std::tanh, function_ulps, Gives::floats},
     {"asinh", asinh, std::asinh, function_ulps, Gives::floats},
-    {"acosh", acosh, std::acosh, function_ulps, Gives::floats},
+    // Some C libraries give a number for a large negative argument.
+    {"acosh", acosh, [](double x) { return x < 1 ? NAN : std::acosh(x); }, function_ulps,
+     Gives::floats},
     {"atanh", atanh, std::atanh, function_ulps, Gives::floats},
     {"erf", erf, std::erf, function_ulps, Gives::floats},
     {"isnan", isnan, [](double x) -> double { return std::isnan(x); }, exact, Gives::truth},

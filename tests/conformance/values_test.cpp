@@ -150,7 +150,7 @@ TEST_CASE("cached plans") {
   table.run();
 }
 
-TEST_CASE("load") {
+TEST_CASE("threads") {
   Table table;
   table.add("threads that share a device and a lazy array", [](Trial& t) {
     const Input x = t.input({12, 12}, i32);
@@ -174,6 +174,11 @@ TEST_CASE("load") {
       }
     }
   });
+  table.run();
+}
+
+TEST_CASE("load") {
+  Table table;
   table.add("a chain of 200,000 lazy operations", Speed::software, [](Trial& t) {
     const Input x = t.input({5}, i32);
     Array kept = x.array;

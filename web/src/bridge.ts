@@ -3,6 +3,7 @@
 import { dtypes, storage, type DType } from "./dtypes.js";
 import * as errors from "./errors.js";
 import { Address, Handle } from "./handle.js";
+import { spellNumber } from "./number-text.js";
 import { keep } from "./tidy.js";
 import { isPlainObject } from "./trees.js";
 import { heap, instantiate, textAt, wasm, type WasmSource } from "./wasm.js";
@@ -174,6 +175,10 @@ const imports = {
     const items = takeLast(2 * count);
     const pairs = Array.from({ length: count }, (_, i) => items.slice(2 * i, 2 * i + 2));
     received.push(Object.fromEntries(pairs as [string, unknown][]));
+  },
+  spell_number(value: number, style: number, precision: number, address: number, room: number) {
+    const text = spellNumber(value, String.fromCharCode(style), precision);
+    return encoder.encodeInto(text, heap(address, room)).written;
   },
   parse_number: (address: number, bytes: number) => Number(textAt(address, bytes)),
   invoke,

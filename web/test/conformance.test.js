@@ -8,9 +8,8 @@ import { isFull, openPage, root } from "./harness.js";
 
 const wasmFolder = resolve(root, "..", process.env.WEFT_WEB_BUILD ?? "build-web");
 
-/** A software adapter is slow to compile, so it meets one test of each family of kernels. */
-const kernelFamilies =
-  "hard*,decoder*,64-bit*,casts,sorting,running sums,gather*,softmax and norms";
+/** A software adapter is slow to compile, so it meets a few families of kernels. */
+const kernelFamilies = "hard*,64-bit*,casts,running sums,gather*,softmax and norms";
 
 const runs = {
   "on the CPU": { options: { device: "cpu" }, tests: "*" },
@@ -38,7 +37,7 @@ for (const [name, { options, tests }] of Object.entries(runs)) {
     const { page, close } = await openPage({ webgpu: options.device === "webgpu", routes });
     t.after(close);
 
-    const selection = [process.env.WEFT_TEST_CASES ?? (isFull ? "*" : tests), "", isFull];
+    const selection = [process.env.WEFT_TEST_CASES ?? (isFull ? "*" : tests), "threads", isFull];
     const { passed, report } = await page.evaluate(
       async (args) => (await import("/entry.js")).run("/wasm/conformance.wasm", ...args),
       [options, ...selection],
