@@ -17,10 +17,18 @@ export default {
   },
 
   async "more groups than one grid dimension holds"() {
-    // With a bitcast, map is a kernel of its own, with a thread for each element.
+    // With a loop that depends on the data, map is a kernel of its own, with a thread for each element.
     const ramp = new Int32Array(65_535 * 256 + 1);
     for (let i = 0; i < ramp.length; ++i) ramp[i] = i;
-    using result = weft.tidy(() => weft.map((x) => x.bitcast("uint32").add(1), asarray(ramp)));
+    const addOne = (x) => {
+      const sum = new weft.kernel.Var(x);
+      weft.kernel.loop_while(
+        () => sum.less_equal(x),
+        () => sum.set(sum.add(1)),
+      );
+      return sum;
+    };
+    using result = weft.tidy(() => weft.map(addOne, asarray(ramp)));
     if (isGpu()) ok(/grid \d+×2/.test(weft.explain(result).text), weft.explain(result).text);
     const got = await result.data();
     let right = 0;
