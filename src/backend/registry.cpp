@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "backend/forks.h"
+#include "core/fork.h"
 #include "core/format.h"
 #include "core/os.h"
 
@@ -95,7 +96,9 @@ std::shared_ptr<Device> Registry::open(const DeviceInfo& info, OpenOptions optio
   const std::vector<DeviceInfo> own = adapters(backend).devices;
   const auto index = std::ranges::find(own, info.id, &DeviceInfo::id) - own.begin();
   options.portable = options.portable || portable_requested();
-  return backend.open(static_cast<size_t>(index), options);
+  std::shared_ptr<Device> device = backend.open(static_cast<size_t>(index), options);
+  if (info.kind != DeviceKind::cpu) os::spare_children_earlier_exit_handlers();
+  return device;
 }
 
 std::vector<const Backend*> Registry::backends(std::string_view name) const {

@@ -6,4 +6,8 @@ namespace weft::os {
 /// a fork, so it should do no more than set flags.
 void on_fork(void (*handler)());
 
+/// A forked child that exits then runs none of the exit handlers that exist now, where the C
+/// library allows it. A driver's would wait for threads that the child does not have.
+void spare_children_earlier_exit_handlers();
+
 }  // namespace weft::os

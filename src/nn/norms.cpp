@@ -136,8 +136,9 @@ NormStep train(std::string_view operation, const Array& x, bool across_batch, co
   if (!in.running_mean.defined() && !in.running_var.defined()) return {output, {}, {}};
 
   const auto moved = [&](std::string_view role, const Array& running, const Array& measured) {
+    const Array checked = norm.parameter(role, running);
     // Were the result a view, a compiled function that reads it next would be traced again.
-    const Array old = reshape(norm.parameter(role, running), running.shape());
+    const Array old = reshape(checked, running.shape());
     if (x.size() == 0) return running;
     const Array batch = reshape(mean(measured, 0), running.shape());
     return narrow_like(running, old + (batch - old) * in.momentum);

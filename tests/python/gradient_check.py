@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from support import assert_close
-
 import weft
+from support import assert_close
 
 
 class Case(NamedTuple):

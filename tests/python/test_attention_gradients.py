@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from gradient_check import Case, check_gradients
-
 import weft
+from gradient_check import Case, check_gradients
 from weft.nn.functional import scaled_dot_product_attention as ours
 
 theirs = torch.nn.functional.scaled_dot_product_attention

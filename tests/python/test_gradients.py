@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import torch
-from gradient_check import Case, check_gradients
-
 import weft
+from gradient_check import Case, check_gradients
 
 RENAMED = {
     "flip": lambda x, axis: torch.flip(x, [axis] if isinstance(axis, int) else axis),
