@@ -131,7 +131,9 @@ clean:
 $(BUILD)/cmake_install.cmake:
 	cmake -S . -B $(BUILD) -DWEFT_BUILD_TESTS=OFF
 
+# Emscripten builds its other libraries as a link asks for them, but not this one.
 $(WEB_BUILD)/cmake_install.cmake: | $(WEB_TOOLS)
+	scripts/web-env embuilder build libc_optz
 	scripts/web-env emcmake cmake -S web -B $(WEB_BUILD)
 
 configure-tests:

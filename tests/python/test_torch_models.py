@@ -170,6 +170,7 @@ def test_pytorchs_fused_encoder_layer(device, norm_first):
 
 
 @ON_CPU
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="LSTMs stay in PyTorch there")
 def test_an_lstm_compiled_and_exported(device, tmp_path):
     lstm, x = torch.nn.LSTM(4, 5, bidirectional=True).eval(), torch.randn(3, 2, 4)
     with torch._dynamo.config.patch(allow_rnn=True):

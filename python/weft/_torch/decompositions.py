@@ -122,7 +122,8 @@ def _encoder_layer(
 def without_onednn() -> Iterator[None]:
     """With it, PyTorch decomposes an LSTM into an operator that only oneDNN has."""
     was_enabled = torch._C._get_mkldnn_enabled()
-    torch._C._set_mkldnn_enabled(False)
+    # The other decomposition gives the final states an extra axis in PyTorch 2.11.
+    torch._C._set_mkldnn_enabled(was_enabled and torch.__version__ < "2.13")
     try:
         yield
     finally:
