@@ -44,18 +44,20 @@ endfunction()
 weft_test_program(conformance weft_test_support)
 # Every case meets the portable limits on sim0. WebGPU runs one of each kernel that those limits
 # change, and `ctest -C long` adds the rest.
-set(at_the_limits "hard*,limits,decoder*,64-bit*")
-string(JOIN , portable_kernels ${at_the_limits} attention casts sorting "running sums" "gather*"
+set(at_the_limits "hard*,limits,64-bit*")
+string(JOIN , portable_kernels ${at_the_limits} decoder* attention casts sorting "running sums" "gather*"
   "matmul of few rows" "matmul of odd shapes" "reductions at their edges" "softmax and norms")
 # These vary only the index arithmetic, which the back ends share. On WebGPU they too are long.
 string(JOIN , layouts "chains of views" "elementwise work through views"
   "matmul in every storage order" "reductions over every layout")
 set(fewer_graphs APPEND PROPERTY ENVIRONMENT WEFT_TEST_SEEDS=12)
 if(WEFT_VULKAN)
-  weft_conformance(vulkan vulkan "")
+  weft_conformance(vulkan vulkan "" "--test-case-exclude=attention of wide heads")
   set_property(TEST conformance-vulkan ${fewer_graphs})
-  weft_conformance(vulkan-rest vulkan "" "--test-case=random graphs" CONFIGURATIONS long)
+  weft_conformance(vulkan-rest vulkan "" "--test-case=random graphs,attention of wide heads"
+    CONFIGURATIONS long)
   weft_conformance(vulkan-portable vulkan portable --test-case=${at_the_limits})
+  weft_conformance(vulkan-portable-rest vulkan portable --test-case=decoder* CONFIGURATIONS long)
 endif()
 if(WEFT_WEBGPU)
   weft_conformance(webgpu webgpu "" --test-case-exclude=${layouts})

@@ -185,6 +185,7 @@ Analysis::Location Analysis::locate(int node) {
 }
 
 int Analysis::store_densely(int node) {
+  if (graph_[node].shape.elements() == 0) return node;
   while (!facts_[node].stored) {
     const auto* view = graph_.as<graph::View>(node);
     if (view == nullptr || view->layout.offset != 0) break;

@@ -33,11 +33,7 @@ const std::vector<AttentionProblem> problems{
     {.batch = 2, .queries = 33, .keys = 45, .size = 8, .scale = 0.9},
     {.queries = 70, .keys = 70, .causal = true},
     {.dtype = f16, .group = 2, .queries = 70, .keys = 70, .causal = true},
-    {.dtype = f16, .heads = 1, .queries = 128, .keys = 128, .size = 128},
-    {.dtype = bf16, .queries = 40, .keys = 100, .size = 80, .causal = true},
     {.dtype = f16, .queries = 65, .keys = 31, .size = 20, .causal = true, .view = View::offset},
-    {.dtype = f16, .heads = 1, .queries = 33, .keys = 40, .size = 256, .mask = Mask::additive},
-    {.heads = 1, .queries = 33, .keys = 40, .size = 256},
     {.dtype = f16, .queries = 35, .keys = 67, .value_size = 32, .mask = Mask::boolean},
     {.batch = 2, .group = 2, .queries = 35, .keys = 67, .size = 16, .mask = Mask::boolean},
     {.queries = 35, .keys = 67, .size = 16, .causal = true, .mask = Mask::additive},
@@ -46,6 +42,14 @@ const std::vector<AttentionProblem> problems{
     {.queries = 40, .keys = 128, .size = 32, .causal = true, .valid = 77, .valid_on_device = true},
     {.dtype = f16, .queries = 20, .keys = 50, .size = 32, .view = View::transposed},
     {.dtype = f64, .queries = 34, .keys = 34, .size = 32, .causal = true},
+};
+
+/// Apart, because a software driver takes up to half a minute to compile each.
+const std::vector<AttentionProblem> wide_problems{
+    {.dtype = f16, .heads = 1, .queries = 128, .keys = 128, .size = 128},
+    {.dtype = f16, .heads = 1, .queries = 33, .keys = 40, .size = 256, .mask = Mask::additive},
+    {.heads = 1, .queries = 33, .keys = 40, .size = 256},
+    {.dtype = bf16, .queries = 40, .keys = 100, .size = 80, .causal = true},
 };
 
 /// The edges of the kernels that keep the softmax in matrix tiles.
@@ -74,6 +78,12 @@ const std::vector<AttentionProblem> large_problems{
     {.dtype = f16, .heads = 1, .group = 2, .queries = 1000, .keys = 1024, .size = 128},
     {.dtype = f16, .group = 4, .keys = 8192, .causal = true, .valid = 8001},
 };
+
+TEST_CASE("attention of wide heads") {
+  Table table(Widths::all);
+  for (const auto& problem : wide_problems) table.add(attention_case(problem));
+  table.run();
+}
 
 TEST_CASE("attention") {
   Table table(Widths::all);
@@ -112,7 +122,7 @@ void run_as_candidate(const std::vector<Case>& cases, size_t candidate) {
 
 TEST_CASE("every candidate attention") {
   std::vector<Case> cases;
-  for (const auto& list : {problems, problems_for_tiles}) {
+  for (const auto& list : {problems, wide_problems, problems_for_tiles}) {
     for (const AttentionProblem& problem : list) {
       if (itemsize(problem.dtype) == 2) cases.push_back(attention_case(problem));
     }

@@ -10,7 +10,13 @@ import { optimize } from "./optimize.js";
 
 const wasm = resolve(process.argv[2], "weft.wasm");
 process.chdir(join(import.meta.dirname, ".."));
-const bundling = { bundle: true, format: "esm", target: "es2022", logLevel: "warning" };
+const bundling = {
+  absWorkingDir: process.cwd(), // esbuild noted the folder when it was imported
+  bundle: true,
+  format: "esm",
+  target: "es2022",
+  logLevel: "warning",
+};
 
 async function generateSources() {
   const { outputFiles } = await build({
