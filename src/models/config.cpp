@@ -31,7 +31,8 @@ constexpr std::array<NamedActivation, 8> activations{{
 }};
 
 int64_t as_size(const io::Json& value) {
-  if (value.as<int>() <= 0) value.reject(weft::format("is {}, but must be positive", value.as<int>()));
+  if (value.as<int>() <= 0)
+    value.reject(weft::format("is {}, but must be positive", value.as<int>()));
   return value.as<int>();
 }
 
@@ -44,8 +45,8 @@ bool generates_text(const io::Json& architecture) {
 void refuse_other_tasks(const io::Json& architectures) {
   const auto names = architectures.items();
   if (names.empty() || std::ranges::any_of(names, generates_text)) return;
-  architectures.reject(
-      weft::format("is \"{}\", which does not generate text", names.front().as<std::string_view>()));
+  architectures.reject(weft::format("is \"{}\", which does not generate text",
+                                    names.front().as<std::string_view>()));
 }
 
 /// One id or a list of them. Published configs use -1 for none.

@@ -33,7 +33,7 @@ Array embedding(const Array& indices, const Array& weight, std::optional<int64_t
     fail<ValueError>("embedding: padding_idx {} is not a row of a weight of shape {}.",
                      *padding_idx, weight.shape());
   }
-  const Array rows = ops::take("embedding", weight, indices, 0, false);
+  Array rows = ops::take("embedding", weight, indices, 0, false);
   if (!padding_idx) return rows;
   const int64_t padding = *padding_idx + (*padding_idx < 0 ? weight.shape(0) : 0);
   const auto rule = [padding](const ops::Backward& pass) {

@@ -31,8 +31,8 @@ EncoderConfig read_encoder_config(const io::Json& config) {
 
 EncoderLayers::EncoderLayers(const EncoderConfig& config, const io::Json& json) : config_(config) {
   if (config.width % config.heads != 0) {
-    json.reject(weft::format("has a width of {}, which is not a multiple of its {} heads", config.width,
-                       config.heads));
+    json.reject(weft::format("has a width of {}, which is not a multiple of its {} heads",
+                             config.width, config.heads));
   }
 }
 

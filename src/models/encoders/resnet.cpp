@@ -88,7 +88,8 @@ class ResNet final : public ClassifierNetwork {
     for (size_t stage = 0; stage < config_.widths.size(); ++stage) {
       for (int64_t index = 0; index < config_.depths[stage]; ++index) {
         const bool halves = index == 0 && (stage > 0 || config_.stride_in_first_stage);
-        blocks_.push_back(load_block(weights, weft::format("encoder.stages.{}.layers.{}", stage, index),
+        blocks_.push_back(load_block(weights,
+                                     weft::format("encoder.stages.{}.layers.{}", stage, index),
                                      width, config_.widths[stage], halves ? 2 : 1));
         width = config_.widths[stage];
       }

@@ -25,7 +25,8 @@ struct Gpt2Config {
         scale_by_layer(json.get("scale_attn_by_inverse_layer_idx", false)),
         tied(json.get("tie_word_embeddings", true)) {
     if (width % heads != 0) {
-      json.reject(weft::format("has n_embd {}, which is not a multiple of n_head {}", width, heads));
+      json.reject(
+          weft::format("has n_embd {}, which is not a multiple of n_head {}", width, heads));
     }
   }
 

@@ -30,12 +30,12 @@ void read_heads(const io::Json& json, std::string_view type, LlamaConfig& config
   config.head_size =
       read_size(json, "head_dim", type == "qwen3" ? 128 : config.width / config.heads);
   if (config.heads % config.kv_heads != 0) {
-    json.reject(weft::format("has num_attention_heads {}, which is not a multiple of {} {}", config.heads,
-                       kv_key, config.kv_heads));
+    json.reject(weft::format("has num_attention_heads {}, which is not a multiple of {} {}",
+                             config.heads, kv_key, config.kv_heads));
   }
   if (config.head_size == 0 || config.head_size % 2 != 0 || config.head_size > table_limit) {
-    json.reject(weft::format("has head_dim {}, but it must be even and from 2 to {}", config.head_size,
-                       table_limit));
+    json.reject(weft::format("has head_dim {}, but it must be even and from 2 to {}",
+                             config.head_size, table_limit));
   }
 }
 
