@@ -1,7 +1,15 @@
 import os
+import signal
+import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
+GPUS = ("vulkan", "webgpu")
+
+# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +32,28 @@ def is_long(item):
     )
 
 
+def second_gpu_runs(items):
+    """Of a case that runs on both software GPUs, one run. Functions take turns to lose either.
+
+    The two share their kernels and their driver, and the conformance suite tests what differs.
+    """
+    runs = defaultdict(dict)
+    for item in items:
+        test, _, case = item.nodeid.partition("[")
+        named = [gpu for gpu in GPUS if gpu in case]
+        if len(named) == 1 and not item.get_closest_marker("on_both_gpus"):
+            runs[test, case.replace(named[0], "")][named[0]] = item
+    return [
+        both[GPUS[zlib.crc32(test.encode()) % 2]]
+        for (test, _), both in runs.items()
+        if len(both) == 2
+    ]
+
+
 def pytest_collection_modifyitems(config, items):
-    if os.environ.get("WEFT_TEST_FULL") != "1":
-        config.hook.pytest_deselected(items=list(filter(is_long, items)))
-        items[:] = [item for item in items if not is_long(item)]
+    if os.environ.get("WEFT_TEST_FULL") == "1":
+        return
+    long = set(filter(is_long, items))
+    long.update(second_gpu_runs([item for item in items if item not in long]))
+    config.hook.pytest_deselected(items=list(long))
+    items[:] = [item for item in items if item not in long]

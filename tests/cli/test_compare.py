@@ -10,7 +10,7 @@ from test_command import DEVICES, output, run
 
 BENCH = Path(__file__).parents[2] / "bench"
 KERNELS = "copy matmul matvec attention softmax layer_norm rms_norm sum transpose gelu elementwise"
-OTHERS = "shape startup clocks tutorial resnet50_1 resnet50_64 bert compile llama_1b"
+OTHERS = "shape startup clocks tutorial resnet50_1 resnet50_64 bert compile train llama_1b"
 
 
 def compare(build, *arguments):
@@ -35,9 +35,9 @@ def test_every_target_of_a_gpu_has_its_cases(build, tmp_path):
     compared = [row for row in results["rows"] if row["peer"] is not None]
     assert len(compared) > 50
     assert all(row["error"] is not None for row in compared)
-    assert not [
-        work for work, row in report(tmp_path, results["rows"]).items() if "not measured" in row
-    ]
+    table = report(tmp_path, results["rows"])
+    # PyTorch reports its memory only on CUDA.
+    assert [work for work, row in table.items() if "not measured" in row] == ["its memory"]
 
 
 def test_a_failure_stops_nothing_and_devices_stand_side_by_side(build, monkeypatch):

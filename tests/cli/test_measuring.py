@@ -44,6 +44,7 @@ def test_bench_device_fits_a_small_portable_device(build, monkeypatch):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.on_both_gpus
 def test_selftest_passes(build, device, monkeypatch):
     monkeypatch.setenv("WEFT_THREADS", "2")
     monkeypatch.setenv("HF_TOKEN", "a secret")

@@ -75,6 +75,7 @@ def test_cpp_blocks_run(program, page, tmp_path):
 
 
 @pytest.mark.parametrize("device", ["vulkan", "webgpu"])
+@pytest.mark.on_both_gpus
 def test_kernel_tutorial_runs_in_cpp(program, device, tmp_path):
     assert "VUID-" not in run([program, "kernels.md"], tmp_path, WEFT_DEVICE=device)
 
@@ -98,6 +99,7 @@ def test_python_blocks_run(build, tmp_path):
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.on_both_gpus
 def test_kernel_tutorial_runs_in_python(build, device, tmp_path):
     (tmp_path / "tutorial.py").write_text(python_source(ROOT / "docs" / "kernels.md"))
     variables = {"WEFT_DEVICE": device, "PYTHONPATH": str(build / "python")}

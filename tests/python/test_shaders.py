@@ -5,6 +5,8 @@ import subprocess
 import numpy as np
 import pytest
 import weft
+
+pytestmark = pytest.mark.on_both_gpus
 from support import assert_equal
 
 SAXPY = {
