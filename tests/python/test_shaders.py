@@ -5,9 +5,9 @@ import subprocess
 import numpy as np
 import pytest
 import weft
+from support import assert_equal
 
 pytestmark = pytest.mark.on_both_gpus
-from support import assert_equal
 
 SAXPY = {
     "webgpu": """\ufeff/* a /* nested */ comment: var<storage> ghost: f32; */
