@@ -24,8 +24,8 @@ def reference(name):
 @pytest.mark.parametrize(
     "name",
     [
-        # On WebGPU, the next test runs it.
-        pytest.param("openai-community/gpt2", marks=pytest.mark.long_on("webgpu")),
+        # On a GPU, the next test runs it.
+        pytest.param("openai-community/gpt2", marks=pytest.mark.long_on("vulkan", "webgpu")),
         pytest.param("distilbert/distilgpt2", marks=pytest.mark.long_on("vulkan", "webgpu")),
         SMOL,
     ],
