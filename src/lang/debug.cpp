@@ -11,25 +11,17 @@ void add_phrase(Phrase phrase, Value value, Source source) {
   emit({.op = Op::print, .args = {value.id, no_id, no_id}, .literal = phrases.size() - 1}, source);
 }
 
-void add_line(std::span<const Piece> pieces, Phrase::Then ending, Source source) {
-  Recorder::current().require(features().debugging, source,
-                              "only the CPU can print. Call the kernel on arrays of the device "
-                              "'cpu', or remove the print.");
-  for (const Piece& piece : pieces) add_phrase({piece.text}, piece.value, source);
-  add_phrase({.then = ending}, {}, source);
-}
-
 }  // namespace
 
 void enable_checks() { Recorder::current().kernel().checked = true; }
 bool is_checked() { return Recorder::current().kernel().checked; }
 
 void print(std::span<const Piece> pieces, Source source) {
-  add_line(pieces, Phrase::Then::print, source);
-}
-
-void raise_index_error(std::span<const Piece> pieces, Source source) {
-  add_line(pieces, Phrase::Then::raise, source);
+  Recorder::current().require(features().debugging, source,
+                              "only the CPU can print. Call the kernel on arrays of the device "
+                              "'cpu', or remove the print.");
+  for (const Piece& piece : pieces) add_phrase({piece.text}, piece.value, source);
+  add_phrase({.ends_line = true}, {}, source);
 }
 
 }  // namespace weft::lang

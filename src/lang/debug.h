@@ -21,7 +21,5 @@ bool is_checked();
 
 /// Each active thread prints one line.
 void print(std::span<const Piece> pieces, Source source);
-/// If any thread is active, the run ends in an IndexError, with the line of the first.
-void raise_index_error(std::span<const Piece> pieces, Source source);
 
 }  // namespace weft::lang

@@ -93,7 +93,7 @@ std::string describe(const Instruction& instruction) {
 
 /// What a kernel says in its output and errors is a part of it, too.
 void add_messages(Key& key, const Kernel& kernel) {
-  for (const Phrase& phrase : kernel.phrases) key.add(phrase.text, phrase.then);
+  for (const Phrase& phrase : kernel.phrases) key.add(phrase.text, phrase.ends_line);
   if (!kernel.checked) return;
   key.add(kernel.name);
   for (const Memory& memory : kernel.memories) key.add(memory.name, memory.element_bytes);

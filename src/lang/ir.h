@@ -182,11 +182,8 @@ struct Features {
 
 /// A piece of a printed line: its text, then the instruction's value if it has one.
 struct Phrase {
-  /// What becomes of the line after this piece.
-  enum class Then : uint8_t { go_on, print, raise };
-
   std::string text;
-  Then then = Then::go_on;
+  bool ends_line = false;
 };
 
 struct RawShader;

@@ -66,10 +66,7 @@ void print_step(const Step& step, Machine& machine) {
     if (active[lane] == 0) continue;
     std::string& line = group.lines[lane];
     line += phrase.text + lane_text(group, step, lane);
-    if (phrase.then == lang::Phrase::Then::print) LineSink::get().send(std::exchange(line, {}));
-    if (phrase.then == lang::Phrase::Then::raise) {
-      fail<IndexError>("{}, thread {}: {}", group.describe_place(step.id), lane, line);
-    }
+    if (phrase.ends_line) LineSink::get().send(std::exchange(line, {}));
   }
 }
 
