@@ -47,7 +47,7 @@ def test_a_failure_stops_nothing_and_devices_stand_side_by_side(build, monkeypat
     devices = len({DEVICES[-1], "cpu"})
     assert done.returncode == 1
     assert len(re.findall(r"^gpt2 +FAILED", done.stdout, re.MULTILINE)) == devices
-    assert len(re.findall(r"^matmul_f32 .*\d× +\S+$", done.stdout, re.MULTILINE)) == devices
+    assert len(re.findall(r"^matmul_f32 .*\d× +\d", done.stdout, re.MULTILINE)) == devices
     assert ("| matmul_f32 |" in done.stdout) == (devices == 2)
 
 
