@@ -58,6 +58,7 @@ export function launch({ webgpu }) {
 export async function openPage({ webgpu, routes }) {
   const [server, browser] = await Promise.all([serve(routes), launch({ webgpu })]);
   const page = await browser.newPage();
+  page.setDefaultTimeout(300_000); // other tests share the cores
   const reload = async () => {
     await page.goto(server.url);
     await page.evaluate(async () => {

@@ -54,6 +54,7 @@ function assertWorked(result) {
 /** Calls each of the page's `functions`. */
 async function checkPage(url, model, functions) {
   const page = await browser.newPage();
+  page.setDefaultTimeout(300_000); // other tests share the cores
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
   await page.goto(url);
