@@ -37,7 +37,7 @@ Options Engine::options() {
 }
 
 backend::Capabilities Engine::capabilities() {
-  const std::scoped_lock lock(mutex_);
+  const BlockingLock lock(mutex_);
   return capabilities_;
 }
 
