@@ -55,6 +55,13 @@ weft_library(export weft_io)
 weft_library(models weft_text weft_export)
 weft_library(diagnostics weft_nn)
 
+if(WEFT_BUILD_FUZZERS)
+  # Only the libraries that parse report their coverage, which would slow the others' kernels.
+  foreach(folder custom io text export models)
+    target_compile_options(weft_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+endif()
+
 function(weft_shared_library name)
   list(TRANSFORM weft_libraries REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
   add_library(${name} SHARED ${objects})
