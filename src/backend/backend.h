@@ -103,6 +103,9 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   virtual const Capabilities& capabilities() const = 0;
   virtual MemoryUsage memory() const = 0;
+  /// Whether a call has found that the device can run nothing more. It does not wait. From then on
+  /// all work throws DeviceError, and the users who open this device are given a new instance.
+  virtual bool is_lost() const { return false; }
 
   /// Throws MemoryError. `bytes` may be 0.
   virtual std::shared_ptr<Buffer> allocate(uint64_t bytes) = 0;
