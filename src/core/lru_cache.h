@@ -23,8 +23,11 @@ class LruCache {
 
   /// `key` must be absent.
   void insert(std::string key, Value value, size_t weight = 1) {
-    entries_.push_front({std::move(key), std::move(value), weight});
-    index_.emplace(entries_.front().key, entries_.begin());
+    // It joins the others last, so that running out of memory leaves no half of it behind.
+    std::list<Entry> made;
+    made.push_front({std::move(key), std::move(value), weight});
+    index_.emplace(made.front().key, made.begin());
+    entries_.splice(entries_.begin(), made);
     weight_ += weight;
     while (weight_ > capacity_ && entries_.size() > 1) {
       weight_ -= entries_.back().weight;
