@@ -10,13 +10,16 @@ set(weft_dependencies
   "fmt           11.1  fmt=12"
   "SpirvHeaders  1.6   spirv-headers=1.4"
   "hwy           1.3   libhwy=1.4"
-  "simdjson      4.6   simdjson=4.6"
-  "Dlpack        1.0   dlpack=1"
-  "CURL          7.85  libcurl=8"
-  "JPEG          62    libjpeg-turbo=3"
-  "PNG           1.6.31 libpng=1.6,zlib=1"
-  "Pcre2         10.42 pcre2=10"
-  "Utf8proc      2.9   libutf8proc=2")
+  "Dlpack        1.0   dlpack=1")
+if(NOT WEFT_CORE_ONLY)
+  list(APPEND weft_dependencies
+    "simdjson 4.6    simdjson=4.6"
+    "CURL     7.85   libcurl=8,zlib=1"
+    "JPEG     62     libjpeg-turbo=3"
+    "PNG      1.6.31 libpng=1.6,zlib=1"
+    "Pcre2    10.42  pcre2=10"
+    "Utf8proc 2.9    libutf8proc=2")
+endif()
 if(WEFT_VULKAN)
   list(APPEND weft_dependencies
     "VulkanHeaders 1.4.311 libvulkan-headers=1.4"
@@ -40,7 +43,7 @@ endif()
 macro(weft_find_dependencies)
   set(weft_missing "")
   # FindCURL would otherwise keep a library that was too old, or that has since been removed.
-  if(NOT CURL_FOUND AND (weft_fetched OR NOT EXISTS "${CURL_INCLUDE_DIR}"))
+  if(weft_fetched OR NOT EXISTS "${CURL_INCLUDE_DIR}")
     unset(CURL_INCLUDE_DIR CACHE)
     unset(CURL_LIBRARY_RELEASE CACHE)
   endif()
@@ -76,15 +79,24 @@ function(weft_drop_older_cxx_runtime)
 endfunction()
 
 find_package(Threads REQUIRED)
-weft_find_dependencies(QUIET)
+if(WEFT_HEADERS_ONLY)
+  include(${CMAKE_CURRENT_LIST_DIR}/HeadersOnly.cmake)
+  return()
+endif()
+# A folder of its own keeps the targets of this first search apart.
+add_subdirectory(${CMAKE_CURRENT_LIST_DIR}/probe)
 if(weft_missing)
   if(NOT WEFT_FETCH_DEPENDENCIES)
     list(JOIN weft_missing ", " weft_missing)
     message(FATAL_ERROR "Weft needs libraries that are missing or too old: ${weft_missing}. "
       "Install them, or configure with -DWEFT_FETCH_DEPENDENCIES=ON.")
   endif()
+  if(CMAKE_CROSSCOMPILING)
+    message(FATAL_ERROR "The target lacks libraries, and only the host's can be fetched: ${weft_missing}. "
+      "Install them, or configure with -DWEFT_CORE_ONLY=ON -DWEFT_HEADERS_ONLY=ON.")
+  endif()
   weft_conda_install(${WEFT_PREFIX} ${weft_missing})
   set(weft_fetched ON)
-  weft_find_dependencies(REQUIRED)
 endif()
+weft_find_dependencies(REQUIRED QUIET)
 weft_drop_older_cxx_runtime()

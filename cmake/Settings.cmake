@@ -20,7 +20,8 @@ target_include_directories(weft_settings INTERFACE ${PROJECT_SOURCE_DIR}/include
 target_compile_definitions(weft_settings INTERFACE
   WEFT_VERSION="${PROJECT_VERSION}" $<$<BOOL:${WEFT_VULKAN}>:WEFT_VULKAN=1>)
 if(MSVC)
-  target_compile_options(weft_settings INTERFACE /W4 /permissive- /utf-8 /fp:precise)
+  target_compile_options(weft_settings INTERFACE /W4 /permissive- /utf-8 /fp:precise
+    /bigobj /Zc:preprocessor)
 else()
   # A multiply and an add fuse only where the code asks, so results do not depend on the compiler.
   target_compile_options(weft_settings INTERFACE
@@ -30,6 +31,14 @@ else()
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     target_compile_options(weft_settings INTERFACE -O2)
   endif()
+endif()
+
+if(WIN32)
+  target_compile_definitions(weft_settings INTERFACE NOMINMAX WIN32_LEAN_AND_MEAN)
+endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC spills AVX registers as if Windows aligned the stack for them, which it does not (bug 54412).
+  target_compile_options(weft_settings INTERFACE -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
 endif()
 
 # For code that spends its time in the functions that it calls: the command, bindings and tests.

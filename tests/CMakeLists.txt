@@ -40,6 +40,11 @@ function(weft_conformance name devices limits)
     ENVIRONMENT WEFT_TEST_DEVICES=${devices} WEFT_LIMITS=${limits})
 endfunction()
 
+if(WEFT_CORE_ONLY)
+  include(CoreOnly.cmake)
+  return()
+endif()
+
 # These are the longest, so they start first.
 weft_test_program(conformance weft_test_support)
 # Every case meets the portable limits on sim0. WebGPU runs one of each kernel that those limits
