@@ -16,6 +16,7 @@ foreach(target fmt::fmt hwy::hwy SpirvHeaders::SpirvHeaders Dlpack::Dlpack docte
   add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${WEFT_PREFIX}/include)
 endforeach()
+target_include_directories(Vma::Vma INTERFACE ${WEFT_PREFIX}/include/vma)
 set(SpirvTools_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}SPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX})
 set(WgpuNative_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}wgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/forks.h"
+#include "core/shutdown.h"
 
 namespace weft::backend {
 namespace {
@@ -23,6 +24,7 @@ Hooks& hooks() {
 
 void run_hooks() {
   if (hooks().exiting.exchange(true) || drivers_are_inherited()) return;
+  if (os::other_threads_were_ended()) return;
   const std::scoped_lock lock(hooks().mutex);
   for (const auto* finish : hooks().live) (*finish)();
 }

@@ -39,7 +39,11 @@ class RecyclingAllocator {
   /// It has no destructor, so objects that outlive the thread's own can still ask it for room.
   struct Spare {
     Link* first = nullptr;
+#ifdef __MINGW32__
+    size_t room = 0;  ///< There `Drain` would come after the thread's variables are gone.
+#else
     size_t room = 16384;
+#endif
 
     T* pop() {
       void* memory = first;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a bug report says about the machine.
+// What a bug report says about the machine, and what a command needs of it.
 
 #include <string>
 #include <vector>
@@ -12,5 +12,9 @@ std::string system_name();
 
 /// The whole environment, each entry as NAME=VALUE.
 std::vector<std::string> environment_entries();
+
+/// Makes the standard streams and narrow paths UTF-8. It affects the whole process, so it is for
+/// `main` to call.
+void use_utf8_streams();
 
 }  // namespace weft::os

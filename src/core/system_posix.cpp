@@ -1,6 +1,9 @@
 #include <sys/utsname.h>
 
+#include <cstdlib>
+
 #include "core/format.h"
+#include "core/os.h"
 #include "core/system.h"
 
 #ifdef __APPLE__
@@ -11,6 +14,12 @@ extern "C" char** environ;
 #endif
 
 namespace weft::os {
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
 
 std::string system_name() {
   utsname names{};
@@ -23,5 +32,7 @@ std::vector<std::string> environment_entries() {
   for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   return entries;
 }
+
+void use_utf8_streams() {}
 
 }  // namespace weft::os

@@ -6,13 +6,15 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/per_thread.h"
 #include "ops/picking.h"
 
 namespace weft::ops {
 namespace {
 
-thread_local std::vector<Tape*> active_tapes;
 thread_local uint32_t current_stage = 0;
+
+std::vector<Tape*>& active_tapes() { return per_thread<std::vector<Tape*>>(); }
 
 /// The tapes that are recording, on any thread.
 struct Recorders {
@@ -47,14 +49,15 @@ Array snapshot(const Array& x) { return x.defined() && !is_tracing() ? unshared(
 Tape::Recording::Recording(Tape& tape) {
   const std::scoped_lock lock(recorders().mutex);
   recorders().all.push_back({&tape, std::this_thread::get_id()});
-  active_tapes.push_back(&tape);
+  active_tapes().push_back(&tape);
   ++recorder_count;
 }
 
 Tape::Recording::~Recording() {
   const std::scoped_lock lock(recorders().mutex);
-  std::erase_if(recorders().all, [](const auto& each) { return each.tape == active_tapes.back(); });
-  active_tapes.pop_back();
+  std::erase_if(recorders().all,
+                [](const auto& each) { return each.tape == active_tapes().back(); });
+  active_tapes().pop_back();
   --recorder_count;
 }
 
@@ -69,7 +72,7 @@ void Tape::BackwardPass::next_stage() {
   current_stage = std::max(++stages, 1U);
 }
 
-std::span<Tape* const> Tape::active() { return active_tapes; }
+std::span<Tape* const> Tape::active() { return active_tapes(); }
 uint32_t Tape::stage() { return current_stage; }
 bool Tape::is_recording_anywhere() { return recorder_count > 0; }
 
@@ -100,11 +103,11 @@ void Tape::record(Entry entry) {
       }
     }
   }
-  for (Tape* tape : active_tapes) tape->add(entry);
+  for (Tape* tape : active_tapes()) tape->add(entry);
 }
 
 void Tape::note_elsewhere(std::span<const Array> inputs, std::span<const Array> outputs) {
-  if (recorder_count <= active_tapes.size()) return;
+  if (recorder_count <= active_tapes().size()) return;
   const std::scoped_lock lock(recorders().mutex);
   for (const auto& recorder : recorders().all) {
     Tape& tape = *recorder.tape;
@@ -149,7 +152,7 @@ void Tape::add(const Entry& entry) {
 }
 
 Array Tape::read(const Variable& variable, Array value) {
-  for (const Tape* tape : active_tapes) {
+  for (const Tape* tape : active_tapes()) {
     const auto found = tape->variables_.find(&Internals::place(variable));
     if (found != tape->variables_.end() && found->second.value.is(value)) {
       value = found->second.stand_in;
@@ -192,8 +195,8 @@ void Tape::require_own(std::string_view operation, const Array& x) const {
 
 Array untaped(const Array& x) {
   struct Pause {
-    std::vector<Tape*> tapes = std::exchange(active_tapes, {});
-    ~Pause() { active_tapes = std::move(tapes); }
+    std::vector<Tape*> tapes = std::exchange(active_tapes(), {});
+    ~Pause() { active_tapes() = std::move(tapes); }
   } const pause;
   return make("stop_gradient", graph::View{graph::dense_layout(x.shape())}, x.shape(), x.dtype(),
               {x});

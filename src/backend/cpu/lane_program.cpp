@@ -9,6 +9,7 @@
 #include "backend/cpu/lane_analysis.h"
 #include "backend/cpu/strip_function.h"
 #include "core/format.h"
+#include "core/per_thread.h"
 #include "core/rounding.h"
 
 namespace weft::backend::cpu {
@@ -340,7 +341,7 @@ std::byte* thread_scratch(size_t bytes) {
   struct alignas(cache_line) Line {
     std::array<std::byte, cache_line> bytes;
   };
-  thread_local std::vector<Line> lines;
+  auto& lines = per_thread<std::vector<Line>>();
   if (lines.size() * cache_line < bytes) lines.resize(divide_up(bytes, cache_line));
   return reinterpret_cast<std::byte*>(lines.data());
 }

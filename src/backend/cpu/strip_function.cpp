@@ -5,6 +5,7 @@
 
 #include "backend/cpu/lane_program.h"
 #include "core/format.h"
+#include "core/per_thread.h"
 #include "core/rounding.h"
 
 namespace weft::backend::cpu {
@@ -41,7 +42,7 @@ void StripFunction::run(size_t count, std::span<const void* const> arguments,
     return scratch + program.scratch_bytes + index * padded_copy_bytes;
   };
 
-  thread_local std::vector<std::byte*> bank_table;
+  auto& bank_table = per_thread<std::vector<std::byte*>, StripFunction>();
   if (bank_table.size() < first_argument_bank + inputs + outputs) {
     bank_table.resize(first_argument_bank + inputs + outputs);
   }

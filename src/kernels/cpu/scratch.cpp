@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/format.h"
+#include "core/per_thread.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -43,12 +44,7 @@ struct Scratch::Stack {
   size_t used = 0;   ///< Its lines that are taken.
 };
 
-Scratch::Stack& Scratch::thread_stack() {
-  thread_local Stack stack;
-  return stack;
-}
-
-Scratch::Scratch() : stack_(thread_stack()), block_(stack_.block), used_(stack_.used) {}
+Scratch::Scratch() : stack_(per_thread<Stack>()), block_(stack_.block), used_(stack_.used) {}
 
 Scratch::~Scratch() {
   stack_.block = block_;

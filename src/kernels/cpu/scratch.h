@@ -22,7 +22,6 @@ class Scratch {
 
  private:
   struct Stack;
-  static Stack& thread_stack();
   void* take_bytes(size_t bytes);
 
   Stack& stack_;
