@@ -25,6 +25,7 @@ __array_namespace_info__ = _array_api.NamespaceInfo
 
 bool = _core.bool_
 newaxis = None
+"""In an index, it adds an axis of size 1."""
 
 globals().update(_host_arguments.array_functions())
 

@@ -1,28 +1,19 @@
 """The examples in the README and in docs/ run, and their links lead somewhere."""
 
+import functools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from pages import BLOCK, DOCS, PAGES, ROOT, blocks, first_block
 
-ROOT = Path(__file__).parents[2]
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 SMALL_MODELS = {"openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"}
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
-
-
-def blocks(page, language):
-    """The number of each block's first line, and its text."""
-    text = page.read_text()
-    found = (block for block in BLOCK.finditer(text) if block[1] == language)
-    return [(text.count("\n", 0, block.start(2)) + 1, block[2]) for block in found]
 
 
 def run(command, folder, **variables):
@@ -101,9 +92,15 @@ def test_python_blocks_run(build, tmp_path):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.on_both_gpus
 def test_kernel_tutorial_runs_in_python(build, device, tmp_path):
-    (tmp_path / "tutorial.py").write_text(python_source(ROOT / "docs" / "kernels.md"))
+    (tmp_path / "tutorial.py").write_text(python_source(DOCS / "kernels.md"))
     variables = {"WEFT_DEVICE": device, "PYTHONPATH": str(build / "python")}
     assert "VUID-" not in run([sys.executable, "tutorial.py"], tmp_path, **variables)
+
+
+def test_python_start_prints_what_it_says(build, tmp_path):
+    (tmp_path / "main.py").write_text(first_block("start-python.md", "python"))
+    printed = run([sys.executable, "main.py"], tmp_path, PYTHONPATH=str(build / "python"))
+    assert printed == first_block("start-python.md", "text")
 
 
 def is_cheap(arguments):
@@ -131,14 +128,32 @@ def prose(page):
     return BLOCK.sub("", page.read_text())
 
 
+@functools.cache
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def links(page):
+    text = re.sub(r"`[^`\n]*`", "", prose(page))
+    return re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", text)
+
+
+@pytest.mark.parametrize(
+    "page", [*PAGES, *sorted(DOCS.glob("*/*.md"))], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_relative_links_resolve(page):
-    for path, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose(page)):
+    for path, anchor in links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_index_lists_every_page():
+    listed = {DOCS / path for path, _ in links(DOCS / "README.md")}
+    assert set(DOCS.rglob("*.md")) - listed == {DOCS / "README.md"}
+
+
+def test_pages_that_the_code_names_exist():
+    command = ["git", "grep", "-hoE", r"\bdocs/[a-z/-]+\.md"]
+    assert [name for name in run(command, ROOT).split() if not (ROOT / name).exists()] == []

@@ -1,10 +1,9 @@
-"""The ways in for a user: `make run`, and `find_package(weft)` after an install."""
+"""The ways in for a user: `make run`, and the C++ start's project after an install."""
 
 import os
 import subprocess
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from pages import ROOT, first_block
 
 
 def run(*command, **options):
@@ -28,15 +27,17 @@ def test_make_run_passes_the_model_and_prompt_as_text(tmp_path):
 def test_installed_weft_can_be_moved_and_needs_no_private_prefix(build, tmp_path):
     run("cmake", "--install", build, "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved here")
-    consumer = tmp_path / "consumer"
-    source = Path(__file__).parent / "consumer"
+    source, consumer = tmp_path / "hello", tmp_path / "hello" / "build"
+    source.mkdir()
+    (source / "CMakeLists.txt").write_text(first_block("start-cpp.md", "cmake"))
+    (source / "main.cpp").write_text(first_block("start-cpp.md", "cpp"))
     run("cmake", "-S", source, "-B", consumer, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", consumer)
 
     plain = {"PATH": os.environ["PATH"], "WEFT_DEVICE": "cpu"}
-    assert run(consumer / "consumer", env=plain).split() == ["7", "10", "15", "22"]
+    assert run(consumer / "hello", env=plain) == first_block("start-cpp.md", "text")
     listing = run(prefix / "bin" / "weft", "devices", env=plain)
     assert "cpu" in listing
     assert "WEFT_WGPU_NATIVE" not in listing
-    for program in [consumer / "consumer", prefix / "bin" / "weft"]:
+    for program in [consumer / "hello", prefix / "bin" / "weft"]:
         assert ".deps" not in run("ldd", program, env=plain)

@@ -209,6 +209,7 @@ export function init(options: InitOptions = {}): Promise<DeviceReport> {
   return started;
 }
 
+/** Whether a device is open, which one, and why. It works before `init` too. */
 export function status(): Status {
   const lost = current.device === "webgpu" ? gpu?.lost : undefined;
   return lost ? { ...current, state: "lost", reason: lost.message } : { ...current };
@@ -219,6 +220,7 @@ export function isInitialized(): boolean {
   return status().state === "ready";
 }
 
+/** The open device's name, features, limits, memory and counters. */
 export function deviceReport(): DeviceReport {
   const own = native<Pick<DeviceReport, "id" | "features" | "limits" | "memory" | "counters">>(
     "device.describe",
@@ -232,6 +234,7 @@ export function deviceReport(): DeviceReport {
   return { ...report, name: name || "WebGPU", adapter, features, limits: limitsOf(gpu.device) };
 }
 
+/** The bytes in use on the device, and in WebAssembly. */
 export function memory(): MemoryUsage {
   return deviceReport().memory;
 }

@@ -119,6 +119,7 @@ export function loop(
   control("end");
 }
 
+/** A loop on the device, for as long as `condition` holds. */
 export function loop_while(condition: () => Value, body: () => void): void {
   control("forever");
   when(condition(), () => undefined, break_loop);
@@ -126,10 +127,12 @@ export function loop_while(condition: () => Value, body: () => void): void {
   control("end");
 }
 
+/** Leaves the innermost `loop` or `loop_while`. */
 export function break_loop(): void {
   control("break");
 }
 
+/** Goes on with the next round of the innermost `loop` or `loop_while`. */
 export function continue_loop(): void {
   control("continue");
 }

@@ -20,7 +20,7 @@ async function runAsModule(source) {
   return logged;
 }
 
-for (const file of ["README.md", "../docs/browser.md"]) {
+for (const file of ["README.md", "../docs/javascript.md"]) {
   const blocks = [...readFileSync(join(root, file), "utf8").matchAll(/^```js\n(.*?)^```/gms)];
   assert.ok(blocks.length > 0, file);
   blocks.forEach(([, source], index) => {
@@ -31,3 +31,18 @@ for (const file of ["README.md", "../docs/browser.md"]) {
     });
   });
 }
+
+test("the reference has every name that the package exports", async () => {
+  const page = readFileSync(join(root, "../docs/reference/javascript.md"), "utf8");
+  const check = (title, namespace) => {
+    const section = page.split(`\n## ${title}\n`)[1].split("\n## ")[0];
+    for (const [name, value] of Object.entries(namespace)) {
+      if (value?.[Symbol.toStringTag] === "Module" || value?.constructor === Object) {
+        check(`${title}.${name}`, value);
+      } else {
+        assert.match(section, new RegExp(`(^- |<br>)\`([a-z]+ )*${name}\\b`, "m"), name);
+      }
+    }
+  };
+  check("weft", await import("../dist/index.js"));
+});

@@ -119,6 +119,13 @@ test("it runs from a plain module script, and in Node", async (t) => {
   assertWorked(JSON.parse(printed));
 });
 
+test("the manual's first program prints what its page says", async () => {
+  const page = await readFile(join(root, "../docs/start-javascript.md"), "utf8");
+  const block = (language) => page.split(`\n\`\`\`${language}\n`)[1].split("```")[0];
+  await writeFile(join(project, "main.mjs"), block("js"));
+  assert.equal(await run(process.execPath, "main.mjs"), block("text"));
+});
+
 test("its types compile, and catch mistakes", async () => {
   assert.equal(await run(process.execPath, join(root, "node_modules/typescript/bin/tsc")), "");
 });

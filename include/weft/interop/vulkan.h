@@ -1,7 +1,7 @@
 #pragma once
 
-// Sharing a Vulkan device and its buffers with an application. docs/embedding.md has the rules.
-// These functions raise DeviceError for a device of another back end.
+// Sharing a Vulkan device and its buffers with an application. docs/sharing-a-device.md has the
+// rules. These functions raise DeviceError for a device of another back end.
 
 #include <vulkan/vulkan_core.h>
 

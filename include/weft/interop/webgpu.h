@@ -1,7 +1,7 @@
 #pragma once
 
 // Sharing a WebGPU device and its buffers with an application that uses wgpu-native 27.
-// docs/embedding.md has the rules. These functions raise DeviceError for a device of another back
+// docs/sharing-a-device.md has the rules. These functions raise DeviceError for a device of another back
 // end.
 
 #include <cstdint>

@@ -33,8 +33,8 @@ class InOut(_Array):
     """An array that the kernel changes. The call gives the new one, and the old one stays."""
 
 
-# Any Python object. The kernel is traced again for each value.
 Const = Annotated[_T, _CONSTANT]
+"""A parameter that takes any Python object. The kernel is traced again for each value."""
 
 _ROLES = {In: Role.In, Out: Role.Out, InOut: Role.InOut, Value: Role.Value}
 

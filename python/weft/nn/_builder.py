@@ -13,7 +13,9 @@ class BuiltLayer(NamedTuple):
     """One layer of a `ModelBuilder`."""
 
     kind: str
+    """The name of its class."""
     settings: dict[str, Any]
+    """Its arguments, with the sizes that the builder inferred."""
     output_shape: tuple[int, ...]
     parameter_count: int
     module: Module

@@ -24,7 +24,9 @@ class IncompatibleKeys(NamedTuple):
     """The keys that a load passed over."""
 
     missing_keys: list[str]
+    """Those of the module that the state dict lacks."""
     unexpected_keys: list[str]
+    """Those of the state dict that the module lacks."""
 
 
 class Module:
@@ -47,6 +49,7 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} has no forward method.")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs `forward`."""
         self._core.tie_to_trace()
         return self.forward(*args, **kwargs)
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from weft._core import Array, asarray, int32, optimizers
 
 Schedule: TypeAlias = Callable[[Array], Array | float]
+"""Maps the number of steps taken, an int32 array, to a factor for the learning rate."""
 
 
 class _Built:
