@@ -9,6 +9,8 @@ from entries import link
 
 def help_of(command: Path, *words: str) -> str:
     text = subprocess.check_output([command, *words, "--help"], encoding="utf-8")
+    # CLI11 lists these in the order of their addresses.
+    text = re.sub(r"(?<=Excludes: ).*", lambda found: " ".join(sorted(found[0].split())), text)
     lines = (line.rstrip() for line in text.replace(str(command), "weft").splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
 
