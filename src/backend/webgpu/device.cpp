@@ -147,32 +147,13 @@ std::vector<double> WebGpuDevice::time_by_timestamps(std::span<const Dispatch> d
   return seconds;
 }
 
-double WebGpuDevice::time_by_host_clock(const std::function<void()>& queue_work) {
-  queue_.synchronize();
-  const auto start = std::chrono::steady_clock::now();
-  queue_work();
-  queue_.synchronize();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 std::vector<double> WebGpuDevice::submit_timed(std::span<const Dispatch> dispatches) {
+  if (!info_.has(feature::timestamps)) return host_clock_.time_each(dispatches);
   std::vector<double> seconds;
-  if (info_.has(feature::timestamps)) {
-    for (size_t done = 0; done < dispatches.size(); done = seconds.size()) {
-      const std::vector<double> part = time_by_timestamps(
-          dispatches.subspan(done, std::min(max_timed_dispatches, dispatches.size() - done)));
-      seconds.insert(seconds.end(), part.begin(), part.end());
-    }
-    return seconds;
-  }
-  std::call_once(host_clock_warning_, [&] {
-    log(LogLevel::warning,
-        weft::format("{} has no timestamps, so kernels are timed by the host's clock, and each "
-                     "time includes a submission and a wait.",
-                     info_.id));
-  });
-  for (const Dispatch& dispatch : dispatches) {
-    seconds.push_back(time_by_host_clock([&] { submit({&dispatch, 1}); }));
+  for (size_t done = 0; done < dispatches.size(); done = seconds.size()) {
+    const std::vector<double> part = time_by_timestamps(
+        dispatches.subspan(done, std::min(max_timed_dispatches, dispatches.size() - done)));
+    seconds.insert(seconds.end(), part.begin(), part.end());
   }
   return seconds;
 }
@@ -183,7 +164,7 @@ std::optional<double> WebGpuDevice::time_texture_copies(uint32_t side, uint32_t 
   const Command copy = CopyTexture{source.get(), target.get(), side};
   // This also does the uploads, which should not be timed.
   queue_.submit({&copy, 1});
-  return time_by_host_clock([&] { queue_.submit(std::vector(copies, copy)); });
+  return host_clock_.time([&] { queue_.submit(std::vector(copies, copy)); });
 }
 
 }  // namespace weft::backend::webgpu

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "backend/host_clock.h"
 #include "backend/webgpu/transfers.h"
 
 namespace weft::backend::webgpu {
@@ -16,6 +17,7 @@ class WebGpuDevice final : public Device, public std::enable_shared_from_this<We
 
   const DeviceInfo& info() const override { return info_; }
   const Capabilities& capabilities() const override { return capabilities_; }
+  bool is_lost() const override { return gpu_->is_lost(); }
   MemoryUsage memory() const override { return buffers_.usage(); }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override;
@@ -42,7 +44,6 @@ class WebGpuDevice final : public Device, public std::enable_shared_from_this<We
 
   std::unique_ptr<Block> new_block(uint64_t bytes);
   std::vector<double> time_by_timestamps(std::span<const Dispatch> dispatches);
-  double time_by_host_clock(const std::function<void()>& queue_work);
 
   // Locks are taken in the order: a pool's, the dispatcher's, the queue's, the binding's.
   std::unique_ptr<Gpu> gpu_;
@@ -55,7 +56,7 @@ class WebGpuDevice final : public Device, public std::enable_shared_from_this<We
   /// The pool has dropped a buffer, whose memory stays taken until the work on it is done.
   std::atomic<bool> dropped_buffer_ = false;
   Pool buffers_;
-  std::once_flag host_clock_warning_;
+  HostClock host_clock_{*this};
 };
 
 }  // namespace weft::backend::webgpu

@@ -135,6 +135,8 @@ class Gpu {
   /// Follows `ticket`, the last submission that uses the buffer. The Gpu must outlive the result.
   virtual std::unique_ptr<Mapping> map(WGPUBufferImpl* buffer, uint64_t bytes, Ticket ticket) = 0;
 
+  /// As far as the calls so far have shown.
+  virtual bool is_lost() const { return false; }
   /// The last submission that is known to be done.
   virtual Ticket finished() = 0;
   virtual void wait(Ticket ticket) = 0;

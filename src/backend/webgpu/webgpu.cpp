@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "backend/restrictions.h"
 #include "backend/webgpu/device.h"
 #include "core/format.h"
 #include "core/log.h"
@@ -81,7 +82,7 @@ std::shared_ptr<Device> open(size_t index, const OpenOptions& options) {
   }
   DeviceInfo info = adapters[index].info;
   info.label = options.label;
-  if (options.portable) hold_to_portable(info);
+  Restrictions(options.restrictions).apply(info);
   std::unique_ptr<Gpu> gpu = adapters[index].open(info);
   return WebGpuDevice::create(std::move(gpu), std::move(info), options.memory_cap);
 }

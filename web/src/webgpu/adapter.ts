@@ -62,9 +62,13 @@ export async function requestDevice(
   });
 }
 
-/** WGSL cannot ask for a size, so kernels use subgroups only where there is one. */
+/**
+ * WGSL cannot ask for a size, so kernels use subgroups only where there is one. They also need
+ * `subgroup_id`, which is a language feature of its own and came to browsers later.
+ */
 export function fixedSubgroupSize(device: GPUDevice): number | undefined {
   const { subgroupMinSize, subgroupMaxSize } = (device as Partial<GPUDevice>).adapterInfo ?? {};
   const isFixed = device.features.has("subgroups") && subgroupMinSize === subgroupMaxSize;
-  return isFixed ? subgroupMinSize : undefined;
+  const { wgslLanguageFeatures }: Partial<GPU> = browserGpu() ?? {};
+  return isFixed && wgslLanguageFeatures?.has("subgroup_id") ? subgroupMinSize : undefined;
 }

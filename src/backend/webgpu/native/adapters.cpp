@@ -91,9 +91,13 @@ std::vector<Adapter> find_adapters() {
   unopened.instance = native::create_instance(api);
 
   const WGPUInstanceEnumerateAdapterOptions options{.backends = native::backends};
-  std::vector<WGPUAdapter> handles(
-      api.wgpuInstanceEnumerateAdapters(unopened.instance.get(), &options, nullptr));
-  api.wgpuInstanceEnumerateAdapters(unopened.instance.get(), &options, handles.data());
+  const auto enumerate = [&](WGPUAdapter* handles) {
+    return api.wgpuInstanceEnumerateAdapters(unopened.instance.get(), &options, handles);
+  };
+  // The second call is not told the room that it has, and a GPU may come or go in between.
+  constexpr size_t spare = 16;
+  std::vector<WGPUAdapter> handles(enumerate(nullptr) + spare);
+  handles.resize(enumerate(handles.data()));
 
   std::vector<Adapter> adapters;
   for (WGPUAdapter handle : handles) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "backend/exit.h"
+#include "backend/webgpu/native/panics.h"
 
 // clang-format off
 #define WEFT_WGPU_FUNCTIONS(X)                                                                     \
@@ -61,7 +62,7 @@ struct Api {
 template <class T>
 std::shared_ptr<T> own(T* object, void (*release)(T*)) {
   return {object, [release](T* last) {
-            if (!process_is_exiting()) release(last);
+            if (!process_is_exiting()) release_object([&] { release(last); });
           }};
 }
 

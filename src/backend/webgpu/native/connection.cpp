@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "backend/loss.h"
 #include "core/format.h"
 
 namespace weft::backend::webgpu::native {
@@ -56,25 +57,26 @@ std::string causes(std::string_view message) {
   return line.substr(0, line.find_last_not_of(". ") + 1);
 }
 
+void Connection::give_up(std::string_view action) const {
+  *lost = true;
+  fail_lost(name, action, "a driver reset, a lack of memory or its owner's destroying it");
+}
+
 void Connection::checked(std::string_view action, const std::function<void()>& calls,
                          const std::function<void()>& then) const {
+  if (*lost) give_up(action);
   const std::scoped_lock lock(*mutex);
   std::string invalid;
   std::string out_of_memory;
-  std::string lost;
+  std::string refusal;
   {
     const ErrorScope validation(*this, WGPUErrorFilter_Validation, invalid);
     const ErrorScope memory(*this, WGPUErrorFilter_OutOfMemory, out_of_memory);
     calls();
-    const ErrorScope loss(*this, WGPUErrorFilter_Validation, lost);
+    const ErrorScope loss(*this, WGPUErrorFilter_Validation, refusal);
     probe_for_loss(*this);
   }
-  if (!lost.empty()) {
-    fail<DeviceError>(
-        "{} could not {}: the device was lost, to a driver reset or because it was destroyed. "
-        "Restart the program.",
-        name, action);
-  }
+  if (!refusal.empty()) give_up(action);
   // wgpu-native files most failed allocations under validation.
   if (!out_of_memory.empty() || invalid.find("Not enough memory") != std::string::npos) {
     fail<MemoryError>("{} could not {}: out of memory. Free some, or use another device.", name,

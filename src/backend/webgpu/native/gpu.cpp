@@ -6,6 +6,7 @@
 
 #include "backend/cpu/thread_pool.h"
 #include "backend/gpu_rules.h"
+#include "backend/webgpu/native/callback_data.h"
 #include "backend/webgpu/native/encoder.h"
 #include "backend/webgpu/polling.h"
 #include "core/format.h"
@@ -46,14 +47,14 @@ class NativeMapping final : public Mapping {
   NativeMapping(NativeGpu& gpu, WGPUBuffer buffer, size_t bytes, Ticket ticket)
       : gpu_(gpu), buffer_(buffer), bytes_(bytes), ticket_(ticket) {
     const auto settle = [](WGPUMapAsyncStatus status, WGPUStringView, void* state, void*) {
-      const std::unique_ptr<SharedState> owned(static_cast<SharedState*>(state));
-      **owned = status == WGPUMapAsyncStatus_Success ? State::mapped : State::failed;
+      *CallbackData<SharedState>::take(state) =
+          status == WGPUMapAsyncStatus_Success ? State::mapped : State::failed;
     };
     gpu.connection().checked("read a buffer", [&] {
       api().wgpuBufferMapAsync(buffer, WGPUMapMode_Read, 0, bytes,
                                {.mode = WGPUCallbackMode_AllowSpontaneous,
                                 .callback = settle,
-                                .userdata1 = new SharedState(state_)});
+                                .userdata1 = CallbackData<SharedState>::give(state_)});
     });
   }
 
@@ -79,12 +80,14 @@ class NativeMapping final : public Mapping {
     gpu_.connection().checked(
         "read a buffer", [] {},
         [&] {
-          if (*state_ == State::mapped)
+          if (*state_ != State::mapped) return;
+          gpu_.connection().guarded("read a buffer", [&] {
             data = api().wgpuBufferGetConstMappedRange(buffer_, 0, bytes_);
+          });
         });
     if (data == nullptr) {
       fail<DeviceError>(
-          "{} could not map a buffer for reading. Free memory, or restart the program.",
+          "{} could not map a buffer for reading. Free memory, and try again.",
           gpu_.connection().name);
     }
     return {static_cast<const std::byte*>(data), bytes_};
@@ -109,9 +112,13 @@ NativeGpu::NativeGpu(Connection connection)
     : connection_(std::move(connection)),
       queue_(own(api_.wgpuDeviceGetQueue(device_), api_.wgpuQueueRelease)),
       exit_hook_([this] {
-        if (const Ticket last = submitted_; last > *finished_)
-          api_.wgpuDevicePoll(device_, 1, &last);
-      }) {}
+        const Ticket last = submitted_;
+        if (last > *finished_ && !is_lost())
+          completes([&] { api_.wgpuDevicePoll(device_, 1, &last); });
+      }) {
+  connection_.lost = std::make_shared<std::atomic<bool>>(false);
+  os::watch_for_aborts();
+}
 
 double NativeGpu::seconds_per_timestamp() const {
   return 1e-9 * api_.wgpuQueueGetTimestampPeriod(queue());
@@ -246,7 +253,9 @@ Ticket NativeGpu::submit(std::span<const Command> commands) {
       "submit work", [&] { encoded = encode(api_, device_, commands); },
       [&] {
         WGPUCommandBuffer handle = encoded.get();
-        submitted_ = ticket = api_.wgpuQueueSubmitForIndex(queue(), 1, &handle);
+        connection_.guarded("submit work",
+                            [&] { ticket = api_.wgpuQueueSubmitForIndex(queue(), 1, &handle); });
+        submitted_ = ticket;
         note_when_done(ticket);
       });
   // Drivers and layers make statics as they first meet each command, which gets ever rarer.
@@ -260,12 +269,12 @@ void NativeGpu::note_when_done(Ticket ticket) {
     Ticket ticket;
   };
   const auto done = [](WGPUQueueWorkDoneStatus, void* data, void*) {
-    const std::unique_ptr<Note> note(static_cast<Note*>(data));
-    raise_to(*note->finished, note->ticket);
+    const Note note = CallbackData<Note>::take(data);
+    raise_to(*note.finished, note.ticket);
   };
   api_.wgpuQueueOnSubmittedWorkDone(queue(), {.mode = WGPUCallbackMode_AllowSpontaneous,
                                               .callback = done,
-                                              .userdata1 = new Note{finished_, ticket}});
+                                              .userdata1 = CallbackData<Note>::give({finished_, ticket})});
 }
 
 std::unique_ptr<Mapping> NativeGpu::map(WGPUBuffer buffer, uint64_t bytes, Ticket ticket) {
@@ -273,18 +282,18 @@ std::unique_ptr<Mapping> NativeGpu::map(WGPUBuffer buffer, uint64_t bytes, Ticke
 }
 
 Ticket NativeGpu::finished() {
-  api_.wgpuDevicePoll(device_, 0, nullptr);
+  connection_.guarded("finish its work", [&] { api_.wgpuDevicePoll(device_, 0, nullptr); });
   return *finished_;
 }
 
 void NativeGpu::wait(Ticket ticket) {
-  // Polling cannot see a lost device, so it stops now and then to ask.
+  // Polling cannot see that a device was destroyed, so it stops now and then to ask.
   while (ticket > *finished_ && is_interruptible() &&
          !poll_until_finished(*this, ticket, std::chrono::seconds(1))) {
     connection_.checked("finish its work", [] {});
   }
   if (ticket > *finished_) {
-    api_.wgpuDevicePoll(device_, 1, &ticket);
+    connection_.guarded("finish its work", [&] { api_.wgpuDevicePoll(device_, 1, &ticket); });
     raise_to(*finished_, ticket);
   }
   connection_.checked("finish its work", [] {});

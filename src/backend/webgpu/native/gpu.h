@@ -31,6 +31,7 @@ class NativeGpu final : public Gpu {
   Ticket submit(std::span<const Command> commands) override;
   std::unique_ptr<Mapping> map(WGPUBuffer buffer, uint64_t bytes, Ticket ticket) override;
 
+  bool is_lost() const override { return *connection_.lost; }
   Ticket finished() override;
   void wait(Ticket ticket) override;
 

@@ -1,6 +1,6 @@
 #include "backend/webgpu/native/sharing.h"
 
-#include "backend/registry.h"
+#include "backend/restrictions.h"
 #include "backend/webgpu/native/gpu.h"
 #include "backend/webgpu/native/report.h"
 #include "backend/webgpu/webgpu.h"
@@ -53,7 +53,7 @@ std::shared_ptr<WebGpuDevice> adopt(const weft::webgpu::Handles& handles,
   Connection connection = connect(handles);
   DeviceInfo info = describe(connection.api, handles.adapter, handles.device);
   complete_from_vulkan(std::array{&info});
-  if (portable_requested()) hold_to_portable(info);
+  Restrictions(requested_restrictions()).apply(info);
   info.label = options.label;
   info.id = "webgpu:adopted";
   connection.name = name_with_label(info);
