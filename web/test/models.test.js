@@ -4,4 +4,5 @@ import "./models/generate.js";
 import "./models/encoders.js";
 import "./models/loading.js";
 import "./models/node.js";
+import "./models/hub.js";
 import "./models/demo.js";

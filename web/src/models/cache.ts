@@ -21,6 +21,8 @@ export interface Download {
 }
 
 interface FileRecord {
+  /** The first version did not name itself. */
+  version?: number;
   model: string;
   /** Null for a file that the model lacks. */
   bytes: number | null;
@@ -30,6 +32,7 @@ interface FileRecord {
 
 const prefix = "weft-model:";
 const recordKey = "record";
+const version = 1;
 
 /** Nothing in Node, on an insecure origin, or where the visitor has forbidden storage. */
 async function cachedUrls(): Promise<string[] | undefined> {
@@ -55,8 +58,14 @@ export class CachedFile {
     return navigator.locks.request(this.cacheName, signal ? { signal } : {}, work);
   }
 
+  /** One that is damaged, or of another version, counts as none. */
   async record(): Promise<FileRecord | undefined> {
-    return (await (await this.match(recordKey))?.json()) as FileRecord | undefined;
+    try {
+      const record = (await (await this.match(recordKey))?.json()) as FileRecord;
+      return (record.version ?? 1) === version && record.parts >= 0 ? record : undefined;
+    } catch {
+      return undefined;
+    }
   }
 
   async read(): Promise<Download | undefined> {
@@ -65,7 +74,9 @@ export class CachedFile {
     if (record.bytes === null) return { blob: null };
     const parts: Blob[] = [];
     for (let part = 0; part < record.parts; part++) {
-      parts.push((await (await this.match(String(part)))?.blob()) ?? new Blob());
+      const stored = await (await this.match(String(part)))?.blob().catch(() => undefined);
+      if (!stored) return undefined;
+      parts.push(stored);
     }
     const blob = new Blob(parts);
     return blob.size === record.bytes ? { blob, commit: record.commit } : undefined;
@@ -79,7 +90,8 @@ export class CachedFile {
   }
 
   async finish(model: string, { blob, commit }: Download): Promise<void> {
-    const record: FileRecord = { model, bytes: blob?.size ?? null, parts: this.parts, commit };
+    const bytes = blob?.size ?? null;
+    const record: FileRecord = { version, model, bytes, parts: this.parts, commit };
     await this.put(recordKey, JSON.stringify(record));
   }
 

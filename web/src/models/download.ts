@@ -3,6 +3,7 @@
 import { IoError } from "../errors.js";
 import { CachedFile, type Download } from "./cache.js";
 import type { Origin } from "./files.js";
+import { fetchPatiently } from "./retries.js";
 
 export interface DownloadOptions {
   caches: boolean;
@@ -90,7 +91,8 @@ export class Downloads implements Origin {
     const { caches, signal = null } = this.options;
     const { headers = {} } = this.address;
     // Browsers and Node drop an Authorization header when a redirect leaves the origin.
-    const request = fetch(url, { headers, signal, cache: caches ? "no-store" : "default" });
+    const cache = caches ? "no-store" : "default";
+    const request = fetchPatiently(url, { headers, signal, cache });
     const response = await this.explained(url, request);
     // A single-page application's server answers any unknown path with its page.
     const isPage = response.headers.get("content-type")?.startsWith("text/html") ?? false;
@@ -106,7 +108,7 @@ export class Downloads implements Origin {
     for await (const part of this.receive(name, url, response.body, lengthOf(response))) {
       parts.push(store ? await store(part) : part);
     }
-    return { blob: new Blob(parts), commit: response.headers.get("x-repo-commit") ?? undefined };
+    return { blob: new Blob(parts), commit: commitOf(response) };
   }
 
   private async *receive(
@@ -150,6 +152,11 @@ export class Downloads implements Origin {
       );
     }
   }
+}
+
+/** It goes into later URLs, so anything but a hash is ignored. */
+function commitOf({ headers }: Response): string | undefined {
+  return /^\w+$/.exec(headers.get("x-repo-commit") ?? "")?.[0];
 }
 
 /** 0 when it is unknown. */

@@ -45,18 +45,37 @@ function folderUrl(address: string | URL): URL {
   return url;
 }
 
+function hubUrl(endpoint: string | URL = "https://huggingface.co"): URL {
+  const url = folderUrl(endpoint);
+  // The address is not quoted, since these parts hold secrets.
+  if (url.href !== url.origin + url.pathname)
+    throw new ValueError("The endpoint must be an HTTP address with no password or query.");
+  return url;
+}
+
+/** `fetch` would quote a bad token in its error. */
+function authorization(token = ""): Record<string, string> {
+  token = token.trim();
+  if (/[^!-~]/.test(token))
+    throw new ValueError("The token has a space, a line break or a character outside ASCII.");
+  return token ? { Authorization: `Bearer ${token}` } : {};
+}
+
 function hubAddress(model: string, { revision = "main", token, endpoint }: HubOptions): Address {
   if (!namePattern.test(model)) {
     throw new ValueError(
       `"${model}" is not a Hugging Face name like "openai-community/gpt2". A relative URL starts with "./".`,
     );
   }
-  const hub = folderUrl(endpoint ?? "https://huggingface.co");
+  // Escaping leaves "." and ".." as they are, and a URL follows them.
+  if (/^\.{0,2}$/.test(revision))
+    throw new ValueError(`"${revision}" is not a branch, tag or commit.`);
+  const hub = hubUrl(endpoint);
   return {
     label: model,
     urlOf: (name, commit = revision) =>
       `${hub.href}${model}/resolve/${encodeURIComponent(commit)}/${encodePath(name)}`,
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    headers: authorization(token),
     meansAbsent(status, isFirst) {
       if (status === 401 || status === 403) {
         throw new IoError(
