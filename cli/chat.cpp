@@ -13,17 +13,11 @@ namespace weft::cli {
 namespace {
 
 /// The next line of standard input, as soon as it is whole; nothing at the end.
-std::optional<std::string> read_message(bool interactive) {
+std::optional<std::string> read_message(LineReader& input, bool interactive) {
   std::signal(SIGINT, SIG_DFL);  // with no reply to stop, Ctrl-C ends the chat
   if (interactive) std::fputs("> ", stderr);
-  std::string line;
-  int byte = 0;
-  while ((byte = std::getchar()) != EOF && byte != '\n') line += static_cast<char>(byte);
-  if (std::ferror(stdin) != 0) fail<IoError>("chat: cannot read standard input.");
-  if (byte == EOF && interactive) std::fputs("\n", stderr);
-  if (byte == EOF && line.empty()) return std::nullopt;
-  if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
-  if (line.ends_with('\r')) line.pop_back();
+  auto line = input.next();
+  if (interactive && std::feof(stdin) != 0) std::fputs("\n", stderr);
   return line;
 }
 
@@ -61,7 +55,8 @@ int run_chat(const ChatArguments& arguments) try {
   Chat chat(loaded.model, {.system = arguments.system});
 
   const bool interactive = os::stdin_is_terminal();
-  while (const auto message = read_message(interactive)) {
+  LineReader input(stdin, "standard input");
+  while (const auto message = read_message(input, interactive)) {
     try {
       if (!is_blank(*message)) answer(chat, loaded, *message, arguments);
     } catch (const ValueError& error) {

@@ -6,9 +6,9 @@
 #include "cli/lines.h"
 #include "cli/loading.h"
 #include "cli/output.h"
+#include "core/utf8.h"
 #include "io/ascii.h"
 #include "io/files.h"
-#include "text/utf8.h"
 
 namespace weft::cli {
 namespace {
@@ -28,7 +28,7 @@ void refuse_images(const std::vector<std::string>& inputs) {
 
 JsonObject report(const Classifier& model, std::vector<std::string> inputs,
                   const Classifier::Results& results) {
-  for (std::string& input : inputs) input = text::repair(input);  // a path may be any bytes
+  for (std::string& input : inputs) input = repair_utf8(input);  // a path may be any bytes
   std::vector<std::vector<JsonObject>> lists(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     for (const auto& [label, score] : results[i]) {

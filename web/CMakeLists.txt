@@ -51,7 +51,8 @@ weft_sources(core_sources
 weft_sources(left_out
   src/core/*_posix src/core/*_windows src/core/os src/core/atomic_file src/core/vformat src/lang/wgsl/dump
   src/backend/builtin src/backend/registry src/backend/null src/backend/quad_probe
-  src/backend/cpu/thread_pool src/backend/cpu/tile_steps src/backend/webgpu/webgpu
+  src/backend/restrictions src/backend/cpu/thread_pool src/backend/cpu/tile_steps
+  src/backend/webgpu/webgpu
   src/kernels/gpu/*_tiles src/kernels/gpu/attention_flash src/kernels/gpu/attention_quads
   src/kernels/gpu/attention_stream src/plan/winners src/plan/check src/plan/profiler
   src/ops/device_builder src/ops/device_chooser src/ops/device_lookup src/ops/dlpack_*
@@ -61,7 +62,7 @@ weft_sources(model_sources
   src/io/contents src/io/image src/io/json src/io/resample src/io/safetensors
   src/io/array_files src/io/training_checkpoint
   src/text/byte_level src/text/decoder src/text/description src/text/family src/text/pattern
-  src/text/post_processor src/text/spec src/text/tokenizer src/text/utf8
+  src/text/post_processor src/text/spec src/text/tokenizer
   src/export/function src/export/loader src/export/names src/export/reader src/export/rules
   src/models/* src/models/*/*)
 weft_sources(disk_models src/models/from_pretrained src/models/uploading

@@ -52,12 +52,6 @@ class Fields {
   std::vector<Member> left_;
 };
 
-std::vector<Json> items_up_to(const Json& list, size_t most) {
-  std::vector<Json> items = list.items();
-  if (items.size() > most) list.reject(weft::format("has more than {} items", most));
-  return items;
-}
-
 int64_t read_integer(const Json& json, IntegerRange range = integer_range(i64)) {
   if (!json.is_integer()) json.reject("must be an integer");
   const auto value = json.as<int64_t>();
@@ -71,7 +65,7 @@ int read_axis(const Json& json) {
 
 Shape read_sizes(const Json& list) {
   Shape sizes;
-  for (const Json& item : items_up_to(list, Shape::capacity)) sizes.push_back(read_integer(item));
+  for (const Json& item : list.items(Shape::capacity)) sizes.push_back(read_integer(item));
   return sizes;
 }
 
@@ -99,7 +93,7 @@ std::string read_name(const Json& json) {
 std::vector<std::string> read_names(const Json& list) {
   std::vector<std::string> names;
   std::set<std::string> seen;
-  for (const Json& item : items_up_to(list, max_names)) {
+  for (const Json& item : list.items(max_names)) {
     names.push_back(read_name(item));
     if (!seen.insert(names.back()).second) list.reject("has \"" + names.back() + "\" twice");
   }
@@ -173,9 +167,9 @@ class ProgramReader {
     if (program_.result_form == ResultForm::array && program_.output_names.size() > 1) {
       outputs.reject("has several names, but one array is returned");
     }
-    for (const Json& weight : items_up_to(fields["weights"], max_nodes)) add_weight(weight);
+    for (const Json& weight : fields["weights"].items(max_nodes)) add_weight(weight);
     const Json signatures = fields["signatures"];
-    for (const Json& signature : items_up_to(signatures, max_signatures)) add_graph(signature);
+    for (const Json& signature : signatures.items(max_signatures)) add_graph(signature);
     if (program_.graphs.empty()) signatures.reject("is empty");
     fields.finish();
     return std::move(program_);
@@ -235,7 +229,7 @@ class ProgramReader {
     std::vector<Node> nodes;
     Rules rules;
     size_t edges = 0;
-    for (const Json& json : items_up_to(list, max_nodes)) {
+    for (const Json& json : list.items(max_nodes)) {
       nodes.push_back(read_node(json, nodes.size()));
       edges += nodes.back().inputs.size();
       if (edges > max_edges) list.reject(weft::format("has more than {} inputs in all", max_edges));

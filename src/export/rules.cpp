@@ -12,6 +12,8 @@ namespace {
 using kernels::ReduceOp;
 
 constexpr int max_view_chain = 1024;
+/// More than a model of 70 billion weights spends on 4,000 tokens.
+constexpr double max_work = 0x1p48;
 
 /// Each rule is about one primitive, and gives its fault or nothing.
 class PrimitiveRules {
@@ -248,6 +250,20 @@ std::string size_fault(std::span<const Node> nodes) {
   return {};
 }
 
+/// About how many multiplications, or other steps, the last node takes.
+double work_of_last(std::span<const Node> nodes) {
+  const Node& node = nodes.back();
+  if (node.inputs.empty() || is_any_of<graph::View>(node)) return 0;
+  const Shape& first = nodes[node.inputs[0]].shape;
+  const auto results = static_cast<double>(node.shape.elements());
+  const auto operands = static_cast<double>(first.elements());
+  if (is_any_of<graph::Matmul>(node)) return results * static_cast<double>(first.back());
+  if (is_any_of<graph::Attention>(node)) {
+    return (results + operands) * static_cast<double>(nodes[node.inputs[1]].shape[2]);
+  }
+  return is_any_of<graph::Reduce, graph::Sort>(node) ? operands : results;
+}
+
 }  // namespace
 
 std::string shape_fault(const Shape& shape, int64_t max_elements) {
@@ -263,7 +279,10 @@ std::string shape_fault(const Shape& shape, int64_t max_elements) {
 std::string Rules::fault_of_last(std::span<const Node> nodes) {
   std::string fault = size_fault(nodes);
   if (fault.empty()) fault = std::visit(PrimitiveRules(nodes), nodes.back().primitive);
-  return fault.empty() ? extend_chains(nodes.back()) : fault;
+  if (!fault.empty()) return fault;
+  work_ += work_of_last(nodes);
+  if (work_ > max_work) return "takes a call past the limit of 2^48 operations";
+  return extend_chains(nodes.back());
 }
 
 std::string Rules::extend_chains(const Node& node) {

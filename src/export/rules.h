@@ -30,6 +30,7 @@ class Rules {
   std::string extend_chains(const Node& node);
 
   std::vector<Chain> chains_;
+  double work_ = 0;
 };
 
 }  // namespace weft::exported

@@ -18,9 +18,10 @@ std::vector<uint8_t> to_rgb(const std::vector<uint8_t>& pixels, size_t channels)
 }  // namespace
 
 void io::check_image_size(int64_t height, int64_t width, std::string_view source) {
-  if (height > max_image_pixels / std::max<int64_t>(width, 1)) {
-    fail<IoError>("{} is too large: {} x {} pixels, where the limit is {}. Scale it down.", source,
-                  width, height, max_image_pixels);
+  if (std::max(height, width) > max_image_side || height * width > max_image_pixels) {
+    fail<IoError>(
+        "{} is too large: {} x {} pixels, where the limit is {}, and {} a side. Scale it down.",
+        source, width, height, max_image_pixels, max_image_side);
   }
 }
 

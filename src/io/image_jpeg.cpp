@@ -40,6 +40,16 @@ class JpegReader {
 
   const jpeg_decompress_struct& info() const { return info_; }
 
+  /// A scan of a few bytes costs a pass over the whole image. Real files have about ten.
+  static void count_scans(j_common_ptr info) {
+    constexpr int most_scans = 100;
+    auto* reader = static_cast<JpegReader*>(info->client_data);
+    if (reader->info_.input_scan_number <= most_scans) return;
+    std::snprintf(reader->message_.data(), reader->message_.size(), "it has over %d scans",
+                  most_scans);
+    std::longjmp(reader->escape_, 1);
+  }
+
  private:
   [[noreturn]] static void on_error(j_common_ptr info) {
     auto* reader = static_cast<JpegReader*>(info->client_data);
@@ -97,18 +107,19 @@ StoredImage decode_jpeg(std::span<const std::byte> contents, std::string_view so
   });
   StoredImage image{.height = reader.info().image_height,
                     .width = reader.info().image_width,
-                    .exif = metadata(reader.info(), "Exif\0\0"sv),
+                    .exif = metadata(reader.info(), exif_signature),
                     .xmp = metadata(reader.info(), "http://ns.adobe.com/xap/1.0/\0"sv)};
   check_image_size(image.height, image.width, source);
 
   const bool inks = reader.info().num_components == 4;
   const auto row_size = static_cast<size_t>(image.width) * (inks ? 4 : 3);
-  image.pixels.resize(row_size * static_cast<size_t>(image.height));
+  jpeg_progress_mgr progress{.progress_monitor = JpegReader::count_scans};
   reader.run([&](jpeg_decompress_struct& info) {
     info.out_color_space = inks ? JCS_CMYK : JCS_RGB;
+    info.progress = &progress;
     jpeg_start_decompress(&info);
     while (info.output_scanline < info.output_height) {
-      JSAMPROW row = &image.pixels[info.output_scanline * row_size];
+      JSAMPROW row = image.row(info.output_scanline, row_size);
       jpeg_read_scanlines(&info, &row, 1);
     }
   });

@@ -2,16 +2,38 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <csetjmp>
 #include <cstring>
+#include <memory>
 #include <new>
+#include <utility>
 
 #include "core/format.h"
 #include "core/log.h"
+#include "io/ascii.h"
 #include "io/image_formats.h"
 
 namespace weft::io {
 namespace {
+
+// Text may be compressed a thousandfold. What is past these limits is skipped.
+constexpr png_uint_32 most_text_chunks = 128;
+constexpr size_t largest_text_chunk = 2 << 20;
+
+/// ImageMagick keeps EXIF as text: three lines of heading, and then hexadecimal digits.
+std::string exif_from_profile(std::string_view text) {
+  for (int line = 0; line < 3; ++line) text.remove_prefix(text.find('\n') + 1);
+  std::string bytes;
+  while (!(text = trim(text)).empty()) {
+    const std::string_view digits = text.substr(0, 2);
+    uint8_t byte = 0;
+    std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), byte, 16);
+    bytes += static_cast<char>(byte);
+    text.remove_prefix(digits.size());
+  }
+  return bytes.starts_with(exif_signature) ? bytes.substr(exif_signature.size()) : bytes;
+}
 
 class PngReader {
  public:
@@ -42,15 +64,17 @@ class PngReader {
   std::string exif() const {
     png_uint_32 size = 0;
     png_bytep data = nullptr;
-    if (png_get_eXIf_1(png_, info_, &size, &data) == 0) return {};
+    if (png_get_eXIf_1(png_, info_, &size, &data) == 0) {
+      return exif_from_profile(text_named("Raw profile type exif"));
+    }
     return {reinterpret_cast<const char*>(data), size};
   }
 
-  std::string xmp() const {
+  std::string text_named(std::string_view key) const {
     png_textp texts = nullptr;
     const auto count = static_cast<size_t>(png_get_text(png_, info_, &texts, nullptr));
     for (const png_text& text : std::span(texts, count)) {
-      if (std::string_view(text.key) == "XML:com.adobe.xmp") return text.text;
+      if (text.key == key) return text.text;
     }
     return {};
   }
@@ -104,6 +128,8 @@ StoredImage decode_png(std::span<const std::byte> contents, std::string_view sou
   bool deep_grey = false;
   reader.run([&](png_structp png, png_infop info) {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_chunk_cache_max(png, most_text_chunks);
+    png_set_chunk_malloc_max(png, largest_text_chunk);
     png_read_info(png, info);
     image.height = png_get_image_height(png, info);
     image.width = png_get_image_width(png, info);
@@ -113,7 +139,7 @@ StoredImage decode_png(std::span<const std::byte> contents, std::string_view sou
   check_image_size(image.height, image.width, source);
 
   const auto row_size = static_cast<size_t>(image.width) * (deep_grey ? 6 : 3);
-  image.pixels.resize(row_size * static_cast<size_t>(image.height));
+
   reader.run([&](png_structp png, png_infop info) {
     png_set_expand(png);
     png_set_gray_to_rgb(png);
@@ -122,15 +148,15 @@ StoredImage decode_png(std::span<const std::byte> contents, std::string_view sou
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
     for (int pass = 0; pass < passes; ++pass) {
-      for (size_t start = 0; start < image.pixels.size(); start += row_size) {
-        png_read_row(png, &image.pixels[start], nullptr);
+      for (size_t row = 0; std::cmp_less(row, image.height); ++row) {
+        png_read_row(png, image.row(row, row_size), nullptr);
       }
     }
     png_read_end(png, info);
   });
   if (deep_grey) clip_to_bytes(image.pixels, source);
   image.exif = reader.exif();
-  image.xmp = reader.xmp();
+  image.xmp = reader.text_named("XML:com.adobe.xmp");
   return image;
 }
 

@@ -99,10 +99,6 @@ std::optional<std::string> path_to(JsonTree::Node target, JsonTree::Node from,
 }  // namespace
 
 Json Json::parse(std::string_view text, std::string source) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail<IoError>("{} is UTF-16. Save it as UTF-8.", source);
-  }
   std::string problem;
   auto tree = parse_json_tree(text, problem);
   if (!tree) tree = parse_json_tree(without_python_extensions(text), problem);
@@ -181,9 +177,10 @@ std::optional<Json> Json::find(std::string_view key) const {
   return Json(document_, *member);
 }
 
-std::vector<Json> Json::items() const {
+std::vector<Json> Json::items(size_t most) const {
   if (!is_array()) reject_type(*this, "a list");
   const auto nodes = tree().items(node_);
+  if (nodes.size() > most) reject(weft::format("has more than {} items", most));
   std::vector<Json> items;
   items.reserve(nodes.size());
   for (const JsonTree::Node item : nodes) items.push_back({document_, item});

@@ -54,8 +54,8 @@ class Json {
     return member ? member->as<T>() : std::move(fallback);
   }
 
-  /// An array's elements.
-  std::vector<Json> items() const;
+  /// An array's elements, of which there may be `most`.
+  std::vector<Json> items(size_t most = SIZE_MAX) const;
 
   /// An object's members, in the file's order.
   std::vector<std::pair<std::string_view, Json>> members() const;

@@ -48,9 +48,12 @@ class SimdjsonTree final : public JsonTree {
   }
 
   std::optional<Node> member(Node node, std::string_view key) const override {
-    Element value;
-    if (element(node)[key].get(value) != simdjson::SUCCESS) return std::nullopt;
-    return handle(value);
+    // Of a key that is repeated, the last counts, as in Python and JavaScript.
+    std::optional<Node> last;
+    for (const auto field : read<simdjson::dom::object>(node)) {
+      if (field.key == key) last = handle(field.value);
+    }
+    return last;
   }
 
   std::string spelling(Node node) const override { return simdjson::minify(element(node)); }

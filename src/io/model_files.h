@@ -19,6 +19,7 @@ class ModelFiles {
   /// What errors call the file: its path or address.
   virtual std::string source(std::string_view name) = 0;
 
+  /// A text file, as `decode_text` gives it.
   virtual std::string read(std::string_view name) = 0;
   virtual Json json(std::string_view name) = 0;
   virtual Checkpoint checkpoint(std::string_view name) = 0;

@@ -16,7 +16,7 @@ class RepositoryFiles final : public ModelFiles {
   std::string source(std::string_view name) override { return repository_.file(name).string(); }
 
   std::string read(std::string_view name) override {
-    return std::string(as_text(map_contents(repository_.file(name)).bytes()));
+    return read_text_file(repository_.file(name));
   }
 
   Json json(std::string_view name) override { return Json::from_file(repository_.file(name)); }

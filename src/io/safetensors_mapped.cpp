@@ -59,11 +59,11 @@ class MappedTensorFile final : public TensorFile {
 
 Checkpoint map_checkpoint(const fs::path& path) {
   if (!is_folder(path)) return Checkpoint(std::make_shared<MappedTensorFile>(path));
-  if (is_file(path / weights_name)) return map_checkpoint(path / weights_name);
-  if (!is_file(path / weights_index_name)) fail_without_weights(path);
+  if (has_file(path / weights_name)) return map_checkpoint(path / weights_name);
+  if (!has_file(path / weights_index_name)) fail_without_weights(path);
   return {path.string(), Json::from_file(path / weights_index_name), [&](const std::string& shard) {
-            return is_file(path / shard) ? std::make_shared<MappedTensorFile>(path / shard)
-                                         : nullptr;
+            return has_file(path / shard) ? std::make_shared<MappedTensorFile>(path / shard)
+                                          : nullptr;
           }};
 }
 

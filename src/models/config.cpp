@@ -30,11 +30,14 @@ constexpr std::array<NamedActivation, 8> activations{{
     {"quick_gelu", [](const Array& x) { return x * nn::sigmoid(1.702 * x); }},
 }};
 
-int64_t as_size(const io::Json& value) {
-  if (value.as<int>() <= 0)
-    value.reject(weft::format("is {}, but must be positive", value.as<int>()));
-  return value.as<int>();
+int64_t as_size(const io::Json& value, int64_t most = INT32_MAX) {
+  const auto size = value.as<int64_t>();
+  if (size <= 0) value.reject(weft::format("is {}, but must be positive", size));
+  if (size > most) value.reject(weft::format("is {}, but must be at most {}", size, most));
+  return size;
 }
+
+int64_t as_side(const io::Json& value) { return as_size(value, max_input_side); }
 
 /// A bare model counts, since its embedding can be its output layer.
 bool generates_text(const io::Json& architecture) {
@@ -69,9 +72,9 @@ bool mentions(const io::Json& config, std::string_view key) {
                              [key](const auto& member) { return member.first == key; });
 }
 
-int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback) {
+int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback, int64_t most) {
   const auto value = config.find(key);
-  return value ? as_size(*value) : fallback;
+  return value ? as_size(*value, most) : fallback;
 }
 
 std::vector<int64_t> read_sizes(const io::Json& config, std::string_view key,
@@ -87,11 +90,11 @@ std::vector<int64_t> read_sizes(const io::Json& config, std::string_view key,
 io::ImageSize read_image_size(const io::Json& config, std::string_view key, int64_t fallback) {
   const auto value = config.find(key);
   if (!value) return {fallback, fallback};
-  if (value->is_object()) return {as_size((*value)["height"]), as_size((*value)["width"])};
-  if (!value->is_array()) return {as_size(*value), as_size(*value)};
+  if (value->is_object()) return {as_side((*value)["height"]), as_side((*value)["width"])};
+  if (!value->is_array()) return {as_side(*value), as_side(*value)};
   const auto sides = value->items();
   if (sides.size() != 2) value->reject("must be a height and a width");
-  return {as_size(sides[0]), as_size(sides[1])};
+  return {as_side(sides[0]), as_side(sides[1])};
 }
 
 double read_positive(const io::Json& config, std::string_view key, std::optional<double> fallback) {

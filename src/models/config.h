@@ -16,11 +16,18 @@
 
 namespace weft::models {
 
+// Limits on the sizes that take memory before any weight has been checked against them.
+inline constexpr int64_t max_layers = 65536;
+inline constexpr int64_t max_labels = 1 << 20;
+/// Of the image that a model takes.
+inline constexpr int64_t max_input_side = 4096;
+
 /// Whether the key is there, even as null: for some keys, null and absent mean different things.
 bool mentions(const io::Json& config, std::string_view key);
 
 /// A positive integer; `fallback` when the key is absent or null.
-int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback);
+int64_t read_size(const io::Json& config, std::string_view key, int64_t fallback,
+                  int64_t most = INT32_MAX);
 
 /// A list of at least one positive integer.
 std::vector<int64_t> read_sizes(const io::Json& config, std::string_view key,

@@ -27,7 +27,7 @@ std::optional<double> real_number(std::string_view text) {
   const size_t mark = std::min(text.find('e'), text.size());
   std::string digits(text.substr(0, mark));
   auto exponent = mark == text.size() ? 0 : whole_number(text.substr(mark + 1));
-  if (!exponent) return std::nullopt;
+  if (!exponent || *exponent < INT32_MIN) return std::nullopt;
   if (const size_t point = digits.find('.'); point != std::string::npos) {
     digits.erase(point, 1);
     *exponent -= static_cast<int64_t>(digits.size() - point);
@@ -106,11 +106,13 @@ class SignatureReader {
     return kinds;
   }
 
-  Value literal() {
+  Value literal(int depth = 0) {
+    constexpr int deepest = 16;
+    if (depth > deepest) refuse("fewer tuples within tuples");
     if (skip("(")) {
       Values items;
       while (!at(")")) {
-        items.push_back(literal());
+        items.push_back(literal(depth + 1));
         if (!skip(",")) break;
       }
       expect(")");

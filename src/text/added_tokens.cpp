@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/pattern.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -22,6 +22,12 @@ size_t skip_space(std::string_view text, size_t position) {
 }  // namespace
 
 void AddedTokenFinder::add(std::string_view content, AddedToken token) {
+  constexpr size_t longest = 1024, most_nodes = 1 << 21;
+  if (content.size() > longest || trie_.size() > most_nodes) {
+    fail<IoError>(
+        "The tokenizer's added tokens are too long: the limits are {} each, and {} in all.",
+        format_bytes(longest), format_bytes(most_nodes));
+  }
   size_t node = 0;
   for (const char byte : content) {
     node = trie_[node].children.try_emplace(byte, trie_.size()).first->second;

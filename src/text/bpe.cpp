@@ -9,9 +9,9 @@
 #include <utility>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/model.h"
 #include "text/spec.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -65,6 +65,7 @@ class Bpe final : public Model {
         ignore_merges_(json.get("ignore_merges", false)) {
     reject_unsupported_options(json);
     read_vocabulary(json["vocab"], vocabulary_);
+    check_longest_token(vocabulary_, json["vocab"], longest_merged_token);
     read_merges(json["merges"].items());
     if (json.get("byte_fallback", false)) bytes_ = ByteTokens(vocabulary_);
   }

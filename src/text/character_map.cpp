@@ -2,8 +2,9 @@
 
 #include <memory>
 
+#include "core/utf8.h"
+#include "text/spec.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -41,16 +42,21 @@ class CharacterMap {
   /// Like `tokenizers`, this tries a short grapheme as a whole, and otherwise each character.
   std::string apply(std::string_view text) const {
     constexpr size_t longest_whole = 5;
+    const size_t input_bytes = text.size();
     std::string result;
+    const auto append = [&](std::string_view part) {
+      result += part;
+      check_growth(result.size(), input_bytes);
+    };
     while (!text.empty()) {
       std::string_view grapheme = pop_grapheme(text);
       if (const auto whole = grapheme.size() <= longest_whole ? find(grapheme) : std::nullopt) {
-        result += *whole;
+        append(*whole);
         continue;
       }
       while (!grapheme.empty()) {
         const std::string_view character = pop_character(grapheme);
-        result += find(character).value_or(character);
+        append(find(character).value_or(character));
       }
     }
     return result;
@@ -94,7 +100,8 @@ class CharacterMap {
   /// Nothing for a position that a damaged trie gave.
   std::optional<std::string_view> replacement_at(size_t position) const {
     if (position > replacements().size()) return std::nullopt;
-    const std::string_view rest = replacements().substr(position);
+    constexpr size_t longest = 1024;
+    const std::string_view rest = replacements().substr(position, longest);
     const std::string_view text = rest.substr(0, rest.find('\0'));
     return valid_length(text) == text.size() ? std::optional(text) : std::nullopt;
   }

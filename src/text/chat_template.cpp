@@ -1,8 +1,8 @@
 #include "text/chat_template.h"
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/jinja/render.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {

@@ -5,17 +5,24 @@
 #include <memory>
 #include <utility>
 
+#include "core/utf8.h"
 #include "io/ascii.h"
 #include "text/byte_level.h"
 #include "text/pattern.h"
 #include "text/spec.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
 
 using Tokens = Decoder::Tokens;
 using Step = Decoder::Step;
+
+/// With one for what may come between them.
+size_t bytes_of(const Tokens& tokens) {
+  size_t bytes = 0;
+  for (const std::string& token : tokens) bytes += token.size() + 1;
+  return bytes;
+}
 
 std::string take_bytes(std::string& held, Flush flush) {
   return flush == Flush::everything ? std::exchange(held, {}) : take_finished(held);
@@ -32,7 +39,7 @@ Step join_with_spaces() {
 Step restore_bytes() {
   return [held = std::string()](Tokens& tokens, Flush flush) mutable {
     for (const std::string& token : tokens) held += from_byte_alphabet(token).value_or(token);
-    tokens = {repair(take_bytes(held, flush))};
+    tokens = {repair_utf8(take_bytes(held, flush))};
   };
 }
 
@@ -151,7 +158,7 @@ Step wordpiece(const io::Json& json) {
 
 Decoder::Decoder(const std::optional<io::Json>& json, bool clean_up_spaces) {
   if (json) {
-    add_steps(*json);
+    for (const io::Json& step : read_steps(*json, "decoders")) add_step(step);
   } else {
     steps_.push_back(join_with_spaces());
   }
@@ -159,11 +166,9 @@ Decoder::Decoder(const std::optional<io::Json>& json, bool clean_up_spaces) {
   for (const std::string_view stray : stray_spaces) steps_.push_back(close_up_text(stray));
 }
 
-void Decoder::add_steps(const io::Json& json) {
+void Decoder::add_step(const io::Json& json) {
   const auto type = json.get<std::string_view>("type");
-  if (type == "Sequence") {
-    for (const io::Json& step : json["decoders"].items()) add_steps(step);
-  } else if (type == "Fuse") {
+  if (type == "Fuse") {
     fused_ = true;
   } else if (type == "Strip") {
     steps_.push_back(strip(json, fused_));
@@ -188,7 +193,11 @@ void Decoder::add_steps(const io::Json& json) {
 }
 
 std::string Decoder::feed(Tokens tokens, Flush flush) {
-  for (const Step& step : steps_) step(tokens, flush);
+  fed_bytes_ += bytes_of(tokens);
+  for (const Step& step : steps_) {
+    step(tokens, flush);
+    check_growth(bytes_of(tokens), fed_bytes_);
+  }
   std::string text;
   for (const std::string& token : tokens) text += token;
   return text;

@@ -32,9 +32,10 @@ class Decoder {
   std::string feed(Tokens tokens, Flush flush);
 
  private:
-  void add_steps(const io::Json& json);
+  void add_step(const io::Json& json);
 
   std::vector<Step> steps_;
+  size_t fed_bytes_ = 0;
   bool fused_ = false;  ///< The steps so far leave parts of one text instead of tokens.
 };
 

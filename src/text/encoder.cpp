@@ -5,7 +5,9 @@
 #include "text/added_tokens.h"
 #include "text/model.h"
 #include "text/normalizer.h"
+#include "text/pattern.h"
 #include "text/pre_tokenizer.h"
+#include "text/time_limit.h"
 
 namespace weft::text {
 namespace {
@@ -17,10 +19,12 @@ class StagedEncoder final : public Encoder {
         normalize_(read_normalizer(description.step("normalizer"))),
         pre_tokenize_(read_pre_tokenizer(description.step("pre_tokenizer"))),
         size_(model_->vocabulary().size()) {
+    const TimeLimit limit(slow_pattern);
     for (const auto& token : description.added_tokens) add_token(token);
   }
 
   std::vector<int32_t> encode(std::string_view input) const override {
+    const TimeLimit limit(slow_pattern, input.size());
     std::vector<int32_t> ids;
     const WordSink tokenize = [&](Word word) { model_->tokenize(word.text, ids); };
     for (const auto& raw : raw_tokens_.split(input)) {

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "core/json_object.h"
+#include "core/utf8.h"
 #include "text/spec.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -69,29 +69,43 @@ JsonObject sentencepiece_steps(bool add_prefix_space) {
       .add("decoder", marker);
 }
 
-/// Without the white space at their ends.
+/// Without the white space at their ends, and without the blank lines that end the file.
 std::vector<std::string> read_lines(io::ModelFiles& files, std::string_view name) {
-  const std::string text = read_text(files, name);
+  constexpr size_t most_lines = 1 << 22;
+  const std::string whole = read_text(files, name);
+  const char line_end = whole.find('\n') == std::string::npos ? '\r' : '\n';
+  const std::string_view text = trim_end(whole, is_white_space);
   std::vector<std::string> lines;
   for (size_t begin = 0; begin < text.size();) {
-    const size_t end = std::min(text.find('\n', begin), text.size());
-    lines.emplace_back(trim_end(std::string_view(text).substr(begin, end - begin), is_white_space));
+    if (lines.size() == most_lines)
+      fail<IoError>("{} has over {} lines.", files.source(name), most_lines);
+    const size_t end = std::min(text.find(line_end, begin), text.size());
+    lines.emplace_back(trim_end(text.substr(begin, end - begin), is_white_space));
     begin = end + 1;
   }
+  return lines;
+}
+
+/// A blank line takes an id, as in transformers, unless the model has no room for it.
+std::vector<std::string> read_word_pieces(io::ModelFiles& files) {
+  std::vector<std::string> lines = read_lines(files, "vocab.txt");
+  const auto config = files.find_json("config.json");
+  if (config && std::ssize(lines) > config->get("vocab_size", INT32_MAX)) std::erase(lines, "");
   return lines;
 }
 
 io::Json convert_wordpiece(io::ModelFiles& files, std::string_view unknown_token) {
   JsonObject vocabulary;
   int32_t id = 0;
-  for (const std::string& token : read_lines(files, "vocab.txt")) vocabulary.add(token, id++);
+  for (const std::string& token : read_word_pieces(files)) vocabulary.add(token, id++);
   const JsonObject model =
       step("WordPiece").add("unk_token", unknown_token).add("vocab", vocabulary);
   return io::Json::parse(JsonObject().add("model", model).text(), files.source("vocab.txt"));
 }
 
 io::Json convert_bpe(io::ModelFiles& files, JsonObject steps) {
-  const std::vector<std::string> merges = read_lines(files, "merges.txt");
+  std::vector<std::string> merges = read_lines(files, "merges.txt");
+  std::erase(merges, "");
   const io::Json tokens = files.json("vocab.json");
   JsonObject vocabulary;
   for (const auto& [token, id] : tokens.members()) vocabulary.add(token, id.as<int>());

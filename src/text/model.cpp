@@ -21,6 +21,11 @@ void read_vocabulary(const io::Json& json, Vocabulary& vocabulary) {
   for (const auto& [token, id] : tokens) vocabulary.add(token, read_id(id));
 }
 
+void check_longest_token(const Vocabulary& vocabulary, const io::Json& json, size_t most) {
+  if (vocabulary.longest_token() > most)
+    json.reject(weft::format("has a token of over {} bytes", most));
+}
+
 int32_t unknown_id(const Vocabulary& vocabulary, std::string_view token) {
   const auto id = vocabulary.id_of(token);
   if (!id) {

@@ -30,6 +30,13 @@ std::unique_ptr<Model> read_wordpiece(const io::Json& json);
 /// From an object of tokens and their ids.
 void read_vocabulary(const io::Json& json, Vocabulary& vocabulary);
 
+/// Unigram and WordPiece try each length at each place in a word, so their tokens must be short.
+inline constexpr size_t longest_piece = 512;
+inline constexpr size_t longest_merged_token = 4096;
+
+/// Refuses `json`, which `vocabulary` was read from, if a token has more bytes than `most`.
+void check_longest_token(const Vocabulary& vocabulary, const io::Json& json, size_t most);
+
 /// Files name an unknown token that they lack and never need, so it is looked up when it is used.
 int32_t unknown_id(const Vocabulary& vocabulary, std::string_view token);
 

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <vector>
 
+#include "core/utf8.h"
 #include "text/character_map.h"
 #include "text/pattern.h"
 #include "text/spec.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -89,16 +90,12 @@ Normalizer strip_spaces(const io::Json& json) {
 Normalizer chain(std::vector<Normalizer> steps) {
   return [steps = std::move(steps)](std::string_view text) {
     std::string result(text);
-    for (const Normalizer& step : steps) result = step(result);
+    for (const Normalizer& step : steps) {
+      result = step(result);
+      check_growth(result.size(), text.size());
+    }
     return result;
   };
-}
-
-Normalizer sequence(const std::vector<io::Json>& items) {
-  std::vector<Normalizer> steps;
-  steps.reserve(items.size());
-  for (const io::Json& item : items) steps.push_back(read_normalizer(item));
-  return chain(std::move(steps));
 }
 
 /// Drops what cannot be seen, and makes all white space plain.
@@ -149,26 +146,32 @@ Normalizer bert(const io::Json& json) {
   return chain(std::move(steps));
 }
 
-}  // namespace
-
-Normalizer read_normalizer(const std::optional<io::Json>& json) {
-  if (!json) return sequence({});
-  const auto type = json->get<std::string_view>("type");
-  if (type == "Sequence") return sequence((*json)["normalizers"].items());
+Normalizer read_normalizer_step(const io::Json& json) {
+  const auto type = json.get<std::string_view>("type");
   if (type == "NFC") return unicode_form(UTF8PROC_COMPOSE);
   if (type == "NFD") return unicode_form(UTF8PROC_DECOMPOSE);
   if (type == "NFKC") return unicode_form(UTF8PROC_COMPOSE | UTF8PROC_COMPAT);
   if (type == "NFKD") return unicode_form(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT);
-  if (type == "Prepend") return prepend(*json);
-  if (type == "Replace") return replace(*json);
-  if (type == "BertNormalizer") return bert(*json);
+  if (type == "Prepend") return prepend(json);
+  if (type == "Replace") return replace(json);
+  if (type == "BertNormalizer") return bert(json);
   if (type == "Lowercase") return to_lower;
-  if (type == "Precompiled") return read_character_map((*json)["precompiled_charsmap"]);
-  if (type == "Strip") return strip_spaces(*json);
+  if (type == "Precompiled") return read_character_map(json["precompiled_charsmap"]);
+  if (type == "Strip") return strip_spaces(json);
   if (type == "StripAccents") return without(is_mark);
-  reject_unsupported((*json)["type"],
+  reject_unsupported(json["type"],
                      "BertNormalizer, Lowercase, NFC, NFD, NFKC, NFKD, Precompiled, Prepend, "
                      "Replace, Strip, StripAccents and Sequence");
+}
+
+}  // namespace
+
+Normalizer read_normalizer(const std::optional<io::Json>& json) {
+  std::vector<Normalizer> steps;
+  if (json)
+    std::ranges::transform(read_steps(*json, "normalizers"), std::back_inserter(steps),
+                           read_normalizer_step);
+  return chain(std::move(steps));
 }
 
 }  // namespace weft::text

@@ -1,6 +1,7 @@
 #include "text/pattern.h"
 
 #include "core/format.h"
+#include "text/spec.h"
 
 namespace weft::text {
 
@@ -18,6 +19,7 @@ std::string Pattern::replace_all(std::string_view text, std::string_view replace
   size_t copied = 0;
   for (const Match& match : find_all(text)) {
     result.append(text.substr(copied, match.begin - copied)).append(replacement);
+    check_growth(result.size(), text.size());
     copied = match.end;
   }
   return result.append(text.substr(copied));

@@ -14,6 +14,9 @@ namespace weft::text {
 inline constexpr std::string_view word_characters =
     R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control})";
 
+inline constexpr std::string_view slow_pattern =
+    "A regular expression in tokenizer.json runs for too long.";
+
 struct Match {
   size_t begin;
   size_t end;

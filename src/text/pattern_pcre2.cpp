@@ -5,10 +5,12 @@
 #include <array>
 #include <limits>
 #include <new>
+#include <optional>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/pattern.h"
-#include "text/utf8.h"
+#include "text/time_limit.h"
 
 namespace weft::text {
 namespace {
@@ -26,7 +28,7 @@ std::string error_message(int code) {
 
 /// Grows with the text, so that a long run of spaces passes and runaway backtracking still ends.
 uint32_t step_limit(size_t text_size) {
-  const uint64_t steps = 10'000'000 + (100 * uint64_t{text_size});
+  const uint64_t steps = 1'000'000 + (100 * uint64_t{text_size});
   return static_cast<uint32_t>(std::min<uint64_t>(steps, std::numeric_limits<uint32_t>::max()));
 }
 
@@ -69,58 +71,108 @@ std::string to_pcre2_syntax(std::string_view rest) {
   return translated;
 }
 
+Owned<pcre2_code> compile_pattern(std::string_view expression, uint32_t options) {
+  int error = 0;
+  PCRE2_SIZE offset = 0;
+  pcre2_code* code =
+      pcre2_compile(code_units(expression), expression.size(),
+                    options | PCRE2_UTF | PCRE2_USE_OFFSET_LIMIT, &error, &offset, nullptr);
+  if (code == nullptr) throw ValueError(error_message(error));
+  return {code, pcre2_code_free};
+}
+
+/// The searches of one text. PCRE2 counts steps afresh at each place where a match may start, so a
+/// call gets few places and few steps. What needs more is run again, under the clock.
+class Search {
+ public:
+  Search(const pcre2_code* quick, const pcre2_code* watched, std::string_view text)
+      : quick_(quick), watched_(watched), text_(text) {
+    constexpr uint32_t most_kibibytes = 256 << 10;
+    if (!data_ || !context_) throw std::bad_alloc();
+    pcre2_set_heap_limit(context_.get(), most_kibibytes);
+    pcre2_set_callout(context_.get(), watch, nullptr);
+  }
+
+  std::optional<Match> first_from(size_t from) {
+    constexpr size_t places = 256;
+    constexpr uint32_t few_steps = 1000;
+    while (true) {
+      size_t last = std::min(from + places, text_.size());
+      while (last < text_.size() && is_continuation(text_[last])) --last;
+      pcre2_set_offset_limit(context_.get(), last);
+      TimeLimit::spend(few_steps);
+      int result = run(quick_, from, few_steps);
+      if (result < PCRE2_ERROR_NOMATCH) result = run_watched(from);
+      if (result >= 0) {
+        const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data_.get());
+        return Match{bounds[0], bounds[1]};
+      }
+      if (last == text_.size()) return std::nullopt;
+      from = last;
+    }
+  }
+
+ private:
+  /// PCRE2 calls it before each item of the watched pattern. No exception may pass through C.
+  static int watch(pcre2_callout_block*, void*) try {
+    constexpr size_t bytes_of_an_item = 64;
+    TimeLimit::spend(bytes_of_an_item);
+    return 0;
+  } catch (const ValueError&) {
+    return PCRE2_ERROR_CALLOUT;
+  }
+
+  int run(const pcre2_code* code, size_t from, uint32_t steps) {
+    pcre2_set_match_limit(context_.get(), steps);
+    // Checking the UTF-8 again at each match would take quadratic time.
+    return pcre2_match(code, code_units(text_), text_.size(), from, PCRE2_NO_UTF_CHECK, data_.get(),
+                       context_.get());
+  }
+
+  int run_watched(size_t from) {
+    const int result = run(watched_, from, step_limit(text_.size()));
+    if (result >= PCRE2_ERROR_NOMATCH) return result;
+    if (result == PCRE2_ERROR_CALLOUT) fail<ValueError>("{}", slow_pattern);
+    fail<ValueError>("encode: the tokenizer's regular expression gave up at byte {}: {}.", from,
+                     error_message(result));
+  }
+
+  const pcre2_code* quick_;
+  const pcre2_code* watched_;
+  std::string_view text_;
+  Owned<pcre2_match_data> data_{pcre2_match_data_create(1, nullptr), pcre2_match_data_free};
+  Owned<pcre2_match_context> context_{pcre2_match_context_create(nullptr),
+                                      pcre2_match_context_free};
+};
+
 }  // namespace
 
 class Pattern::Compiled {
  public:
-  Compiled(std::string_view expression, uint32_t options) {
-    int error = 0;
-    PCRE2_SIZE offset = 0;
-    code_.reset(pcre2_compile(code_units(expression), expression.size(), options | PCRE2_UTF,
-                              &error, &offset, nullptr));
-    if (!code_) throw ValueError(error_message(error));
-    pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // without a JIT, matching interprets
+  Compiled(std::string_view expression, uint32_t options)
+      : quick_(compile_pattern(expression, options)),
+        watched_(compile_pattern(expression, options | PCRE2_AUTO_CALLOUT)) {
+    pcre2_jit_compile(quick_.get(), PCRE2_JIT_COMPLETE);  // without a JIT, matching interprets
   }
 
   std::vector<Match> find_all(std::string_view text) const {
-    const Owned<pcre2_match_data> data(pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-    const Owned<pcre2_match_context> context(pcre2_match_context_create(nullptr),
-                                             pcre2_match_context_free);
-    if (!data || !context) throw std::bad_alloc();
-    pcre2_set_match_limit(context.get(), step_limit(text.size()));
-
+    const TimeLimit limit(slow_pattern, text.size());
+    Search search(quick_.get(), watched_.get(), text);
     std::vector<Match> matches;
     size_t from = 0;
-    while (search(text, from, data.get(), context.get())) {
-      const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
-      const Match match{bounds[0], bounds[1]};
-      const bool repeats_end = !matches.empty() && matches.back().end == match.end;
-      if (!repeats_end) matches.push_back(match);
-      if (match.end == text.size()) break;
-      from = match.end;
-      if (match.begin == match.end) from += first_character(text.substr(from)).size();
+    while (const auto match = search.first_from(from)) {
+      const bool repeats_end = !matches.empty() && matches.back().end == match->end;
+      if (!repeats_end) matches.push_back(*match);
+      if (match->end == text.size()) break;
+      from = match->end;
+      if (match->begin == match->end) from += first_character(text.substr(from)).size();
     }
     return matches;
   }
 
  private:
-  bool search(std::string_view text, size_t from, pcre2_match_data* data,
-              pcre2_match_context* context) const {
-    // Checking the UTF-8 again at each match would take quadratic time.
-    const auto run = [&](uint32_t options) {
-      return pcre2_match(code_.get(), code_units(text), text.size(), from,
-                         options | PCRE2_NO_UTF_CHECK, data, context);
-    };
-    int result = run(0);
-    if (result == PCRE2_ERROR_JIT_STACKLIMIT) result = run(PCRE2_NO_JIT);
-    if (result < 0 && result != PCRE2_ERROR_NOMATCH) {
-      fail<ValueError>("encode: the tokenizer's regular expression gave up at byte {}: {}.", from,
-                       error_message(result));
-    }
-    return result >= 0;
-  }
-
-  Owned<pcre2_code> code_{nullptr, pcre2_code_free};
+  Owned<pcre2_code> quick_;
+  Owned<pcre2_code> watched_;
 };
 
 Pattern Pattern::literal(std::string_view text) {

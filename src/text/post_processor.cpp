@@ -12,7 +12,13 @@ namespace {
 std::vector<Slot> read_slots(const io::Json& pieces, const io::Json& tokens, size_t texts) {
   std::vector<Slot> slots;
   std::array<size_t, 2> uses{};
+  size_t count = 0;
+  const auto count_one = [&] {
+    constexpr size_t most = 1024;
+    if (++count > most) pieces.reject(weft::format("has over {} pieces and ids", most));
+  };
   for (const io::Json& piece : pieces.items()) {
+    count_one();
     if (const auto place = piece.find("Sequence")) {
       const size_t text = place->get<std::string_view>("id") == "A" ? 0 : 1;
       ++uses[text];
@@ -21,6 +27,7 @@ std::vector<Slot> read_slots(const io::Json& pieces, const io::Json& tokens, siz
     }
     const io::Json special = piece["SpecialToken"];
     for (const io::Json& id : tokens[special.get<std::string_view>("id")]["ids"].items()) {
+      count_one();
       slots.push_back({.token = read_id(id), .type_id = special.get("type_id", 0)});
     }
   }

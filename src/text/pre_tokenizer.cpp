@@ -1,6 +1,8 @@
 #include "text/pre_tokenizer.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <string>
 #include <utility>
 #include <vector>
@@ -128,28 +130,27 @@ PreTokenizer bert_words() {
                true);
 }
 
-PreTokenizer sequence(const io::Json& json) {
-  std::vector<PreTokenizer> steps;
-  for (const io::Json& item : json.items()) steps.push_back(read_pre_tokenizer(item));
-  return [steps](Word whole, const WordSink& emit) {
+PreTokenizer sequence(std::vector<PreTokenizer> steps) {
+  return [steps = std::move(steps)](Word whole, const WordSink& emit) {
     std::vector<std::pair<std::string, bool>> words;
-    const WordSink keep = [&](Word word) { words.emplace_back(word.text, word.starts_input); };
+    size_t bytes = 0;
+    const WordSink keep = [&](Word word) {
+      words.emplace_back(word.text, word.starts_input);
+      bytes += word.text.size();
+    };
     keep(whole);
     for (const PreTokenizer& step : steps) {
+      bytes = 0;
       for (const auto& [text, starts_input] : std::exchange(words, {}))
         step({text, starts_input}, keep);
+      check_growth(bytes, whole.text.size());
     }
     for (const auto& [text, starts_input] : words) emit({text, starts_input});
   };
 }
 
-}  // namespace
-
-PreTokenizer read_pre_tokenizer(const std::optional<io::Json>& json) {
-  if (!json) return keep_whole;
-  const io::Json& step = *json;
+PreTokenizer read_pre_tokenizer_step(const io::Json& step) {
   const auto type = step.get<std::string_view>("type");
-  if (type == "Sequence") return sequence(step["pretokenizers"]);
   if (type == "ByteLevel") return byte_level(step);
   if (type == "Metaspace") return metaspace(step);
   if (type == "Digits") return digits(step);
@@ -167,6 +168,16 @@ PreTokenizer read_pre_tokenizer(const std::optional<io::Json>& json) {
   reject_unsupported(step["type"],
                      "BertPreTokenizer, ByteLevel, Digits, Metaspace, Punctuation, Split, "
                      "Whitespace, WhitespaceSplit and Sequence");
+}
+
+}  // namespace
+
+PreTokenizer read_pre_tokenizer(const std::optional<io::Json>& json) {
+  if (!json) return keep_whole;
+  std::vector<PreTokenizer> steps;
+  std::ranges::transform(read_steps(*json, "pretokenizers"), std::back_inserter(steps),
+                         read_pre_tokenizer_step);
+  return steps.size() == 1 ? steps.front() : sequence(std::move(steps));
 }
 
 }  // namespace weft::text

@@ -1,7 +1,7 @@
 #include "text/spec.h"
 
 #include "core/format.h"
-#include "text/utf8.h"
+#include "core/utf8.h"
 
 namespace weft::text {
 
@@ -30,6 +30,23 @@ int32_t read_id(const io::Json& value) {
   const int id = value.as<int>();
   if (id < 0) value.reject("is a negative token id");
   return id;
+}
+
+std::vector<io::Json> read_steps(const io::Json& stage, std::string_view key) {
+  constexpr size_t most_steps = 64;
+  if (stage.get<std::string_view>("type") != "Sequence") return {stage};
+  std::vector<io::Json> steps;
+  for (const io::Json& item : stage[key].items()) {
+    for (const io::Json& step : read_steps(item, key)) steps.push_back(step);
+    if (steps.size() > most_steps) stage.reject(weft::format("has over {} steps", most_steps));
+  }
+  return steps;
+}
+
+void check_growth(size_t bytes, size_t input_bytes) {
+  constexpr size_t most_growth = 32, slack = 32;
+  if (bytes / most_growth <= input_bytes + slack) return;
+  fail<ValueError>("The steps of tokenizer.json make a text over {} times as long.", most_growth);
 }
 
 std::string read_character(const io::Json& value) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/model_files.h"
 
@@ -20,6 +21,13 @@ std::string read_text(io::ModelFiles& files, std::string_view name);
 std::string_view model_type(const io::Json& json);
 
 int32_t read_id(const io::Json& value);
+
+/// The steps of a stage, in order. A "Sequence" lists its own under `key`.
+std::vector<io::Json> read_steps(const io::Json& stage, std::string_view key);
+
+/// Steps that each lengthen a text could fill any memory. Throws ValueError once `bytes` are far
+/// more than any real tokenizer makes of `input_bytes`.
+void check_growth(size_t bytes, size_t input_bytes);
 
 /// A string of exactly one character.
 std::string read_character(const io::Json& value);

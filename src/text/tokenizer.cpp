@@ -3,12 +3,12 @@
 #include <unordered_set>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/access.h"
 #include "text/chat_template.h"
 #include "text/decoder.h"
 #include "text/encoder.h"
 #include "text/post_processor.h"
-#include "text/utf8.h"
 
 namespace weft {
 
@@ -48,7 +48,7 @@ struct Tokenizer::Pipeline {
   }
 
   std::vector<int32_t> encode(std::string_view input) const {
-    text::check_utf8("encode", input);
+    check_utf8("encode", input);
     return encoder->encode(input);
   }
 

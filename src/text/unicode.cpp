@@ -2,7 +2,7 @@
 
 #include <utf8proc.h>
 
-#include "text/utf8.h"
+#include "core/utf8.h"
 
 namespace weft::text {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/model.h"
 #include "text/spec.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -31,6 +31,7 @@ class Unigram final : public Model {
       vocabulary_.add(parts[0].as<std::string_view>(), static_cast<int32_t>(scores_.size()));
       scores_.push_back(parts[1].as<double>());
     }
+    check_longest_token(vocabulary_, json["vocab"], longest_piece);
     if (scores_.empty()) json["vocab"].reject("is empty");
     unknown_score_ = std::ranges::min(scores_) - unknown_penalty;
     if (const auto id = json.find("unk_id")) {

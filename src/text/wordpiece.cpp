@@ -1,8 +1,8 @@
 // WordPiece: take the longest token that starts the word, then the longest that continues it.
 
+#include "core/utf8.h"
 #include "text/model.h"
 #include "text/spec.h"
-#include "text/utf8.h"
 
 namespace weft::text {
 namespace {
@@ -14,6 +14,9 @@ class WordPiece final : public Model {
         continuation_(json.get<std::string>("continuing_subword_prefix", "##")),
         longest_word_(json.get<int64_t>("max_input_chars_per_word", 100)) {
     read_vocabulary(json["vocab"], vocabulary_);
+    check_longest_token(vocabulary_, json["vocab"], longest_piece);
+    if (continuation_.size() > longest_piece)
+      json["continuing_subword_prefix"].reject("is too long");
   }
 
   const Vocabulary& vocabulary() const override { return vocabulary_; }

@@ -64,6 +64,6 @@ TEST_CASE("json: a damaged file is an error") {
   }
   CHECK_THROWS_WITH_AS(read(std::string(100'000, '[')), Contains("not valid JSON"), IoError);
   CHECK_THROWS_WITH_AS(read(""), Contains("is empty"), IoError);
-  CHECK_THROWS_WITH_AS(read("\xff\xfe{"), Contains("UTF-16"), IoError);
+  CHECK_THROWS_WITH_AS(read("\xff\xfe{"), Contains("damaged UTF-16"), IoError);
   CHECK_THROWS_WITH_AS(Json::from_file(folder.path() / "b"), Contains("no such file"), IoError);
 }

@@ -216,3 +216,12 @@ def test_other_files_are_refused(tmp_path):
         weft.load_exported(tmp_path / "weights", device="cpu")
     with pytest.raises(FileNotFoundError):
         weft.load_exported(tmp_path / "nothing", device="cpu")
+
+
+def test_an_absurd_cost_is_refused(tmp_path):
+    square, wide = {"dtype": "f32", "shape": [2**15] * 2}, {"dtype": "f32", "shape": [2**15, 2**30]}
+    one = np.ones((), np.float32)
+    graph = graph_of([one], one, op="view", strides=[0, 0], offset=0, **wide)
+    graph["signatures"][0]["nodes"].append({"op": "matmul", "inputs": [1, 1]} | square)
+    with pytest.raises(OSError, match=r"nodes\[2\].*limit of 2\^48 operations"):
+        weft.load_exported(write(tmp_path, graph, [one]), device="cpu")

@@ -9,7 +9,7 @@ import pytest
 import transformers
 import weft
 from encoder_checkpoints import picture, save_image_model, write_json
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from transformers.image_utils import load_image
 
 ORIENTATION = 0x112
@@ -61,9 +61,12 @@ def test_formats(kind, mode, options):
     assert_read_as_transformers_does(encoded(image, kind, **options))
 
 
-def test_cmyk(rng):
+@pytest.mark.parametrize("transform", [0, 2], ids=["CMYK", "YCCK"])
+def test_inks(rng, transform):
     inks = Image.frombytes("CMYK", (37, 22), rng.bytes(37 * 22 * 4))
-    assert_read_as_transformers_does(encoded(inks, "JPEG"))
+    contents = bytearray(encoded(inks, "JPEG"))
+    contents[contents.index(b"Adobe") + 11] = transform
+    assert_read_as_transformers_does(bytes(contents))
 
 
 @pytest.mark.parametrize(("colour_type", "channels"), [(0, 1), (2, 3), (4, 2), (6, 4)])
@@ -94,6 +97,35 @@ def test_orientation_in_xmp():
     )
 
 
+@pytest.mark.parametrize("compressed", [False, True])
+def test_orientation_as_imagemagick_keeps_it(compressed):
+    exif = Image.Exif()
+    exif[ORIENTATION] = 6
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Raw profile type exif", "\nexif\n32\n" + exif.tobytes().hex("\n", 9), compressed)
+    contents = encoded(picture(9, 5), "PNG", pnginfo=text)
+    assert weft.Image(contents).pixels().shape == (9, 5, 3)
+    assert_read_as_transformers_does(contents)
+
+
+def test_text_past_the_limits_is_skipped():
+    text = PngImagePlugin.PngInfo()
+    text.add_text("long", "a" * 2**22)
+    text.add_itxt("XML:com.adobe.xmp", '<a tiff:Orientation="6"/>' + " " * 2**22, zip=True)
+    for _ in range(200):
+        text.add_text("short", "a", zip=True)
+    contents = encoded(picture(9, 5), "PNG", pnginfo=text)
+    np.testing.assert_array_equal(weft.Image(contents).pixels(), picture(9, 5))
+
+
+def test_a_jpeg_of_endless_scans():
+    contents = encoded(picture(9, 5), "JPEG", progressive=True)
+    first = contents.index(b"\xff\xda")
+    scan = contents[first : contents.index(b"\xff\xc4", first)]
+    with pytest.raises(OSError, match="over 100 scans"):
+        weft.Image(contents[:first] + scan * 100 + contents[first:])
+
+
 def test_other_sources(tmp_path):
     image = picture(9, 5)
     path = tmp_path / "a PNG, named é.jpg"
@@ -118,6 +150,7 @@ def test_a_cut_file_is_refused(kind):
         (b"", OSError, "not a JPEG or PNG"),
         (encoded(picture(4, 4), "GIF"), OSError, "not a JPEG or PNG"),
         (png(60000, 60000, 8, 2, []), OSError, "too large: 60000 x 60000"),
+        (png(10**8, 1, 16, 6, []), OSError, "too large: 100000000 x 1"),
         ("missing.png", FileNotFoundError, "missing.png: no such file"),
         (".", OSError, "is a folder"),
         (np.zeros((4, 4, 3)), TypeError, "float64"),
@@ -125,7 +158,7 @@ def test_a_cut_file_is_refused(kind):
         (np.zeros((0, 8), np.uint8), ValueError, "at least one pixel"),
         (3, TypeError, "int is not an image"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_sources(source, error, message):
     with pytest.raises(error, match=message):
@@ -161,3 +194,18 @@ def test_preprocessing(folder, cpu, kind, settings):
         image = picture(width, height)
         expected = processor(image, return_tensors="np")["pixel_values"][0]
         np.testing.assert_allclose(model.preprocess(image), expected, rtol=0, atol=2e-6)
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("preprocessor_config.json", {"size": {"shortest_edge": 13000}}),
+        ("preprocessor_config.json", {"size": 9, "do_center_crop": True, "crop_size": 13000}),
+        ("config.json", {"id2label": None, "num_labels": 2 * 10**9}),
+    ],
+)
+def test_absurd_sizes(tmp_path, file, settings):
+    write_json(tmp_path / "config.json", {"model_type": "vit"})
+    write_json(tmp_path / file, {"model_type": "vit"} | settings)
+    with pytest.raises(OSError, match="must be at most"):
+        weft.Classifier.from_pretrained(tmp_path, device="cpu")

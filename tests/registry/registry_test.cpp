@@ -63,6 +63,8 @@ TEST_CASE("signatures are read and printed in Python's notation") {
   for (const char* wrong : {"x: Tensor", "x y", "x, x", "x='a", "x=nonsense", "(x", "x ->", ","}) {
     CHECK_THROWS_AS(Signature::parse(wrong), ValueError);
   }
+  CHECK_THROWS_AS(Signature::parse("x=" + std::string(1'000'000, '(')), ValueError);
+  CHECK_THROWS_AS(Signature::parse("x=1.5e-9223372036854775808"), ValueError);
   CHECK_THROWS_AS(Operation("x, y", [](const Array& x) { return x; }), ValueError);
 }
 

@@ -117,3 +117,21 @@ def test_a_vocabulary_of_an_unknown_kind_is_refused(tmp_path):
     write(tmp_path, tokenizer_config={"tokenizer_class": "BertJapaneseTokenizer"})
     with pytest.raises(OSError, match="has no tokenizer.json"):
         weft.Tokenizer.from_pretrained(tmp_path)
+
+
+@pytest.mark.parametrize(("family", "model_type"), [(cases.bert, "bert"), (cases.gpt2, "gpt2")])
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\r"), ("utf-16-le", "\r\n"), ("utf-16-be", "\n\n")]
+)
+def test_vocabularies_as_people_save_them(tmp_path, family, model_type, encoding, newline):
+    original = family()
+    original.model.save(str(tmp_path))
+    size = original.get_vocab_size(with_added_tokens=False)
+    write(tmp_path, config={"model_type": model_type, "vocab_size": size})
+    clean = weft.Tokenizer.from_pretrained(tmp_path)
+    for path in tmp_path.iterdir():
+        text = "\ufeff" + path.read_bytes().decode() + "\n\n"
+        path.write_bytes(text.replace("\n", newline).encode(encoding))
+    saved = weft.Tokenizer.from_pretrained(tmp_path)
+    assert saved.vocab_size == clean.vocab_size
+    assert [saved.encode(text) for text in TEXTS] == [clean.encode(text) for text in TEXTS]

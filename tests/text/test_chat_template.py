@@ -209,6 +209,11 @@ def repeated(change):
         ("{% for i in range(9999) %}" * 3 + "{% endfor %}" * 3, "runs for too long"),
         ("{{ " + "(" * 9999 + " }}", "nested too deeply"),
         ("{{ 1" + " + 1" * 9999 + " }}", "too long"),
+        ("a" * 2**20 + "a", "longer than 1"),
+        ("{{ [" + "'a' * 10**7, " * 99 + "] }}", "together grew past"),
+        ("{% set s = 'a' * 10**7 %}{{ [" + "{}[s], " * 99 + "] }}", "together grew past"),
+        ("{% macro f() %}{{ s }}{{ f() }}{% endmacro %}{% set s = 'a' * 10**7 %}{{ f() }}", "grew"),
+        ("{{ 'a' | map(" + "'map', " * 9999 + ") }}", "too many arguments"),
     ],
     ids=lambda text: text[:30],
 )
@@ -230,3 +235,20 @@ def test_where_a_template_is_kept(tmp_path):
 def test_a_message_with_more_than_role_and_content_is_refused(folder):
     with pytest.raises(ValueError, match="message 1 must have the keys"):
         with_template(folder, "").apply_chat_template([SYSTEM, SYSTEM | {"name": "x"}])
+
+
+def test_chained_comparisons_within_each_other_take_linear_memory(folder):
+    template = "{{ " + "(0 < " * 40 + "1" + " < 2)" * 40 + " }}"
+    assert with_template(folder, template).apply_chat_template(TURNS) == "True"
+
+
+@pytest.mark.long_on("search", "strip", "select")
+@pytest.mark.parametrize("kind", ["search", "strip", "select"])
+def test_one_slow_step_meets_the_time_limit(folder, kind):
+    slow = {
+        "search": "('a' * 4 * 10**6 ~ 'b') in 'a' * 8 * 10**6",
+        "strip": "('a' * 10**7).strip('b' * 10**7 ~ 'a')",
+        "select": "([0] * 400000) | select('in', [1] * 400000)",
+    }
+    with pytest.raises(ValueError, match="runs for too long"):
+        with_template(folder, "{{ " + slow[kind] + " }}").apply_chat_template(TURNS)

@@ -182,7 +182,18 @@ def split_on(regex):
     return {"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated"}
 
 
+def repeat(key, count, step):
+    return {"type": "Sequence", key: [step] * count}
+
+
 MODEL = {"type": "BPE", "vocab": {"a": 0}, "merges": []}
+DOUBLING = {"type": "Replace", "pattern": {"String": "a"}, "content": "aa"}
+SPELLING = {"type": "ByteLevel", "add_prefix_space": True, "use_regex": False}
+FRAME = {
+    "type": "TemplateProcessing",
+    "single": [{"SpecialToken": {"id": "s"}}] * 99,
+    "special_tokens": {"s": {"ids": [0] * 99}},
+}
 
 
 @pytest.mark.parametrize(
@@ -207,8 +218,25 @@ MODEL = {"type": "BPE", "vocab": {"a": 0}, "merges": []}
         ({"pre_tokenizer": split_on("(a|aa)+$")}, "gave up"),
         ({"post_processor": {"type": "Future"}}, "is Future"),
         ({"decoder": {"type": "CTC"}}, "is CTC"),
+        ({"normalizer": repeat("normalizers", 60, DOUBLING)}, "over 32 times as long"),
+        ({"pre_tokenizer": repeat("pretokenizers", 60, SPELLING)}, "over 32 times as long"),
+        ({"decoder": repeat("decoders", 60, DOUBLING)}, "over 32 times as long"),
+        ({"decoder": repeat("decoders", 9, repeat("decoders", 9, DOUBLING))}, "over 64 steps"),
+        ({"post_processor": FRAME}, "over 1024 pieces"),
+        ({"model": {"type": "Unigram", "vocab": [["a" * 513, 0]]}}, "over 512 bytes"),
+        ({"added_tokens": [{"content": "a" * 1025}]}, "added tokens are too long"),
     ],
 )
 def test_refusals(load, change, message):
     with pytest.raises((OSError, ValueError), match=re.escape(message)):
-        load(json.dumps({"model": MODEL} | change)).encode("a" * 80 + "!")
+        tokenizer = load(json.dumps({"model": MODEL} | change))
+        tokenizer.decode(tokenizer.encode("a" * 80 + "!"))
+
+
+@pytest.mark.long_on("each match", "each place")
+@pytest.mark.parametrize("slow_at", ["each match", "each place"])
+def test_backtracking_within_the_step_limit_meets_the_time_limit(load, slow_at):
+    regex = "(a|aa){1,15}[bc]" + ("|a" if slow_at == "each match" else "")
+    tokenizer = load(json.dumps({"model": MODEL, "pre_tokenizer": split_on(regex)}))
+    with pytest.raises(ValueError, match="runs for too long"):
+        tokenizer.encode("a" * 50_000)

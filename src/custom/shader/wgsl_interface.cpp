@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "core/rounding.h"
+#include "core/utf8.h"
 #include "custom/shader/wgsl_zeroing.h"
 
 namespace weft::custom::shader {
@@ -125,7 +126,6 @@ class WgslReader {
 }  // namespace
 
 Interface read_wgsl(std::string_view source, std::string_view entry_point) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (source.starts_with(byte_order_mark)) source.remove_prefix(byte_order_mark.size());
   return WgslReader(source).read(entry_point);
 }

@@ -1,39 +1,20 @@
 #include "custom/shader/wgsl_syntax.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstdint>
 
 #include "core/format.h"
+#include "core/utf8.h"
 
 namespace weft::custom::shader {
 namespace {
 
-/// The bytes of the character that `text` starts with; 0 if it is NUL or not UTF-8.
-size_t character_bytes(std::string_view text) {
-  const auto first = static_cast<uint8_t>(text[0]);
-  if (first < 0x80) return first != 0 ? 1 : 0;
-  const auto length = static_cast<size_t>(std::countl_one(first));
-  if (length < 2 || length > std::min<size_t>(4, text.size())) return 0;
-  uint32_t code = first & (0x7fU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr std::array<uint32_t, 3> least{0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  return code >= least[length - 2] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 void require_utf8(std::string_view source) {
-  Token place;
-  while (!source.empty()) {
-    const size_t bytes = character_bytes(source);
-    if (bytes == 0) fail_at(place, "this is not UTF-8 text. Save the WGSL as that.");
-    place.line += source[0] == '\n' ? 1 : 0;
-    source.remove_prefix(bytes);
-  }
+  const std::string_view valid =
+      source.substr(0, std::min(valid_length(source), source.find('\0')));
+  if (valid.size() == source.size()) return;
+  fail_at({.line = 1 + static_cast<int>(std::ranges::count(valid, '\n'))},
+          "this is not UTF-8 text. Save the WGSL as that.");
 }
 
 bool is_in_word(char letter) {

@@ -7,6 +7,8 @@ namespace {
 
 /// Far more than any shader needs. Structures within structures could ask for any amount.
 constexpr size_t max_zeroing_bytes = 1 << 20;
+/// Of an expression such as `a.b[i].c`, whose length bounds the recursion.
+constexpr size_t max_place_bytes = 1024;
 
 class Zeroing {
  public:
@@ -36,6 +38,7 @@ class Zeroing {
 
   void add(const std::string& place, Tokens type) {
     if (code_.size() > max_zeroing_bytes) fail_at(type[0], "this type has too many members.");
+    if (place.size() > max_place_bytes) fail_at(type[0], "this type is nested too deeply.");
     if (const Declaration* structure = types_.resolve(type)) {
       for (const Tokens tokens : split_at_commas(structure->value)) {
         const Declaration member = parse_member(tokens);

@@ -39,7 +39,7 @@ constexpr Head distilbert_head{"pre_classifier", nn::relu, "classifier"};
 constexpr Head roberta_head{"classifier.dense", weft::tanh, "classifier.out_proj"};
 
 EncoderConfig read_distilbert_config(const io::Json& config) {
-  return {.layers = read_size(config, "n_layers", 6),
+  return {.layers = read_size(config, "n_layers", 6, max_layers),
           .width = read_size(config, "dim", 768),
           .heads = read_size(config, "n_heads", 12),
           .inner = read_size(config, "hidden_dim", 3072),

@@ -21,7 +21,7 @@ Linear join_projections(const std::vector<Linear>& projections, const Weights& w
 }  // namespace
 
 EncoderConfig read_encoder_config(const io::Json& config) {
-  return {.layers = read_size(config, "num_hidden_layers", 12),
+  return {.layers = read_size(config, "num_hidden_layers", 12, max_layers),
           .width = read_size(config, "hidden_size", 768),
           .heads = read_size(config, "num_attention_heads", 12),
           .inner = read_size(config, "intermediate_size", 3072),

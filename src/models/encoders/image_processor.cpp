@@ -58,7 +58,7 @@ std::optional<int64_t> read_shortest_edge(const io::Json& config) {
   const auto size = config.find("size");
   if (!size || !size->is_object() || !size->find("shortest_edge")) return std::nullopt;
   if (const auto longest = size->find("longest_edge")) longest->reject("is not supported");
-  return read_size(*size, "shortest_edge", 0);
+  return read_size(*size, "shortest_edge", 0, max_input_side);
 }
 
 }  // namespace
@@ -98,14 +98,15 @@ void ImageProcessor::read_resizing(const io::Json& config, int64_t default_size)
 /// A small size is cropped from the middle of a larger one. From 384 on, the image is warped.
 void ImageProcessor::read_convnext_resizing(const io::Json& config, int64_t default_size) {
   const auto shortest_edge = read_shortest_edge(config);
-  const int64_t edge = shortest_edge ? *shortest_edge : read_size(config, "size", default_size);
+  const int64_t edge =
+      shortest_edge ? *shortest_edge : read_size(config, "size", default_size, max_input_side);
   if (edge >= 384) {
     size_ = {edge, edge};
     return;
   }
   require_setting(config, "do_center_crop", false);
   const double larger = static_cast<double>(edge) / read_positive(config, "crop_pct", 0.875);
-  if (larger < 1 || larger > INT32_MAX) config["crop_pct"].reject("is out of range");
+  if (larger < 1 || larger > max_input_side) config["crop_pct"].reject("is out of range");
   shortest_edge_ = static_cast<int64_t>(larger);
   crop_ = {edge, edge};
 }

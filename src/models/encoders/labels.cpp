@@ -14,7 +14,7 @@ std::vector<std::string> read_names(const io::Json& config) {
   std::vector<std::string> names;
   const auto table = config.find("id2label");
   if (!table) {
-    const int64_t count = read_size(config, "num_labels", 2);
+    const int64_t count = read_size(config, "num_labels", 2, max_labels);
     for (int64_t id = 0; id < count; ++id) names.push_back(weft::format("LABEL_{}", id));
     return names;
   }

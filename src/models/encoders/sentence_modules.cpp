@@ -12,6 +12,8 @@
 namespace weft::models {
 namespace {
 
+constexpr size_t most_modules = 64;
+
 Array total(const Array& x, const Array& visible) { return sum(where(visible, x, 0), 1); }
 
 /// Never 0, so that a text of no tokens gives zeros.
@@ -98,7 +100,7 @@ SentenceModules::SentenceModules(io::ModelFiles& files, int64_t width) : dimensi
 }
 
 void SentenceModules::read_modules(const io::Json& list, io::ModelFiles& files) {
-  const std::vector<io::Json> modules = list.items();
+  const std::vector<io::Json> modules = list.items(most_modules);
   for (size_t index = 0; index < modules.size(); ++index) {
     const io::Json& entry = modules[index];
     const auto type = entry.get<std::string_view>("type");
@@ -123,7 +125,8 @@ void SentenceModules::read_modules(const io::Json& list, io::ModelFiles& files) 
 void SentenceModules::read_pooling(const io::Json& config) {
   if (!prompt_.empty()) require_setting(config, "include_prompt", true);
   if (const auto names = config.find("pooling_mode")) {
-    for (const io::Json& name : names->is_array() ? names->items() : std::vector{*names}) {
+    for (const io::Json& name :
+         names->is_array() ? names->items(most_modules) : std::vector{*names}) {
       const auto mode =
           std::ranges::find(pooling_modes, name.as<std::string_view>(), &PoolingMode::name);
       if (mode == pooling_modes.end()) name.reject("is not a pooling mode that Weft knows");

@@ -6,9 +6,9 @@
 #include "core/format.h"
 #include "core/log.h"
 #include "core/rounding.h"
+#include "core/utf8.h"
 #include "models/encoders/descending.h"
 #include "text/access.h"
-#include "text/utf8.h"
 
 namespace weft::models {
 namespace {
@@ -105,7 +105,7 @@ TokenBatch TextBatcher::pad(const std::vector<Encoding>& encodings,
 }
 
 void require_utf8(std::string_view operation, std::string_view text, size_t index, size_t total) {
-  if (const size_t valid = text::valid_length(text); valid < text.size()) {
+  if (const size_t valid = valid_length(text); valid < text.size()) {
     fail<ValueError>("{}: input {} of {} is not UTF-8, from byte {} on. Convert it.", operation,
                      index + 1, total, valid + 1);
   }

@@ -9,12 +9,15 @@
 namespace weft {
 namespace {
 
-/// Removes the first user message and what answers it. False when there is none.
-bool forget_oldest_turn(std::vector<Message>& messages) {
-  const auto first = std::ranges::find(messages, "user", &Message::role);
-  if (first == messages.end()) return false;
-  messages.erase(first, std::ranges::find(first + 1, messages.end(), "user", &Message::role));
-  return true;
+/// Without the first `count` user messages and what answers them.
+std::vector<Message> without_turns(const std::vector<Message>& messages, int64_t count) {
+  std::vector<Message> kept;
+  int64_t turn = 0;
+  for (const Message& message : messages) {
+    if (message.role == "user") ++turn;
+    if (turn == 0 || turn > count) kept.push_back(message);
+  }
+  return kept;
 }
 
 }  // namespace
@@ -68,16 +71,22 @@ void Chat::set_messages(std::vector<Message> messages) {
 
 int64_t Chat::make_room(std::string_view message) {
   const int64_t context = model_.info().context_length;
-  std::vector<Message> kept = messages();
-  int64_t length = std::ssize(prompt_for(kept, message));
-  if (length < context) return 0;
-  int64_t forgotten = 0;
-  for (; length > context / 2 && forget_oldest_turn(kept); ++forgotten) {
-    length = std::ssize(prompt_for(kept, message));
+  const std::vector<Message> all = messages();
+  const auto length_without = [&](int64_t turns) {
+    return std::ssize(prompt_for(without_turns(all, turns), message));
+  };
+  if (length_without(0) < context) return 0;
+
+  // Bisects for the fewest turns that free half of the context.
+  int64_t too_few = 0;
+  int64_t enough = std::ranges::count(all, "user", &Message::role);
+  if (length_without(enough) >= context) return 0;
+  while (too_few + 1 < enough) {
+    const int64_t middle = (too_few + enough) / 2;
+    (length_without(middle) > context / 2 ? too_few : enough) = middle;
   }
-  if (length >= context) return 0;
-  set_messages(std::move(kept));
-  return forgotten;
+  set_messages(without_turns(all, enough));
+  return enough;
 }
 
 std::vector<int32_t> Chat::prompt_for(std::vector<Message> history,

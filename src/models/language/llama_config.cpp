@@ -8,7 +8,7 @@ namespace weft::models {
 namespace {
 
 /// Far above any real model: it keeps a damaged config from asking for huge tables.
-constexpr int64_t table_limit = 65536;
+constexpr int64_t max_head_size = 65536;
 
 /// What transformers assumes for an absent key, where the members of the family differ.
 struct Defaults {
@@ -33,9 +33,9 @@ void read_heads(const io::Json& json, std::string_view type, LlamaConfig& config
     json.reject(weft::format("has num_attention_heads {}, which is not a multiple of {} {}",
                              config.heads, kv_key, config.kv_heads));
   }
-  if (config.head_size == 0 || config.head_size % 2 != 0 || config.head_size > table_limit) {
+  if (config.head_size == 0 || config.head_size % 2 != 0 || config.head_size > max_head_size) {
     json.reject(weft::format("has head_dim {}, but it must be even and from 2 to {}",
-                             config.head_size, table_limit));
+                             config.head_size, max_head_size));
   }
 }
 
@@ -88,7 +88,7 @@ LlamaConfig read_llama_config(const io::Json& json) {
       .context_length = read_size(json, "max_position_embeddings", defaults.context_length),
       .width = read_size(json, "hidden_size", 4096),
       .inner = read_size(json, "intermediate_size", defaults.inner),
-      .layers = read_size(json, "num_hidden_layers", 32),
+      .layers = read_size(json, "num_hidden_layers", 32, max_layers),
       .epsilon = read_positive(json, "rms_norm_eps", 1e-6),
       .activation = read_activation(json, "hidden_act", "silu"),
       .tied = json.get("tie_word_embeddings", false),
@@ -97,9 +97,6 @@ LlamaConfig read_llama_config(const io::Json& json) {
       .mlp_bias = type == "llama" && json.get("mlp_bias", false),
       .head_norms = type == "qwen3",
   };
-  if (config.layers > table_limit) {
-    json["num_hidden_layers"].reject(weft::format("must be at most {}", table_limit));
-  }
   read_heads(json, type, config);
   config.rope = read_rope(json, config.head_size, config.context_length);
   config.windows = read_windows(json, type, config.layers);

@@ -107,20 +107,18 @@ Node ExpressionParser::negation() {
   return make(Kind::negation, "", nested([&] { return negation(); }));
 }
 
-/// `a < b < c` means `a < b and b < c`.
 Node ExpressionParser::comparison() {
+  const auto at_operator = [&] {
+    return at({"==", "!=", "<", "<=", ">", ">=", "in"}) || (at({"not"}) && at({"in"}, 1));
+  };
   Node left = sum();
-  std::optional<Node> all;
-  while (at({"==", "!=", "<", "<=", ">", ">=", "in"}) || (at({"not"}) && at({"in"}, 1))) {
-    const bool negated = accept("not");
-    const std::string name = take();
-    Node right = sum();
-    Node link = make(Kind::binary, name, std::move(left), right);
-    if (negated) link = make(Kind::negation, "", std::move(link));
-    all = all ? make(Kind::logical, "and", std::move(*all), std::move(link)) : std::move(link);
-    left = std::move(right);
+  if (!at_operator()) return left;
+  Node all = make(Kind::comparison, "", std::move(left));
+  while (at_operator()) {
+    const std::string name = accept("not") ? "not " + take() : take();
+    adopt(all, make(Kind::keyword, name, sum()));
   }
-  return std::move(all).value_or(std::move(left));
+  return all;
 }
 
 Node ExpressionParser::sum() { return chain(Kind::binary, {"+", "-"}, &Self::concatenation); }

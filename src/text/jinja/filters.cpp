@@ -3,12 +3,12 @@
 #include <cstdlib>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "io/ascii.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text::jinja {
 namespace {
@@ -50,6 +50,7 @@ Value join_items(const Value& subject, const Arguments& arguments) {
 
 Value map(const Value& subject, const Arguments& arguments) {
   List results;
+  size_t bytes = 0;
   for (const Value& item : subject.truth() ? subject.items() : List()) {
     if (arguments.positional.empty()) {
       arguments.allow("map", {"attribute", "default"});
@@ -59,7 +60,7 @@ Value map(const Value& subject, const Arguments& arguments) {
       results.push_back(
           apply_filter(arguments.positional[0].string(), item, without_first(arguments, 1)));
     }
-    check_size(results.size() * results.back().bytes());
+    check_size(bytes += results.back().bytes());
   }
   return results;
 }
@@ -165,6 +166,8 @@ Value title_words(const Value& subject, const Arguments& /*arguments*/) {
   return text;
 }
 
+Value as_list(const Value& subject) { return subject.is_list() ? subject : subject.items(); }
+
 Value length(const Value& subject, const Arguments& /*arguments*/) { return subject.length(); }
 Value stringify(const Value& subject, const Arguments& /*arguments*/) { return to_text(subject); }
 
@@ -177,13 +180,13 @@ const std::vector<Builtin>& filters() {
       {"default", Parameters{"default_value", "boolean"}, fallback},
       {"dictsort", Parameters(),
        [](V x, A a) { return sorted(pairs(x, a).list(), int64_t{0}, false); }},
-      {"first", Parameters(), [](V x, A) { return subscript(x.items(), int64_t{0}); }},
+      {"first", Parameters(), [](V x, A) { return subscript(as_list(x), int64_t{0}); }},
       {"float", Parameters(), to_float},
       {"indent", Parameters{"width", "first"}, indent},
       {"int", Parameters(), to_integer},
       {"items", Parameters(), pairs},
       {"join", Parameters{"d", "attribute"}, join_items},
-      {"last", Parameters(), [](V x, A) { return subscript(x.items(), int64_t{-1}); }},
+      {"last", Parameters(), [](V x, A) { return subscript(as_list(x), int64_t{-1}); }},
       {"length", Parameters(), length},
       {"list", Parameters(), [](V x, A) { return Value(x.items()); }},
       {"map", std::nullopt, map},
@@ -204,6 +207,10 @@ const std::vector<Builtin>& filters() {
 }  // namespace
 
 Value apply_filter(std::string_view name, const Value& subject, const Arguments& arguments) {
+  // `map` applies the filter that its first argument names, so this bounds its recursion.
+  constexpr size_t most_arguments = 8;
+  if (arguments.positional.size() > most_arguments)
+    fail<ValueError>("{} has too many arguments", name);
   for (const char* method : {"capitalize", "lower", "replace", "upper"}) {
     if (name == method) return call_method(to_text(subject), method, arguments);
   }

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text::jinja {
 namespace {

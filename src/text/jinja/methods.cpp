@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/lexer.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text::jinja {
 namespace {
@@ -17,7 +17,7 @@ Value strip(const Value& self, const Arguments& arguments, bool start, bool end)
     if (characters.is(Type::none)) return is_python_space(point);
     std::string character;
     append_code_point(character, point);
-    return characters.string().find(character) != std::string::npos;
+    return search(characters.string(), character) != std::string::npos;
   };
   const std::string_view whole = self.string();
   const std::string_view rest = start ? trim_start(whole, unwanted) : whole;
@@ -28,8 +28,8 @@ Value strip(const Value& self, const Arguments& arguments, bool start, bool end)
 List split_at(std::string_view text, std::string_view separator, int64_t cuts) {
   if (separator.empty()) fail<ValueError>("a separator is empty");
   List parts;
-  for (size_t at = text.find(separator); at != std::string::npos && std::ssize(parts) != cuts;
-       at = text.find(separator)) {
+  for (size_t at = search(text, separator); at != std::string::npos && std::ssize(parts) != cuts;
+       at = search(text, separator)) {
     parts.emplace_back(text.substr(0, at));
     text.remove_prefix(at + separator.size());
     check_size(parts.size() * sizeof(Value));
@@ -82,7 +82,7 @@ Value has_affix(const Value& self, const Arguments& arguments, bool at_start) {
 }
 
 Value find_text(const Value& self, const Arguments& arguments) {
-  const size_t at = self.string().find(arguments.get(0, "sub").string());
+  const size_t at = search(self.string(), arguments.get(0, "sub").string());
   return at == std::string::npos ? -1
                                  : count_characters(std::string_view(self.string()).substr(0, at));
 }

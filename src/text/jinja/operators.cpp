@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/printing.h"
-#include "text/utf8.h"
 
 namespace weft::text::jinja {
 namespace {
@@ -53,7 +53,7 @@ Value repeat(const Value& sequence, int64_t count) {
 
 bool contains(const Value& container, const Value& item) {
   if (container.is(Type::string))
-    return container.string().find(item.string()) != std::string::npos;
+    return search(container.string(), item.string()) != std::string::npos;
   return std::ranges::count(container.items(), item) > 0;
 }
 
@@ -77,7 +77,9 @@ std::vector<size_t> positions(int64_t length, const Value& start, const Value& s
 }
 
 std::vector<std::string_view> characters_of(std::string_view text) {
+  const Claim claim(text.size() * sizeof(std::string_view));
   std::vector<std::string_view> characters;
+  characters.reserve(text.size());
   while (!text.empty()) characters.push_back(pop_character(text));
   return characters;
 }
@@ -92,6 +94,7 @@ Value apply_operator(std::string_view name, const Value& left, const Value& righ
   if (name == "<=") return left < right || left == right;
   if (name == ">=") return right < left || left == right;
   if (name == "in") return contains(right, left);
+  if (name == "not in") return !contains(right, left);
   if (name == "~") return to_text(left) + to_text(right);
   if (name == "+" && is_sequence(left)) return concatenate(left, right);
   if (name == "*" && is_sequence(left)) return repeat(left, right.integer());

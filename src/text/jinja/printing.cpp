@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "core/format.h"
+#include "core/utf8.h"
 #include "text/unicode.h"
-#include "text/utf8.h"
 
 namespace weft::text::jinja {
 namespace {
@@ -74,18 +74,20 @@ void write_json(const Value& value, const JsonStyle& style, const std::string& m
     text += json_scalar(value, style);
     return;
   }
-  List items = value.items();
-  if (is_dict && style.sort_keys) std::ranges::stable_sort(items, std::less());
+  Dict items = is_dict ? value.dict() : Dict();
+  if (style.sort_keys) std::ranges::stable_sort(items, std::less(), &Dict::value_type::first);
+  for (const Value& item : is_dict ? List() : value.list()) items.emplace_back(Value(), item);
   const std::string inner = margin + style.indent.value_or("");
   text += is_dict ? '{' : '[';
-  for (const Value& item : items) {
-    text += (&item == items.data() ? "" : style.item_separator) + inner;
+  for (const auto& entry : items) {
+    const auto& [key, item] = entry;
+    text += (&entry == items.data() ? "" : style.item_separator) + inner;
     if (is_dict) {
-      const Value key = item.is(Type::string) ? item : json_scalar(item, style);
-      text += json_scalar(key, style) + style.key_separator;
+      text += json_scalar(key.is(Type::string) ? key : json_scalar(key, style), style) +
+              style.key_separator;
     }
     check_size(text.size());
-    write_json(is_dict ? *find(value.dict(), item) : item, style, inner, text);
+    write_json(item, style, inner, text);
   }
   text += (items.empty() ? "" : margin) + (is_dict ? '}' : ']');
 }

@@ -1,6 +1,5 @@
 #include "text/jinja/render.h"
 
-#include <chrono>
 #include <span>
 
 #include "core/format.h"
@@ -8,15 +7,15 @@
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/syntax.h"
+#include "text/time_limit.h"
 
 namespace weft::text::jinja {
 namespace {
 
 using Kind = Node::Kind;
-using Clock = std::chrono::steady_clock;
 
 constexpr int64_t most_steps = 5'000'000;
-constexpr std::chrono::seconds longest_time(10);  // a step on large values is slow
+constexpr std::string_view too_slow = "it runs for too long";
 constexpr int deepest_call = 400;
 
 struct Scope {
@@ -32,6 +31,17 @@ struct Scope {
 };
 
 enum class Flow : uint8_t { onward, next_turn, leave_loop };
+
+struct Output {
+  void append(const std::string& part) {
+    check_size(text.size() + part.size());
+    claim.add(part.size());
+    text += part;
+  }
+
+  std::string text;
+  Claim claim;
+};
 
 /// The `loop` variable.
 Value loop_state(const List& items, size_t position) {
@@ -67,9 +77,7 @@ class Renderer {
     Visit(Renderer& renderer, const Node& node) : depth_(renderer.depth_) {
       renderer.line_ = node.line;
       if (++depth_ > deepest_call) fail<ValueError>("its macros call one another too deeply");
-      if (++renderer.steps_ > most_steps || Clock::now() > renderer.deadline_) {
-        fail<ValueError>("it runs for too long");
-      }
+      if (++renderer.steps_ > most_steps) fail<ValueError>("{}", too_slow);
     }
     Visit(const Visit&) = delete;
     Visit& operator=(const Visit&) = delete;
@@ -80,12 +88,12 @@ class Renderer {
   };
 
   std::string output_of(const Node& block, Scope& scope) {
-    std::string output;
+    Output output;
     if (run(block, scope, output) != Flow::onward) fail<ValueError>("a jump is outside any loop");
-    return output;
+    return std::move(output.text);
   }
 
-  Flow run(const Node& node, Scope& scope, std::string& output) {
+  Flow run(const Node& node, Scope& scope, Output& output) {
     const Visit visit(*this, node);
     const auto& parts = node.children;
     switch (node.kind) {
@@ -100,13 +108,13 @@ class Renderer {
       case Kind::jump: return node.name == "break" ? Flow::leave_loop : Flow::next_turn;
       case Kind::set: bind(parts[0], evaluate(parts[1], scope), scope); break;
       case Kind::macro: define_macro(node, scope); break;
-      default: output += to_text(evaluate(parts[0], scope)); check_size(output.size());
+      default: output.append(to_text(evaluate(parts[0], scope)));
     }
     return Flow::onward;
   }
 
   /// Each turn has a scope of its own, so what it sets is gone by the next.
-  Flow run_loop(const Node& node, const Scope& scope, std::string& output) {
+  Flow run_loop(const Node& node, const Scope& scope, Output& output) {
     const auto& parts = node.children;
     const auto turn_for = [&](const Value& item) {
       Scope turn{&scope};
@@ -114,6 +122,7 @@ class Renderer {
       return turn;
     };
     List items = evaluate(parts[1], scope).items();
+    const Claim claim(items.size() * sizeof(Value));
     std::erase_if(items,
                   [&](const Value& item) { return !evaluate(parts[2], turn_for(item)).truth(); });
     for (size_t i = 0; i < items.size(); ++i) {
@@ -165,12 +174,24 @@ class Renderer {
         const Value left = part(0);
         return left.truth() == (node.name == "or") ? left : part(1);
       }
+      case Kind::comparison: return compare(node.children, scope);
       case Kind::capture: {
         Scope inside{&scope};
         return output_of(node.children[0], inside);
       }
       default: return combine(node, evaluate_all(node.children, scope));
     }
+  }
+
+  /// `a < b < c` means `a < b and b < c`.
+  bool compare(std::span<const Node> chain, const Scope& scope) {
+    Value left = evaluate(chain[0], scope);
+    for (const Node& link : chain.subspan(1)) {
+      Value right = evaluate(link.children[0], scope);
+      if (!apply_operator(link.name, left, right).truth()) return false;
+      left = std::move(right);
+    }
+    return true;
   }
 
   Arguments evaluate_all(std::span<const Node> nodes, const Scope& scope) {
@@ -215,7 +236,7 @@ class Renderer {
   }
 
   Scope globals_;
-  Clock::time_point deadline_ = Clock::now() + longest_time;
+  TimeLimit time_limit_{too_slow};  // a step on large values is slow
   int64_t steps_ = 0;
   int depth_ = 0;
   int line_ = 0;

@@ -114,6 +114,11 @@ class StatementParser : ExpressionParser {
 
 }  // namespace
 
-Node parse(std::string_view source) { return StatementParser(source).block_until({}); }
+Node parse(std::string_view source) {
+  constexpr size_t longest = size_t{1} << 20U;
+  if (source.size() > longest)
+    fail<ValueError>("line 1: it is longer than {}", format_bytes(longest));
+  return StatementParser(source).block_until({});
+}
 
 }  // namespace weft::text::jinja

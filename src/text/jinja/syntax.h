@@ -15,21 +15,22 @@ struct Node {
     // Expressions.
     constant,
     variable,
-    list,       ///< items
-    tuple,      ///< items
-    dict,       ///< a key, its value, and so on
-    attribute,  ///< object
-    subscript,  ///< object, key
-    slice,      ///< object, start, stop, step
-    call,       ///< function, arguments
-    filter,     ///< subject, arguments
-    test,       ///< subject, arguments
-    keyword,    ///< the value of a named argument or of "**", or a parameter's default
-    negation,   ///< operand
-    logical,    ///< left, right
-    binary,     ///< left, right
-    choice,     ///< condition, value, other value
-    capture,    ///< a block, whose output is the value
+    list,        ///< items
+    tuple,       ///< items
+    dict,        ///< a key, its value, and so on
+    attribute,   ///< object
+    subscript,   ///< object, key
+    slice,       ///< object, start, stop, step
+    call,        ///< function, arguments
+    filter,      ///< subject, arguments
+    test,        ///< subject, arguments
+    keyword,     ///< the value of a named argument or of "**", or a parameter's default
+    negation,    ///< operand
+    logical,     ///< left, right
+    binary,      ///< left, right
+    comparison,  ///< left, then for each further operand a keyword that names its operator
+    choice,      ///< condition, value, other value
+    capture,     ///< a block, whose output is the value
     // Statements.
     block,   ///< statements
     output,  ///< value

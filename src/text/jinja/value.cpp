@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "core/format.h"
-#include "text/utf8.h"
+#include "core/utf8.h"
+#include "text/time_limit.h"
 
 namespace weft::text::jinja {
 
@@ -26,13 +28,13 @@ struct Value::Body {
   Function function = {};
   size_t bytes = 0;
   int depth = 0;
+  Claim claim = {};
 };
 
-void check_size(size_t bytes) {
-  if (bytes > max_bytes) fail<ValueError>("a value grew past {}", format_bytes(max_bytes));
+Value::Value(Type type, Body body) : type_(type), body_(std::make_shared<Body>(std::move(body))) {
+  const size_t parts = body_->items.size() + 2 * body_->entries.size();
+  body_->claim.add(sizeof(Body) + body_->text.size() + parts * sizeof(Value));
 }
-
-Value::Value(Type type, Body body) : type_(type), body_(std::make_shared<Body>(std::move(body))) {}
 
 Value::Value(std::string text) : Value(Type::string, {.text = std::move(text)}) {
   body_->bytes = body_->text.size();
@@ -66,7 +68,12 @@ Value Value::from_json(const io::Json& json) {
     return items;
   }
   Dict entries;
-  for (const auto& [key, value] : json.members()) assign(entries, key, from_json(value));
+  std::map<std::string_view, size_t> places;
+  for (const auto& [key, value] : json.members()) {
+    const auto [place, is_new] = places.try_emplace(key, entries.size());
+    if (is_new) entries.emplace_back(key, Value());
+    entries[place->second].second = from_json(value);
+  }
   return entries;
 }
 
@@ -93,6 +100,7 @@ double Value::real() const {
 
 const std::string& Value::string() const {
   if (!is(Type::string)) reject("a string");
+  TimeLimit::spend(bytes());  // whoever asks for the text is about to read it
   return body_->text;
 }
 
@@ -124,6 +132,7 @@ bool Value::truth() const {
 }
 
 List Value::items() const {
+  TimeLimit::spend(bytes());
   if (is_list()) return list();
   List items;
   if (is(Type::dict)) {
@@ -145,6 +154,7 @@ int64_t Value::length() const {
 size_t Value::bytes() const { return sizeof(Value) + (body_ ? body_->bytes : 0); }
 
 bool Value::operator==(const Value& other) const {
+  TimeLimit::spend(sizeof(Value));
   if (is_integer() && other.is_integer()) return integer() == other.integer();
   if (is_number() && other.is_number()) return real() == other.real();
   if (type_ != other.type_) return false;
@@ -159,6 +169,7 @@ bool Value::operator==(const Value& other) const {
 }
 
 bool Value::operator<(const Value& other) const {
+  TimeLimit::spend(sizeof(Value));
   if (is(Type::string)) return string() < other.string();
   if (is_list()) return list() < other.list();
   return is_integer() && other.is_integer() ? integer() < other.integer() : real() < other.real();

@@ -13,14 +13,9 @@
 #include <vector>
 
 #include "io/json.h"
+#include "text/jinja/bounds.h"
 
 namespace weft::text::jinja {
-
-/// The most bytes that one value, or the output, may take.
-inline constexpr size_t max_bytes = size_t{16} << 20U;
-
-/// Throws past `max_bytes`.
-void check_size(size_t bytes);
 
 enum class Type : uint8_t {
   undefined,

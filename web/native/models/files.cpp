@@ -70,10 +70,9 @@ std::shared_ptr<HostFiles::File> HostFiles::open(std::string_view name) {
 }
 
 std::string HostFiles::read(std::string_view name) {
-  constexpr uint64_t largest_text = uint64_t{256} << 20;
   const auto file = open(name);
-  if (file->size() > largest_text) fail<IoError>("{} is too large to be text.", source(name));
-  return std::string(io::as_text(file->start(file->size())));
+  io::check_text_size(file->size(), source(name));
+  return io::decode_text(io::as_text(file->start(file->size())), source(name));
 }
 
 io::Json HostFiles::json(std::string_view name) {

@@ -1,4 +1,4 @@
-#include "text/utf8.h"
+#include "core/utf8.h"
 
 #include <algorithm>
 #include <array>
@@ -6,12 +6,10 @@
 
 #include "core/format.h"
 
-namespace weft::text {
+namespace weft {
 namespace {
 
 using Kind = Utf8Unit::Kind;
-
-bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80; }
 
 size_t announced_length(char lead) {
   const auto byte = static_cast<uint8_t>(lead);
@@ -73,7 +71,7 @@ std::string take_finished(std::string& bytes) {
   return finished;
 }
 
-std::string repair(std::string_view bytes) {
+std::string repair_utf8(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
     const Utf8Unit unit = first_unit(bytes);
@@ -135,4 +133,4 @@ void append_code_point(std::string& text, char32_t code_point) {
   while (following-- > 0) text += static_cast<char>(0x80 | (code_point >> (6 * following) & 0x3f));
 }
 
-}  // namespace weft::text
+}  // namespace weft

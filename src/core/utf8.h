@@ -6,9 +6,12 @@
 #include <string>
 #include <string_view>
 
-namespace weft::text {
+namespace weft {
 
+inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 inline constexpr std::string_view replacement_character = "\xef\xbf\xbd";
+
+inline bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xc0U) == 0x80; }
 
 /// The bytes at the front of a text that form one character, or fail to.
 struct Utf8Unit {
@@ -30,7 +33,7 @@ void check_utf8(std::string_view operation, std::string_view text);
 std::string take_finished(std::string& bytes);
 
 /// `bytes` with U+FFFD for each unit that is no character.
-std::string repair(std::string_view bytes);
+std::string repair_utf8(std::string_view bytes);
 
 // The rest take valid UTF-8.
 
@@ -50,4 +53,4 @@ char32_t pop_code_point(std::string_view& text);
 
 void append_code_point(std::string& text, char32_t code_point);
 
-}  // namespace weft::text
+}  // namespace weft
