@@ -72,7 +72,7 @@ if(WEFT_WEBGPU)
   weft_conformance(webgpu-portable-rest webgpu portable --test-case-exclude=${portable_kernels}
     CONFIGURATIONS long)
 endif()
-weft_conformance(simulated sim32,sim0,sim4,sim8,sim16,sim64 "")
+weft_conformance(simulated sim32,sim0,sim4,sim8,sim16,sim64,sim128 "")
 weft_conformance(cpu cpu "")
 
 foreach(folder core lang backend graph io text)
@@ -86,6 +86,15 @@ weft_test(nn weft_test_support weft_io)
 weft_test(registry weft_test_support weft_registry)
 weft_test(export weft_test_support weft_export)
 weft_test(models weft_test_support weft_models)
+weft_test(load weft_test_support weft_models)
+target_sources(test_load PRIVATE models/counting_model.cpp)
+weft_test(faults weft_test_support weft_models weft_registry)
+target_sources(test_faults PRIVATE models/counting_model.cpp)
+
+if(WEFT_VULKAN AND WEFT_BUILD_PYTHON)
+  add_library(failing_layer MODULE driver/failing_layer.cpp)
+  target_link_libraries(failing_layer PRIVATE weft_settings weft_quick_to_compile Vulkan::Headers)
+endif()
 
 # Each file in the folder is a program of its own.
 function(weft_programs folder)
@@ -105,3 +114,14 @@ endfunction()
 
 weft_programs(tests/tools)
 weft_programs(examples)
+
+# Other builds only describe the fuzzers' sources, for clang-tidy.
+weft_glob(sources fuzz)
+add_library(weft_fuzz_targets OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(weft_fuzz_targets PUBLIC weft_models weft_registry)
+weft_unity(weft_fuzz_targets)
+if(WEFT_BUILD_FUZZERS)
+  add_executable(weft_fuzz)
+  target_link_libraries(weft_fuzz PRIVATE weft_fuzz_targets)
+  target_link_options(weft_fuzz PRIVATE -fsanitize=fuzzer)
+endif()

@@ -9,6 +9,7 @@
 #include "binding.h"
 #include "core/format.h"
 #include "core/interrupt.h"
+#include "ops/lost_device.h"
 
 namespace weft::python {
 namespace {
@@ -28,12 +29,14 @@ Device opened(const Open& open) {
 
 Device default_device() {
   static auto& chosen = *new std::optional<Device>();
+  if (chosen && ops::is_lost(*chosen)) chosen.reset();
   if (!chosen) chosen = opened([] { return Device(); });
   return *chosen;
 }
 
 Device named_device(const std::string& query) {
   static auto& known = *new std::map<std::string, Device>();
+  std::erase_if(known, [](const auto& entry) { return ops::is_lost(entry.second); });
   if (const auto found = known.find(query); found != known.end()) return found->second;
   Device device = opened([&] { return Device::open(query); });
   return known.emplace(query, std::move(device)).first->second;
@@ -105,7 +108,8 @@ void bind_device(nb::module_& module) {
            "memory_cap"_a = nb::none(),
            "Opens a device by its id (\"cpu\", \"vulkan:1\"), its back end or a part of its name, "
            "or else the default device.\n\n"
-           "The same query gives the same device. With `memory_cap`, in bytes, it is a new "
+           "The same query gives the same device, until that is lost. With `memory_cap`, in bytes, "
+           "it is a new "
            "instance with memory of its own.")
       .def_static(
           "best", [] { return opened(Device::best); }, "The best real GPU, else the CPU.")

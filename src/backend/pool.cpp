@@ -5,6 +5,7 @@
 #include <cctype>
 #include <charconv>
 #include <limits>
+#include <new>
 #include <optional>
 #include <string_view>
 
@@ -114,14 +115,18 @@ void Pool::release(std::unique_ptr<Block> block) {
   used_ -= size;
   ++releases_;
   const uint64_t bound = most_pooled(capacity_) + recurring_;
-  if (size > bound) {
-    ++turned_away_[size];
-    block.reset();
-    return;
+  try {
+    if (size > bound) {
+      block.reset();
+      ++turned_away_[size];
+      return;
+    }
+    while (pooled_ > bound - size) ++turned_away_[evict_oldest()];
+    idle_[size].push_back({std::move(block), releases_});
+    pooled_ += size;
+  } catch (const std::bad_alloc&) {
+    block.reset();  // Destructors call this, so it must not throw.
   }
-  while (pooled_ > bound - size) ++turned_away_[evict_oldest()];
-  pooled_ += size;
-  idle_[size].push_back({std::move(block), releases_});
 }
 
 std::unique_ptr<Block> Pool::reuse(uint64_t size) {

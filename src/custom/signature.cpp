@@ -8,6 +8,7 @@
 #include "core/os.h"
 #include "custom/tracer.h"
 #include "kernels/gpu/launcher.h"
+#include "ops/lost_device.h"
 #include "plan/engine.h"
 
 namespace weft::kernel {
@@ -49,21 +50,28 @@ void check_argument(std::string_view operation, const Parameter& parameter, std:
   if (number) ops::constant_bits(operation, *number, wanted, ops::Precision::of_elements);
 }
 
+/// The default device is opened only if nothing else names one.
+Device device_for(const Arguments& arguments, const Launch& launch) {
+  if (launch.device) return *launch.device;
+  for (const Argument& argument : arguments) {
+    if (const Array* array = std::get_if<Array>(&argument.value())) return array->device();
+  }
+  return {};
+}
+
 /// Builds a BoundCall in three steps: slots, buffers, and the grid.
 class Binder {
  public:
   Binder(std::string_view operation, const Arguments& arguments, const Launch& launch)
-      : operation_(operation), launch_(launch) {
+      : operation_(operation), launch_(launch), call_{.device = device_for(arguments, launch)} {
     for (const Argument& argument : arguments) {
       if (const Array* array = std::get_if<Array>(&argument.value())) arrays_.push_back(*array);
     }
-    call_.device = launch.device     ? *launch.device
-                   : arrays_.empty() ? Device()
-                                     : arrays_[0].device();
     for (const Array& array : arrays_) {
       if (array.device() == call_.device) continue;
       fail<ValueError>("{}: it runs on {}, and an argument is on {}. Move that with to().",
-                       operation, call_.device.id(), array.device().id());
+                       operation, ops::id_unless_lost(call_.device),
+                       ops::id_unless_lost(array.device()));
     }
     const backend::Capabilities capabilities = Internals::engine(call_.device).capabilities();
     call_.signature.features = capabilities.features;

@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "ops/internals.h"
+#include "ops/lost_device.h"
 
 namespace weft {
 namespace {
@@ -117,7 +118,8 @@ std::vector<Array> ExportedFunction::operator()(std::span<const Array> inputs) c
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].device() == device()) continue;
     fail<ValueError>("{}: \"{}\" is on {}, and the function on {}. Move it there.", running,
-                     signatures()[0].inputs[i].name, inputs[i].device().id(), device().id());
+                     signatures()[0].inputs[i].name, ops::id_unless_lost(inputs[i].device()),
+                     ops::id_unless_lost(device()));
   }
   return state_->compiled[chosen](inputs);
 }

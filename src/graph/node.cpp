@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <new>
 
 namespace weft::graph {
 
@@ -26,7 +27,11 @@ Node::~Node() {
   // The outermost destructor on this thread frees the inputs of all the nodes that die with it.
   thread_local std::vector<NodePtr>* orphans = nullptr;
   if (orphans != nullptr) {
-    std::ranges::move(inputs, std::back_inserter(*orphans));
+    try {
+      std::ranges::move(inputs, std::back_inserter(*orphans));
+    } catch (const std::bad_alloc&) {
+      inputs.clear();  // One level of recursion needs no memory.
+    }
     return;
   }
   orphans = &inputs;

@@ -1,6 +1,7 @@
 #include "models/weights.h"
 
 #include "core/format.h"
+#include "ops/lost_device.h"
 
 namespace weft::models {
 
@@ -79,7 +80,7 @@ void require_device(std::string_view operation, std::string_view name, const Arr
                     const Device& device) {
   if (argument.device() == device) return;
   fail<ValueError>("{}: {} are on {} and the model is on {}. Move them with `to`.", operation, name,
-                   argument.device().id(), device.id());
+                   ops::id_unless_lost(argument.device()), ops::id_unless_lost(device));
 }
 
 }  // namespace weft::models

@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "nn/convolve.h"
 #include "ops/autocast.h"
+#include "ops/lost_device.h"
 #include "ops/nodes.h"
 
 namespace weft::nn {
@@ -29,7 +30,7 @@ Convolution begin(std::string_view operation, size_t axes, const Array& x, const
   }
   if (x.device() != weight.device()) {
     fail<ValueError>("{}: the input is on {} and the weight on {}. Move one with to().", operation,
-                     x.device().id(), weight.device().id());
+                     ops::id_unless_lost(x.device()), ops::id_unless_lost(weight.device()));
   }
   if (groups < 1 || weight.shape(0) % groups != 0) {
     fail<ValueError>("{}: groups is {}. It must divide the first size of the weight's shape, {}.",
@@ -62,7 +63,8 @@ Array finish(const Convolution& conv, const Array& x, const Array& bias) {
     }
     if (bias.device() != x.device()) {
       fail<ValueError>("{}: the input is on {} and the bias on {}. Move one with to().",
-                       conv.operation, x.device().id(), bias.device().id());
+                       conv.operation, ops::id_unless_lost(x.device()),
+                       ops::id_unless_lost(bias.device()));
     }
     result = result + ops::along_axis(conv.operation, ops::autocast(bias), result.shape(), 1);
   }

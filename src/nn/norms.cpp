@@ -5,6 +5,7 @@
 #include "nn/norm_gradient.h"
 #include "nn/p_norm.h"
 #include "nn/precision.h"
+#include "ops/lost_device.h"
 #include "ops/nodes.h"
 #include "weft/nn/functional.h"
 
@@ -45,7 +46,7 @@ class Norm {
     if (values.device() != x_.device()) {
       fail<ValueError>(
           "{}: the input and the {} are on different devices, {} and {}. Move one with to().",
-          operation_, role, x_.device().id(), values.device().id());
+          operation_, role, ops::id_unless_lost(x_.device()), ops::id_unless_lost(values.device()));
     }
     return ops::reshaped(operation_, astype(values, ops::working_type(x_.dtype())), spread_);
   }

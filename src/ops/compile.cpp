@@ -5,6 +5,7 @@
 
 #include "core/format.h"
 #include "ops/autocast.h"
+#include "ops/lost_device.h"
 #include "ops/tape.h"
 #include "ops/trace.h"
 #include "plan/routine.h"
@@ -68,12 +69,14 @@ class TracedFunction {
     conditions_ = trace.conditions;
     if (outputs.empty()) return;
     require_one_device(outputs);
+    device_ = Internals::device(outputs[0]->engine);
     routine_.emplace(placeholders, outputs,
                      [&](const graph::Node& node) { return trace.made(node); });
   }
 
   const std::string& signature() const { return signature_; }
   bool is_current() const {
+    if (device_ && ops::is_lost(*device_)) return false;
     return std::ranges::all_of(conditions_, [](const auto& holds) { return holds(); });
   }
 
@@ -86,7 +89,9 @@ class TracedFunction {
     if (!add_variables(arguments, locks)) return std::nullopt;
     add_keys(arguments, draws_keys);
 
+    // Once variables are updated in place, nothing may fail before they have their new arrays.
     std::vector<Array> results;
+    results.reserve(results_ + variables_.size());
     if (routine_) {
       for (NodePtr& node : routine_->run(arguments))
         results.push_back(Internals::array(std::move(node)));
@@ -152,6 +157,7 @@ class TracedFunction {
   std::vector<Trace::RandomKey> keys_;
   std::vector<int> key_uses_;
   std::vector<std::function<bool()>> conditions_;
+  std::optional<Device> device_;
   std::optional<plan::Routine> routine_;
 };
 

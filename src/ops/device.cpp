@@ -1,10 +1,12 @@
 #include "weft/device.h"
 
 #include "backend/forks.h"
+#include "backend/loss.h"
 #include "backend/sizing.h"
 #include "core/interrupt.h"
 #include "core/log.h"
 #include "ops/internals.h"
+#include "ops/lost_device.h"
 #include "plan/engine.h"
 #include "weft/error.h"
 
@@ -12,6 +14,13 @@ namespace weft {
 
 Device Internals::adopt(std::shared_ptr<backend::Device> device) {
   return Device(std::make_shared<plan::Engine>(std::move(device)));
+}
+
+bool ops::is_lost(const Device& device) { return Internals::engine(device).device().is_lost(); }
+
+const std::string& ops::id_unless_lost(const Device& device) {
+  if (is_lost(device)) backend::fail_lost(device.id(), "use an earlier array", "an earlier fault");
+  return device.id();
 }
 
 bool Device::is_available() const {

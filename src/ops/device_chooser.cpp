@@ -1,10 +1,12 @@
 #include "ops/device_chooser.h"
 
 #include "backend/limits.h"
+#include "backend/restrictions.h"
 #include "core/format.h"
 #include "core/log.h"
 #include "ops/device_check.h"
 #include "ops/internals.h"
+#include "ops/lost_device.h"
 
 namespace weft {
 namespace {
@@ -32,16 +34,19 @@ DeviceChooser& DeviceChooser::builtin() {
 }
 
 Device DeviceChooser::shared(const DeviceInfo& info) {
-  const std::pair key(info.id, info.kind != DeviceKind::cpu && backend::portable_requested());
+  const std::pair key(info.id,
+                      info.kind == DeviceKind::cpu ? "" : backend::requested_restrictions());
   const std::scoped_lock lock(shared_mutex_);
+  std::erase_if(shared_, [](const auto& entry) { return ops::is_lost(entry.second); });
   if (!shared_.contains(key)) shared_.emplace(key, Internals::adopt(registry_.open(info)));
   return shared_.at(key);
 }
 
 Device DeviceChooser::best() {
   const std::scoped_lock lock(best_mutex_);
-  if (!best_) best_ = choose({}, [this](const DeviceInfo& info) { return shared(info); }).info();
-  return shared(*best_);
+  if (best_ && ops::is_lost(*best_)) best_.reset();
+  if (!best_) best_ = choose({}, [this](const DeviceInfo& info) { return shared(info); });
+  return shared(best_->info());
 }
 
 Device DeviceChooser::build(const DeviceBuilder& request) {

@@ -22,7 +22,7 @@ class DeviceChooser {
 
   backend::Registry& registry() { return registry_; }
 
-  /// The shared handle of a listed device.
+  /// The shared handle of a listed device. One that was lost is replaced.
   Device shared(const DeviceInfo& info);
   /// As `Device::best`.
   Device best();
@@ -37,9 +37,9 @@ class DeviceChooser {
 
   backend::Registry registry_;
   std::mutex shared_mutex_;
-  std::map<std::pair<std::string, bool>, Device> shared_;  ///< By id, and whether portable.
+  std::map<std::pair<std::string, std::string>, Device> shared_;  ///< By id and restrictions.
   std::mutex best_mutex_;
-  std::optional<DeviceInfo> best_;
+  std::optional<Device> best_;
 };
 
 }  // namespace weft

@@ -1,7 +1,12 @@
 // Finding devices by name. A browser has a way of its own, since it opens them asynchronously.
 
+#include <mutex>
+#include <optional>
+
+#include "core/interrupt.h"
 #include "core/os.h"
 #include "ops/device_chooser.h"
+#include "ops/lost_device.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -21,8 +26,12 @@ DeviceList list_devices() { return registry().list(); }
 DeviceInfo find_device(std::string_view query) { return registry().find(query); }
 
 Device::Device() {
-  static const Device chosen = default_device();
-  engine_ = chosen.engine_;
+  static std::mutex mutex;
+  static std::optional<Device> chosen;
+  const std::unique_lock lock = lock_or_block(mutex);
+  if (chosen && ops::is_lost(*chosen)) chosen.reset();
+  if (!chosen) chosen = default_device();
+  engine_ = chosen->engine_;
 }
 
 Device Device::best() { return DeviceChooser::builtin().best(); }

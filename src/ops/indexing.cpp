@@ -1,4 +1,5 @@
 #include "core/format.h"
+#include "ops/lost_device.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
 
@@ -14,7 +15,8 @@ void check_indices(std::string_view operation, const Array& indices) {
 void check_same_device(std::string_view operation, const Array& x, const Operand& other) {
   if (!other.array() || other.array()->device() == x.device()) return;
   fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
-                   operation, x.device().id(), other.array()->device().id());
+                   operation, ops::id_unless_lost(x.device()),
+                   ops::id_unless_lost(other.array()->device()));
 }
 
 Array narrow_indices(const Array& indices) {

@@ -5,6 +5,7 @@
 #include "core/format.h"
 #include "core/recycling_allocator.h"
 #include "ops/internals.h"
+#include "ops/lost_device.h"
 #include "ops/opaque.h"
 #include "ops/tape.h"
 #include "ops/trace.h"
@@ -78,15 +79,22 @@ bool is_urgent(const graph::Node& node) {
   return (!is_view && reads_external(node)) || node.engine->has_backlog(node);
 }
 
+/// Each use of a view walks those below it, so a loop of `rest = rest[1:]` would be quadratic.
+void keep_views_short(graph::Node& view) {
+  constexpr int most_in_a_row = 16;
+  view.views_in_a_row = static_cast<uint8_t>((view.inputs[0]->views_in_a_row + 1) % most_in_a_row);
+  if (view.views_in_a_row == 0) view.engine->shorten(view);
+}
+
 Array add_node(std::string_view operation, const std::shared_ptr<plan::Engine>& engine,
                graph::Primitive primitive, const Shape& shape, DType dtype,
                std::vector<graph::NodePtr> inputs) {
   graph::NodePtr node =
       new_node(operation, engine, std::move(primitive), shape, dtype, std::move(inputs));
-  if (!node->symbolic && std::holds_alternative<graph::View>(node->primitive)) {
-    node->external = reads_external(*node);
-  }
+  const bool is_view = std::holds_alternative<graph::View>(node->primitive);
+  if (is_view && !node->symbolic) node->external = reads_external(*node);
   if (Tape::is_recording_anywhere()) Tape::record(operation, node);
+  if (is_view) keep_views_short(*node);
   if (is_urgent(*node)) engine->evaluate({&node, 1});
   return Internals::array(std::move(node));
 }
@@ -97,7 +105,8 @@ void add_inputs(std::string_view operation, std::span<const Array> inputs,
   for (const Array& input : inputs) {
     if (nodes.emplace_back(Internals::node(input))->engine == engine) continue;
     fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
-                     operation, engine->device().info().id, input.device().id());
+                     operation, id_unless_lost(Internals::device(engine)),
+                     id_unless_lost(input.device()));
   }
 }
 

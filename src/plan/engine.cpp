@@ -1,6 +1,7 @@
 #include "plan/engine.h"
 
 #include "backend/forks.h"
+#include "backend/loss.h"
 #include "core/interrupt.h"
 #include "plan/outputs.h"
 #include "plan/run.h"
@@ -55,13 +56,21 @@ void Engine::set_options(const Options& options) {
       {options.tuning ? load_winners(device_->info()) : Winners(), options.candidate});
 }
 
-std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) {
+std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) try {
   backend::require_own_driver(device_->info());
   const Blocking blocking;
   auto storage = std::make_shared<Storage>(Storage{allocate_pages(*device_, bytes.size())});
   write_pages(*device_, storage->pages, bytes);
   bytes_uploaded_ += bytes.size();
   return storage;
+} catch (const std::bad_alloc&) {
+  backend::fail_for_host_memory("asarray");
+}
+
+void Engine::shorten(graph::Node& view) {
+  const BlockingLock lock(mutex_);
+  shorten_view(view);
+  view.measure_depth();
 }
 
 bool Engine::has_backlog(const graph::Node& node) const {
@@ -94,7 +103,7 @@ void Engine::count(const Plan& plan) {
   for (const Plan::Dispatch& dispatch : plan.dispatches) counters_.barriers += dispatch.barrier;
 }
 
-void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
+void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) try {
   backend::require_own_driver(device_->info());
   for (const graph::NodePtr& output : outputs) require_values(*output);
   bytes_uploaded_ = 0;
@@ -106,6 +115,8 @@ void Engine::evaluate_locked(std::span<const graph::NodePtr> outputs) {
     count(*plan);
   }
   for (const graph::NodePtr& output : outputs) output->measure_depth();
+} catch (const std::bad_alloc&) {
+  backend::fail_for_host_memory("eval");
 }
 
 void Engine::evaluate(std::span<const graph::NodePtr> outputs) {

@@ -1,9 +1,11 @@
 #include "plan/routine.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "backend/forks.h"
+#include "backend/loss.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "plan/outputs.h"
@@ -13,6 +15,9 @@ namespace weft::plan {
 namespace {
 
 using graph::NodePtr;
+
+/// Each choice of the variables whose old values are still held has a plan of its own.
+constexpr size_t max_plans = 8;
 
 template <class Primitive>
 const Primitive* as(const graph::Node& node) {
@@ -103,6 +108,11 @@ Routine::Routine(std::span<const NodePtr> placeholders, std::span<const NodePtr>
   finish_outside_work(outputs, belongs);
   copy_graph(placeholders, outputs);
   graph_.emplace(nodes_to_store(outputs_));
+  std::set<NodePtr> shown_nodes;
+  for (const NodePtr& output : outputs_) shown_nodes.insert(shown(output));
+  for (size_t i = 0; i < placeholders_.size(); ++i) {
+    if (shown_nodes.contains(placeholders_[i])) passed_through_[placeholders_[i].get()] = i;
+  }
 }
 
 void Routine::finish_outside_work(std::span<const NodePtr> outputs,
@@ -156,12 +166,12 @@ const Plan& Routine::plan_for(std::span<const Argument> arguments, bool profiled
   for (size_t i = 0; i < arguments.size(); ++i) {
     const NodePtr& data = arguments[i].data;
     if (!arguments[i].is_replaced || !data || data.use_count() > 2 || data->external) continue;
-    const auto shows_it = [&](const NodePtr& output) { return shown(output) == placeholders_[i]; };
-    if (placeholders_[i] && std::ranges::none_of(outputs_, shows_it)) {
+    if (placeholders_[i] && !passed_through_.contains(placeholders_[i].get())) {
       expendable.push_back(placeholders_[i]->number);
     }
   }
-  if (std::exchange(generation_, engine_->generation_) != engine_->generation_) plans_.clear();
+  const bool is_stale = std::exchange(generation_, engine_->generation_) != engine_->generation_;
+  if (is_stale || plans_.size() > max_plans) plans_.clear();
   std::shared_ptr<const Plan>& plan = plans_[{profiled, expendable}];
   if (plan) return *plan;
   for (Snapshot::Entry& entry : graph_->entries) {
@@ -186,22 +196,31 @@ void Routine::unbind() const {
   }
 }
 
-std::vector<NodePtr> Routine::run(std::span<const Argument> arguments) {
+std::vector<NodePtr> Routine::run(std::span<const Argument> arguments) try {
   backend::require_own_driver(engine_->device().info());
   const BlockingLock lock(engine_->mutex_);
   const std::shared_ptr<Profiler> profiler = Profiler::active();
   const Plan& plan = plan_for(arguments, profiler != nullptr);
-  Storages storages;
+  std::vector<NodePtr> results;
+  const auto take = [&](Storages storages) {
+    results = outputs_from(plan, std::move(storages), arguments);
+  };
   bind(arguments);
   try {
-    storages = queue_plan(plan, *graph_, engine_->device(), profiler.get());
+    queue_plan(plan, *graph_, engine_->device(), profiler.get(), std::cref(take));
   } catch (...) {
     unbind();
     throw;
   }
   unbind();
   engine_->count(plan);
+  return results;
+} catch (const std::bad_alloc&) {
+  backend::fail_for_host_memory("a compiled function");
+}
 
+std::vector<NodePtr> Routine::outputs_from(const Plan& plan, Storages storages,
+                                           std::span<const Argument> arguments) const {
   std::map<const graph::Node*, NodePtr> values;
   for (size_t i = 0; i < storages.size(); ++i) {
     const graph::Node& result = (*graph_)[plan.results[i].node];
@@ -212,7 +231,7 @@ std::vector<NodePtr> Routine::run(std::span<const Argument> arguments) {
     if (const auto found = values.find(node.get()); found != values.end()) return found->second;
     if (const auto found = captured_.find(node.get()); found != captured_.end())
       return found->second;
-    return arguments[std::ranges::find(placeholders_, node) - placeholders_.begin()].data;
+    return arguments[passed_through_.at(node.get())].data;
   };
   std::vector<NodePtr> results;
   for (const NodePtr& output : outputs_) {

@@ -55,10 +55,15 @@ class Routine {
   const Plan& plan_for(std::span<const Argument> arguments, bool profiled);
   void bind(std::span<const Argument> arguments) const;
   void unbind() const;
+  std::vector<graph::NodePtr> outputs_from(const Plan& plan,
+                                           std::vector<std::shared_ptr<Storage>> storages,
+                                           std::span<const Argument> arguments) const;
 
   std::shared_ptr<Engine> engine_;
   std::vector<graph::NodePtr> placeholders_;  ///< Null where one is not used.
   std::vector<graph::NodePtr> outputs_;
+  /// The places of the arguments that are also outputs, or that outputs view, by placeholder.
+  std::map<const graph::Node*, size_t> passed_through_;
   /// The data that the function captured, by its copy here. Holding it keeps it from being reused.
   std::map<const graph::Node*, graph::NodePtr> captured_;
   std::optional<Snapshot> graph_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "backend/loss.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "plan/storage.h"
@@ -75,8 +76,7 @@ class PostponedRead final : public backend::Readback {
   std::shared_ptr<backend::Readback> read_;
 };
 
-/// The work is queued and may have updated data in place, so a lack of memory must not undo the
-/// run: a second one would update the data twice.
+/// The work is queued and may have updated data in place, so an error must not undo the run.
 std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::Device& device,
                                               const std::shared_ptr<backend::Buffer>& buffer) {
   const auto start = [&device, owner = graph[0].engine, buffer] {
@@ -84,7 +84,7 @@ std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::De
   };
   try {
     return start();
-  } catch (const MemoryError&) {
+  } catch (const Error&) {
     return std::make_shared<PostponedRead>(start);
   }
 }
@@ -102,7 +102,8 @@ bool updates_data(const Plan& plan, const Snapshot& graph) {
   return false;
 }
 
-/// A run that stopped part way leaves what it updates in place neither old nor new.
+/// A run that stopped part way leaves what it updates in place neither old nor new, and a second
+/// run would update it twice.
 void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
   const auto raise = []() -> std::shared_ptr<backend::Readback> {
     fail<DeviceError>(
@@ -120,7 +121,8 @@ void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
 /// records from there on.
 class FaultFlow {
  public:
-  FaultFlow(const Snapshot& graph, const std::shared_ptr<FaultRecord>& own) : bits_(graph.size()) {
+  FaultFlow(const Snapshot& graph, const std::shared_ptr<FaultRecord>& own)
+      : own_(own), bits_(graph.size()) {
     const uint64_t own_bit = own ? bit_for(own) : 0;
     for (int number = 0; number < graph.size(); ++number) {
       for (const graph::NodePtr& input : graph[number].inputs)
@@ -132,19 +134,18 @@ class FaultFlow {
         bits_[number] |= own_bit;
       }
     }
-    for (const auto& record : records_) states_.push_back(record->state());
   }
 
   /// Clean records are dropped, and one failure is enough, so the list stays short.
   FaultRecords of(int node) const {
     FaultRecords records;
     for (size_t i = 0; i < records_.size(); ++i) {
-      if ((bits_[node] & bit(i)) == 0 || states_[i] == FaultRecord::State::clean) continue;
+      if ((bits_[node] & bit(i)) == 0) continue;
       if (states_[i] == FaultRecord::State::failed) return {records_[i]};
       records.push_back(records_[i]);
     }
     // The run's own record is the first here, and a cause should be raised before its effects.
-    if (!records.empty() && records[0] == records_[0]) {
+    if (!records.empty() && records[0] == own_) {
       std::ranges::rotate(records, records.begin() + 1);
     }
     return records;
@@ -155,14 +156,30 @@ class FaultFlow {
 
   uint64_t bit_for(const std::shared_ptr<FaultRecord>& record) {
     auto found = std::ranges::find(records_, record);
-    if (found == records_.end()) found = records_.insert(records_.end(), record);
+    if (found == records_.end()) {
+      const FaultRecord::State state = record->state();
+      if (state == FaultRecord::State::clean) return 0;
+      states_.push_back(state);
+      found = records_.insert(records_.end(), record);
+    }
     return bit(static_cast<size_t>(found - records_.begin()));
   }
 
+  std::shared_ptr<FaultRecord> own_;
   std::vector<uint64_t> bits_;
   FaultRecords records_;
   std::vector<FaultRecord::State> states_;
 };
+
+Storages results_of(const Plan& plan, const Buffers& buffers, const FaultFlow& faults) {
+  Storages storages;
+  storages.reserve(plan.results.size());
+  for (const Plan::Result& result : plan.results) {
+    storages.push_back(
+        std::make_shared<Storage>(Storage{buffers[result.slot], faults.of(result.node)}));
+  }
+  return storages;
+}
 
 void update_graph(const Plan& plan, const Snapshot& graph, Storages storages) {
   // Dropping inputs frees nodes that the snapshot still points to, so that comes last.
@@ -183,8 +200,8 @@ void update_graph(const Plan& plan, const Snapshot& graph, Storages storages) {
 
 }  // namespace
 
-Storages queue_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
-                    Profiler* profiler) {
+void queue_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
+                Profiler* profiler, const std::function<void(Storages)>& take_results) {
   const Uninterrupted whole(is_interruptible() && updates_data(plan, graph));
   const Buffers buffers = fill_slots(plan, graph, device);
   const auto fault_buffer = plan.fault_slot < 0 ? nullptr : buffers[plan.fault_slot][0];
@@ -194,25 +211,22 @@ Storages queue_plan(const Plan& plan, const Snapshot& graph, backend::Device& de
   }
   try {
     submit(plan, graph, buffers, device, profiler);
+    const auto record = fault_buffer
+                            ? std::make_shared<FaultRecord>(read_fault(graph, device, fault_buffer))
+                            : nullptr;
+    take_results(results_of(plan, buffers, FaultFlow(graph, record)));
+  } catch (const backend::NothingQueued&) {
+    throw;
   } catch (...) {
     mark_updated_data_lost(plan, graph);
     throw;
   }
-  std::shared_ptr<FaultRecord> record;
-  if (fault_buffer) record = std::make_shared<FaultRecord>(read_fault(graph, device, fault_buffer));
-  const FaultFlow faults(graph, record);
-  Storages storages;
-  storages.reserve(plan.results.size());
-  for (const Plan::Result& result : plan.results) {
-    storages.push_back(
-        std::make_shared<Storage>(Storage{buffers[result.slot], faults.of(result.node)}));
-  }
-  return storages;
 }
 
 void run_plan(const Plan& plan, const Snapshot& graph, backend::Device& device,
               Profiler* profiler) {
-  update_graph(plan, graph, queue_plan(plan, graph, device, profiler));
+  queue_plan(plan, graph, device, profiler,
+             [&](Storages storages) { update_graph(plan, graph, std::move(storages)); });
 }
 
 }  // namespace weft::plan

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/loss.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "kernels/fault_sites.h"
@@ -17,8 +18,13 @@ void FaultRecord::receive() {
 
 FaultRecord::State FaultRecord::state() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || (readback_ && !readback_->ready())) return State::unknown;
-  if (readback_) receive();
+  if (!lock) return State::unknown;
+  try {
+    if (readback_ && readback_->ready()) receive();
+  } catch (const Error&) {
+    return State::unknown;  // Whoever reads a result asks again, and hears of it.
+  }
+  if (readback_) return State::unknown;
   return fault_.kind == kernels::Fault::none ? State::clean : State::failed;
 }
 
@@ -70,7 +76,7 @@ Download::Download(backend::Device& device, const Storage& storage, uint64_t off
 
 bool Download::ready() const { return parts_.empty() || parts_.back()->ready(); }
 
-std::span<const std::byte> Download::wait() {
+std::span<const std::byte> Download::wait() try {
   const Blocking blocking;
   for (const auto& fault : faults_) fault->raise_if_failed();
   if (parts_.size() == 1) return parts_[0]->wait();
@@ -82,6 +88,8 @@ std::span<const std::byte> Download::wait() {
     joined.insert(joined.end(), bytes.begin(), bytes.end());
   }
   return joined_ = std::move(joined);
+} catch (const std::bad_alloc&) {
+  backend::fail_for_host_memory("reading an array");
 }
 
 }  // namespace weft::plan

@@ -9,9 +9,11 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "core/format.h"
+#include "core/shutdown.h"
 #include "ops/autocast.h"
 #include "registry/definition.h"
 #include "weft/autocast.h"
@@ -88,10 +90,7 @@ class Workers {
 
   void submit(std::shared_ptr<Task::State> task) {
     const std::scoped_lock lock(mutex_);
-    if (threads_ < max_workers && threads_ <= busy_ + queue_.size()) {
-      std::thread([this] { serve(); }).detach();
-      ++threads_;
-    }
+    if (threads_ < max_workers && threads_ <= busy_ + queue_.size()) add_thread(task->name);
     queue_.push_back(std::move(task));
     is_paused_ = false;
     changed_.notify_all();
@@ -100,12 +99,26 @@ class Workers {
   /// Starts no more work until the next is submitted, and gives what is running some time to leave
   /// the drivers before the process tears those down.
   void pause() {
+    if (os::other_threads_were_ended()) return;
     std::unique_lock lock(mutex_);
     if (std::exchange(is_paused_, true)) return;
     changed_.wait_for(lock, patience_at_exit, [this] { return busy_ == 0; });
   }
 
  private:
+  /// If the system has no thread to give, the task waits for one of those that are running.
+  void add_thread(const std::string& task) {
+    try {
+      std::thread([this] { serve(); }).detach();
+      ++threads_;
+    } catch (const std::system_error& error) {
+      if (threads_ > 0) return;
+      fail<MemoryError>(
+          "{}: no thread could start: {}. Free memory, or raise the limit on threads.", task,
+          error.what());
+    }
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
     while (

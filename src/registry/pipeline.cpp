@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/format.h"
+#include "ops/lost_device.h"
 #include "ops/trace.h"
 #include "registry/recipe.h"
 #include "weft/compile.h"
@@ -145,7 +146,8 @@ class Pipeline::State {
     for (const Array& array : arrays) {
       if (array.device() == arrays.front().device()) continue;
       fail<ValueError>("Pipeline: the inputs are on {} and on {}. Ask for one device.",
-                       arrays.front().device().id(), array.device().id());
+                       ops::id_unless_lost(arrays.front().device()),
+                       ops::id_unless_lost(array.device()));
     }
     return arrays.front().device();
   }

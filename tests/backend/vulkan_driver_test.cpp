@@ -5,6 +5,8 @@
 
 #include "backend/harness.h"
 #include "backend/limits.h"
+#include "backend/loss.h"
+#include "backend/vulkan/capabilities.h"
 #include "backend/vulkan/device.h"
 #include "weft/error.h"
 
@@ -90,12 +92,22 @@ TEST_CASE_FIXTURE(Watched, "vulkan: a failed allocation leaves the device whole"
   CHECK(gpu.download<uint32_t>(counter)[0] == 2);
 }
 
-TEST_CASE_FIXTURE(Watched, "vulkan: work that a failed submission dropped is never read as done") {
+TEST_CASE_FIXTURE(Watched,
+                  "vulkan: work that the driver has no memory for is kept, and done once") {
   Submit::answer = VK_ERROR_OUT_OF_HOST_MEMORY;
-  CHECK_THROWS_AS(increment(), MemoryError);
+  increment();
+  CHECK_THROWS_AS(increment(), NothingQueued);
+  CHECK_THROWS_AS(device->synchronize(), MemoryError);
   Submit::answer = VK_SUCCESS;
-  CHECK_THROWS_WITH_AS(gpu.download<uint32_t>(counter), Contains("lost work"), DeviceError);
-  CHECK_THROWS_WITH_AS(device->synchronize(), Contains("lost work"), DeviceError);
+  CHECK(gpu.download<uint32_t>(counter)[0] == 1);
+}
+
+TEST_CASE_FIXTURE(Watched, "vulkan: work that the driver refused is never read as done") {
+  Submit::answer = VK_ERROR_UNKNOWN;
+  CHECK_THROWS_AS(increment(), DeviceError);
+  Submit::answer = VK_SUCCESS;
+  CHECK(device->is_lost());
+  CHECK_THROWS_WITH_AS(gpu.download<uint32_t>(counter), Contains("was lost"), DeviceError);
 }
 
 /// Keeps a device busy until it is opened.
@@ -174,8 +186,45 @@ TEST_CASE("vulkan: the description is the driver's") {
   if (info.vendor == "Mesa") CHECK_FALSE(info.compute_units);
 }
 
+TEST_CASE("vulkan: a list that grows while it is read is read again, and an error is raised") {
+  uint32_t length = 1;
+  const auto grows_once = [&](uint32_t* count, int* items) {
+    if (items == nullptr) *count = length;
+    if (items != nullptr) length = 3;
+    return *count < length ? VK_INCOMPLETE : VK_SUCCESS;
+  };
+  CHECK(vulkan::enumerate<int>("list", grows_once).size() == 3);
+  const auto fails = [](uint32_t* /*count*/, int* /*items*/) {
+    return VK_ERROR_OUT_OF_HOST_MEMORY;
+  };
+  CHECK_THROWS_AS(vulkan::enumerate<int>("list", fails), MemoryError);
+}
+
+TEST_CASE("vulkan: float widths that a device cannot set apart get the same modes") {
+  vulkan::Report report = best_adapter().report;
+  report.features.shaderFloat64 = report.features_1_2.shaderFloat16 = VK_TRUE;
+  VkPhysicalDeviceVulkan12Properties& floats = report.properties_1_2;
+  floats.shaderRoundingModeRTEFloat16 = floats.shaderRoundingModeRTEFloat32 = VK_TRUE;
+  floats.shaderRoundingModeRTEFloat64 = VK_FALSE;
+  const auto rounded_bits = [&](VkShaderFloatControlsIndependence independence) {
+    floats.roundingModeIndependence = independence;
+    std::vector<uint32_t> bits;
+    const lang::spirv::Target target = vulkan::target_of(report);
+    for (const lang::spirv::FloatControls& width : target.float_controls) {
+      if (width.rounds_to_even) bits.push_back(width.bits);
+    }
+    return bits;
+  };
+  CHECK(rounded_bits(VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL) == std::vector{16U, 32U});
+  CHECK(rounded_bits(VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY) == std::vector{32U});
+  CHECK(rounded_bits(VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE).empty());
+  CHECK_FALSE(vulkan::capabilities_of(report).features.half_packing);
+  report.features.shaderFloat64 = VK_FALSE;
+  CHECK(rounded_bits(VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE) == std::vector{16U, 32U});
+}
+
 TEST_CASE("vulkan: a device opens with a label, a memory cap and portable limits") {
-  const auto device = vulkan::open(best_adapter(), {"tiny", 1 << 20, true});
+  const auto device = vulkan::open(best_adapter(), {"tiny", 1 << 20, "portable"});
   CHECK(device->info().label == "tiny");
   CHECK(device->info().features.empty());
   CHECK(device->capabilities().features.max_buffers == 8);

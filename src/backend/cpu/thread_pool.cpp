@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstdint>
 #include <exception>
-#include <system_error>
 #include <thread>
 
 #include "core/format.h"
@@ -71,7 +70,7 @@ class ThreadPool {
       for (; started_ < threads; ++started_) {
         std::thread([this, worker = started_] { serve(worker); }).detach();
       }
-    } catch (const std::system_error& error) {
+    } catch (const std::exception& error) {
       log(LogLevel::warning,
           weft::format("cpu: running on {} of {} threads: {}", started_, threads, error.what()));
     }

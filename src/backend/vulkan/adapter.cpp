@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "backend/pool.h"
 #include "backend/vulkan/capabilities.h"
 #include "backend/vulkan/description.h"
 #include "core/format.h"
@@ -89,6 +90,18 @@ Adapter make_adapter(const Api& api, const Handles& handles, const Report& repor
 
 }  // namespace
 
+void apply(const Restrictions& restrictions, Adapter& adapter) {
+  restrictions.apply(adapter.info);
+  restrictions.apply(adapter.capabilities);
+  // The pool rounds up to a size class.
+  adapter.capabilities.max_buffer_bytes = size_class_below(adapter.capabilities.max_buffer_bytes);
+  // Weft's own kernels need some push constants, and every device has 128 bytes of them.
+  const uint64_t push_bytes =
+      restrictions.held(limit::max_push_constant_size, uint64_t{adapter.target.push_words} * 4);
+  adapter.target.push_words = static_cast<uint32_t>(std::max<uint64_t>(push_bytes, 128) / 4);
+  if (restrictions.removes(feature::unified_memory)) adapter.shares_memory = false;
+}
+
 void rank(std::vector<Adapter>& adapters) {
   std::ranges::stable_sort(adapters, [](const Adapter& a, const Adapter& b) {
     if (a.info.kind != b.info.kind) return a.info.kind < b.info.kind;
@@ -100,15 +113,14 @@ void rank(std::vector<Adapter>& adapters) {
 AdapterList find_adapters() {
   Instance& instance = Instance::get();
   const Api& api = instance.api();
-  const auto handles = enumerate<VkPhysicalDevice>([&](uint32_t* count, auto items) {
-    const VkResult result = api.vkEnumeratePhysicalDevices(instance.handle(), count, items);
-    // The loader's answer when drivers are installed but none of them finds its hardware.
-    if (result == VK_ERROR_INITIALIZATION_FAILED) {
-      *count = 0;
-    } else {
-      check(result, "Vulkan", "list its devices");
-    }
-  });
+  const auto handles =
+      enumerate<VkPhysicalDevice>("list its devices", [&](uint32_t* count, auto items) {
+        const VkResult result = api.vkEnumeratePhysicalDevices(instance.handle(), count, items);
+        // The loader's answer when drivers are installed but none of them finds its hardware.
+        if (result != VK_ERROR_INITIALIZATION_FAILED) return result;
+        *count = 0;
+        return VK_SUCCESS;
+      });
 
   AdapterList list;
   if (handles.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/vulkan/capabilities.h"
 #include "core/format.h"
 
 #define VMA_IMPLEMENTATION
@@ -75,6 +76,7 @@ Allocator::Allocator(const Context& context) : context_(context) {
 Allocator::~Allocator() { vmaDestroyAllocator(vma_); }
 
 std::shared_ptr<Allocation> Allocator::try_allocate(uint64_t bytes, Placement placement) {
+  if (bytes > largest_buffer(context_.adapter().report)) return nullptr;
   VkBufferCreateInfo description{
       .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage_for(placement)};
   const std::vector<uint32_t>& families = context_.adapter().families_in_use;

@@ -10,7 +10,7 @@ namespace {
 std::string_view explain(VkResult result) {
   switch (result) {
     case VK_ERROR_DEVICE_LOST:
-      return "the device was lost, to a driver reset or a faulty kernel. Restart the program";
+      return "the GPU itself was lost. Use another device, or restart the program";
     case VK_ERROR_INITIALIZATION_FAILED:
       return "the driver failed to start. Check that it matches the loaded kernel module";
     case VK_ERROR_INCOMPATIBLE_DRIVER: return "no driver is installed";
@@ -43,7 +43,9 @@ void Api::load_device_functions(VkDevice handle) {
 
 bool is_out_of_memory(VkResult result) {
   return result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY ||
-         result == VK_ERROR_TOO_MANY_OBJECTS;
+         result == VK_ERROR_TOO_MANY_OBJECTS || result == VK_ERROR_MEMORY_MAP_FAILED ||
+         result == VK_ERROR_OUT_OF_POOL_MEMORY || result == VK_ERROR_FRAGMENTED_POOL ||
+         result == VK_ERROR_FRAGMENTATION;
 }
 
 void check(VkResult result, std::string_view who, std::string_view action) {

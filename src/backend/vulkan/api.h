@@ -71,6 +71,7 @@
   X(vkGetQueryPoolResults)              \
   X(vkGetSemaphoreCounterValue)         \
   X(vkQueueSubmit)                      \
+  X(vkQueueWaitIdle)                    \
   X(vkResetCommandPool)                 \
   X(vkUpdateDescriptorSets)             \
   X(vkWaitSemaphores)
@@ -98,15 +99,20 @@ bool is_out_of_memory(VkResult result);
 
 bool has_extension(const std::vector<VkExtensionProperties>& extensions, std::string_view name);
 
-/// Runs one of Vulkan's two-step enumerations: `query(&count, items)`.
+/// Runs one of Vulkan's two-step enumerations, `query(&count, items)`, again if the list has grown
+/// between the steps.
 template <class T, class Query>
-std::vector<T> enumerate(Query query, const T& blank = {}) {
-  uint32_t count = 0;
-  query(&count, nullptr);
-  std::vector<T> items(count, blank);
-  query(&count, items.data());
-  items.resize(count, blank);
-  return items;
+std::vector<T> enumerate(std::string_view action, Query query, const T& blank = {}) {
+  while (true) {
+    uint32_t count = 0;
+    check(query(&count, nullptr), "Vulkan", action);
+    if (count == 0) return {};
+    std::vector<T> items(count, blank);
+    const VkResult result = query(&count, items.data());
+    check(result, "Vulkan", action);
+    items.resize(count, blank);
+    if (result != VK_INCOMPLETE) return items;
+  }
 }
 
 /// Puts `extension` on the pNext chain of `head`.

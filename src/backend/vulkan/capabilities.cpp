@@ -1,6 +1,7 @@
 #include "backend/vulkan/capabilities.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "backend/pool.h"
@@ -25,13 +26,48 @@ uint32_t subgroup_size(const Report& report) {
   return std::clamp(report.properties.vendorID == intel ? 16U : 32U, least, most);
 }
 
-bool packs_halves_exactly(const Report& report) {
+using lang::spirv::FloatControls;
+/// Of 16, 32 and 64 bits.
+using AllFloatControls = std::array<FloatControls, 3>;
+
+/// Widths that a device cannot set apart must all have a mode, or none may. One that it cannot
+/// compute in occurs in no module.
+void make_alike(AllFloatControls& widths, bool FloatControls::* mode,
+                VkShaderFloatControlsIndependence independence, const Report& report) {
+  if (independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL) return;
+  auto& [half, single, wide] = widths;
+  const bool binds_single = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  if ((half.*mode || !report.features_1_2.shaderFloat16) && (single.*mode || !binds_single) &&
+      (wide.*mode || !report.features.shaderFloat64)) {
+    return;
+  }
+  half.*mode = wide.*mode = false;
+  if (binds_single) single.*mode = false;
+}
+
+AllFloatControls float_controls_of(const Report& report) {
+  const auto controls = [](uint32_t bits, VkBool32 special, VkBool32 subnormals, VkBool32 even) {
+    return FloatControls{bits, special == VK_TRUE, subnormals == VK_TRUE, even == VK_TRUE};
+  };
   const VkPhysicalDeviceVulkan12Properties& floats = report.properties_1_2;
+  AllFloatControls widths{
+      controls(16, floats.shaderSignedZeroInfNanPreserveFloat16, floats.shaderDenormPreserveFloat16,
+               floats.shaderRoundingModeRTEFloat16),
+      controls(32, floats.shaderSignedZeroInfNanPreserveFloat32, floats.shaderDenormPreserveFloat32,
+               floats.shaderRoundingModeRTEFloat32),
+      controls(64, floats.shaderSignedZeroInfNanPreserveFloat64, floats.shaderDenormPreserveFloat64,
+               floats.shaderRoundingModeRTEFloat64)};
+  make_alike(widths, &FloatControls::keeps_subnormals, floats.denormBehaviorIndependence, report);
+  make_alike(widths, &FloatControls::rounds_to_even, floats.roundingModeIndependence, report);
+  return widths;
+}
+
+bool packs_halves_exactly(const Report& report) {
+  const FloatControls half = float_controls_of(report).front();
   // These two convert subnormals exactly even where they promise nothing about arithmetic on them.
-  const bool keeps_subnormals = floats.shaderDenormPreserveFloat16 ||
-                                report.properties.vendorID == nvidia ||
-                                floats.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-  return report.features_1_2.shaderFloat16 && floats.shaderRoundingModeRTEFloat16 &&
+  const bool keeps_subnormals = half.keeps_subnormals || report.properties.vendorID == nvidia ||
+                                report.properties_1_2.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+  return report.features_1_2.shaderFloat16 && half.rounds_to_even && half.keeps_special_values &&
          keeps_subnormals;
 }
 
@@ -152,19 +188,9 @@ Capabilities capabilities_of(const Report& report) {
 }
 
 lang::spirv::Target target_of(const Report& report) {
-  const auto controls = [](uint32_t bits, VkBool32 special, VkBool32 subnormals, VkBool32 even) {
-    return lang::spirv::FloatControls{bits, special == VK_TRUE, subnormals == VK_TRUE,
-                                      even == VK_TRUE};
-  };
-  const VkPhysicalDeviceVulkan12Properties& floats = report.properties_1_2;
+  const auto controls = float_controls_of(report);
   return {.push_words = std::min(report.properties.limits.maxPushConstantsSize, 256U) / 4,
-          .float_controls = {
-              controls(16, floats.shaderSignedZeroInfNanPreserveFloat16,
-                       floats.shaderDenormPreserveFloat16, floats.shaderRoundingModeRTEFloat16),
-              controls(32, floats.shaderSignedZeroInfNanPreserveFloat32,
-                       floats.shaderDenormPreserveFloat32, floats.shaderRoundingModeRTEFloat32),
-              controls(64, floats.shaderSignedZeroInfNanPreserveFloat64,
-                       floats.shaderDenormPreserveFloat64, floats.shaderRoundingModeRTEFloat64)}};
+          .float_controls = {controls.begin(), controls.end()}};
 }
 
 }  // namespace weft::backend::vulkan

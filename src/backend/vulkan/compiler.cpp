@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <future>
+#include <system_error>
 
 #include "backend/vulkan/capabilities.h"
 #include "backend/vulkan/descriptors.h"
@@ -40,6 +41,17 @@ std::vector<uint32_t> code_of(const lang::Kernel& kernel, const Adapter& adapter
   return {module.words().begin(), module.words().end()};
 }
 
+/// A raw shader with them needs full subgroups too. Capabilities come first, two words each.
+bool declares_matrix_tiles(std::span<const uint32_t> code) {
+  constexpr size_t header_words = 5;
+  constexpr uint32_t declaration =
+      2 << spv::WordCountShift | static_cast<uint32_t>(spv::Op::OpCapability);
+  for (size_t i = header_words; i + 1 < code.size() && code[i] == declaration; i += 2) {
+    if (code[i + 1] == static_cast<uint32_t>(spv::Capability::CooperativeMatrixKHR)) return true;
+  }
+  return false;
+}
+
 /// An access out of range stays within its buffer. With the second form, it reads 0 or is dropped.
 VkPipelineRobustnessCreateInfo robustness_of(const Report& report) {
   const VkPipelineRobustnessBufferBehavior behavior =
@@ -71,7 +83,11 @@ std::vector<Pipeline> Compiler::compile(std::span<const lang::Kernel* const> ker
   };
   std::vector<std::future<void>> helpers;
   const size_t threads = std::min(kernels.size(), static_cast<size_t>(os::usable_cores()));
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  try {
+    for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  } catch (const std::system_error& error) {
+    log(LogLevel::debug, format("compiling on {} threads: {}", helpers.size() + 1, error.what()));
+  }
   work();
   for (std::future<void>& helper : helpers) helper.get();
   return pipelines;
@@ -120,9 +136,11 @@ Owned<VkPipeline> Compiler::create_pipeline(const lang::Kernel& kernel,
   VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
       .requiredSubgroupSize = kernel.subgroup_size};
-  if (kernel.subgroup_size != 0) {
+  if (kernel.subgroup_size != 0 || declares_matrix_tiles(code)) {
     stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    if (can_choose_subgroup_size(context_.adapter().report)) chain(stage, subgroup);
+  }
+  if (kernel.subgroup_size != 0 && can_choose_subgroup_size(context_.adapter().report)) {
+    chain(stage, subgroup);
   }
 
   VkComputePipelineCreateInfo info{

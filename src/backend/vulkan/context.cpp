@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu_rules.h"
+#include "backend/loss.h"
 #include "backend/vulkan/capabilities.h"
 #include "core/format.h"
 #include "core/log.h"
@@ -68,7 +69,7 @@ VkDevice create_device(const Api& api, const Adapter& adapter, std::string_view 
     if (report.has(name)) extensions.push_back(name);
   }
   const auto enable = [&](const char* extension, auto& its_features) {
-    extensions.push_back(extension);
+    if (report.has(extension)) extensions.push_back(extension);  // else it is core
     chain(info, its_features);
   };
   auto subgroups = report.subgroup_control;
@@ -133,13 +134,19 @@ std::string Context::take_validation_messages() const {
   return adapter_.own_instance != nullptr ? adapter_.own_instance->take_validation_messages() : "";
 }
 
+void Context::lose(const char* cause) const {
+  const char* none = nullptr;
+  loss_.compare_exchange_strong(none, cause);
+}
+
 void Context::check(VkResult result, std::string_view action) const {
   // Calls may go on to succeed on a lost device, with results that mean nothing.
-  if (result == VK_ERROR_DEVICE_LOST) lost_ = true;
+  if (result == VK_ERROR_DEVICE_LOST) lose("a driver reset or a faulty kernel");
   if (const std::string messages = take_validation_messages(); !messages.empty()) {
     fail<DeviceError>("{} failed validation by the time it came to {}:{}", name_, action, messages);
   }
-  vulkan::check(lost_ ? VK_ERROR_DEVICE_LOST : result, name_, action);
+  if (is_lost()) fail_lost(name_, action, loss_.load());
+  vulkan::check(result, name_, action);
 }
 
 }  // namespace weft::backend::vulkan

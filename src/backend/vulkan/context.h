@@ -22,6 +22,10 @@ class Context {
   const Handles& handles() const { return handles_; }
   VkDevice device() const { return handles_.device; }
 
+  bool is_lost() const { return loss_ != nullptr; }
+  /// Makes every later check fail. `cause` completes "lost, to ...", and the first one stands.
+  void lose(const char* cause) const;
+
   /// Throws if `result` is an error, if the device has been lost, or if the validation layers have
   /// spoken since the last check.
   void check(VkResult result, std::string_view action) const;
@@ -58,7 +62,7 @@ class Context {
   std::string name_;
   Api api_;
   Handles handles_;
-  mutable std::atomic<bool> lost_ = false;
+  mutable std::atomic<const char*> loss_ = nullptr;
 };
 
 }  // namespace weft::backend::vulkan

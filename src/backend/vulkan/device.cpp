@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/exit.h"
+#include "backend/host_clock.h"
 #include "backend/quad_probe.h"
 #include "backend/vulkan/dispatcher.h"
 #include "backend/vulkan/resources.h"
@@ -35,8 +36,10 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
   const DeviceInfo& info() const override { return context_.adapter().info; }
   const Capabilities& capabilities() const override { return capabilities_; }
   MemoryUsage memory() const override { return buffers_.usage(); }
+  bool is_lost() const override { return context_.is_lost(); }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
+    if (is_lost()) context_.check(VK_SUCCESS, "allocate memory");
     check_buffer_size(*this, bytes);
     return std::make_shared<VulkanBuffer>(bytes, shared_from_this(), buffers_.acquire(bytes));
   }
@@ -75,11 +78,13 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
   }
 
   std::vector<double> submit_timed(std::span<const Dispatch> dispatches) override {
+    if (!info().has(feature::timestamps)) return host_clock_.time_each(dispatches);
     const auto lock = queue_.lock();
     return dispatcher_.submit_timed(dispatches);
   }
 
   bool wait(Ticket ticket, std::chrono::nanoseconds timeout) override {
+    queue_.start(ticket);
     return timeline_.wait(std::min(ticket, queue_.submitted()), timeout);
   }
 
@@ -146,6 +151,7 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
 
   Queue queue_{context_, allocator_, timeline_};
   Transfers transfers_{context_, allocator_, timeline_, queue_};
+  HostClock host_clock_{*this};
   Dispatcher dispatcher_{context_, timeline_, queue_, compiler_.layout()};
 
   Pool buffers_{context_.name(),
@@ -164,10 +170,7 @@ class VulkanDevice final : public SharedDevice, public std::enable_shared_from_t
 
 std::shared_ptr<SharedDevice> open(Adapter adapter, const OpenOptions& options) {
   adapter.info.label = options.label;
-  if (options.portable) {
-    hold_to_portable(adapter.info);
-    hold_to_portable(adapter.capabilities);
-  }
+  apply(Restrictions(options.restrictions), adapter);
   const std::shared_ptr<VulkanDevice> device(
       new VulkanDevice(std::move(adapter), options.memory_cap), [](const VulkanDevice* closed) {
         if (!process_is_exiting()) delete closed;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "backend/loss.h"
 #include "backend/vulkan/resources.h"
 #include "core/format.h"
+#include "core/log.h"
 
 namespace weft::backend::vulkan {
 namespace {
@@ -80,26 +82,46 @@ void Dispatcher::launch(const Dispatch& dispatch) {
 }
 
 void Dispatcher::spend(uint64_t cost) {
-  if (budget_.spend(cost)) queue_.flush();
+  if (budget_.spend(cost)) try_to_flush();
+}
+
+void Dispatcher::prepare(std::span<const Dispatch> dispatches) {
+  const auto has_placed_arguments = [](const Dispatch& dispatch) {
+    const Pipeline& pipeline = program_of(dispatch).pipeline();
+    return pipeline.raw || pipeline.arguments.spilled > 0;
+  };
+  try {
+    if (queue_.has_host_reads()) queue_.flush();  // They must not wait for these dispatches.
+    if (queue_.is_open()) queue_.full_barrier();
+    queue_.prepare(std::ranges::any_of(dispatches, has_placed_arguments));
+  } catch (const MemoryError& error) {
+    throw NothingQueued(error.what());
+  }
+}
+
+// An error would make the caller give up what is updated in place, though all the work will run.
+Ticket Dispatcher::try_to_flush() {
+  try {
+    return queue_.flush();
+  } catch (const MemoryError& error) {
+    log(LogLevel::warning, weft::format("{} The next call will try again.", error.what()));
+    return queue_.next_ticket();
+  }
 }
 
 Ticket Dispatcher::submit(std::span<const Dispatch> dispatches) {
   check_arguments(dispatches);
-  if (queue_.has_host_reads()) queue_.flush();  // They must not wait for these dispatches.
+  if (dispatches.empty()) return queue_.flush();
+  prepare(dispatches);
   budget_ = SubmissionBudget(context_.adapter().info.kind);
   for (const Dispatch& dispatch : dispatches) {
-    if (queue_.is_open()) {
-      if (&dispatch == dispatches.data()) {
-        queue_.full_barrier();
-      } else if (dispatch.barrier) {
-        queue_.barrier_between_dispatches();
-      }
-    }
+    const bool is_first = &dispatch == dispatches.data();
+    if (dispatch.barrier && !is_first && queue_.is_open()) queue_.barrier_between_dispatches();
     bind(dispatch);
     launch(dispatch);
     spend(dispatch.cost);
   }
-  return queue_.flush();
+  return try_to_flush();
 }
 
 std::vector<double> Dispatcher::submit_timed(std::span<const Dispatch> dispatches) {

@@ -25,6 +25,10 @@ class Dispatcher {
 
  private:
   void check_arguments(std::span<const Dispatch> dispatches) const;
+  /// Does what may run out of memory while nothing is recorded yet. Throws NothingQueued.
+  void prepare(std::span<const Dispatch> dispatches);
+  /// Like `Queue::flush`, but if memory is short the work stays queued, with a warning.
+  Ticket try_to_flush();
   void bind(const Dispatch& dispatch);
   void push_arguments(const Pipeline& pipeline, std::span<Buffer* const> buffers,
                       std::span<const uint32_t> params);

@@ -29,7 +29,8 @@ void require_version_1_2(const Api& api) {
 }
 
 void require_validation_layer(const Api& api) {
-  const auto layers = enumerate<VkLayerProperties>(api.vkEnumerateInstanceLayerProperties);
+  const auto layers =
+      enumerate<VkLayerProperties>("list its layers", api.vkEnumerateInstanceLayerProperties);
   if (std::ranges::none_of(layers, [](const VkLayerProperties& layer) {
         return std::string_view(layer.layerName) == validation_layer;
       })) {
@@ -37,6 +38,13 @@ void require_validation_layer(const Api& api) {
         "Vulkan: WEFT_VALIDATE is set, but the validation layers are missing. Install them "
         "(vulkan-validationlayers on Debian and Ubuntu), or unset the variable.");
   }
+}
+
+/// Those of the loader and the drivers, if `layer` is null.
+std::vector<VkExtensionProperties> extensions_of(const Api& api, const char* layer) {
+  return enumerate<VkExtensionProperties>("list extensions", [&](uint32_t* count, auto items) {
+    return api.vkEnumerateInstanceExtensionProperties(layer, count, items);
+  });
 }
 
 VkLayerSettingEXT validation_setting(const char* name, bool on) {
@@ -85,9 +93,7 @@ void Instance::create(bool validate) {
                             .pApplicationInfo = &application};
   std::vector<const char*> extensions;
 
-  const auto offered = enumerate<VkExtensionProperties>([&](uint32_t* count, auto items) {
-    api_.vkEnumerateInstanceExtensionProperties(nullptr, count, items);
-  });
+  const auto offered = extensions_of(api_, nullptr);
   if (has_extension(offered, VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
     extensions.push_back(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME);
     info.flags |= VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
@@ -106,6 +112,10 @@ void Instance::create(bool validate) {
   if (validate) {
     info.enabledLayerCount = 1;
     info.ppEnabledLayerNames = &validation_layer;
+  }
+  if (validate &&
+      has_extension(extensions_of(api_, validation_layer), VK_EXT_LAYER_SETTINGS_EXTENSION_NAME)) {
+    extensions.push_back(VK_EXT_LAYER_SETTINGS_EXTENSION_NAME);
     chain(info, layer_settings);
   }
 

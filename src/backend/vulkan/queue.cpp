@@ -25,7 +25,7 @@ Queue::Queue(const Context& context, Allocator& allocator, Timeline& timeline)
     : context_(context), allocator_(allocator), timeline_(timeline) {}
 
 VkCommandBuffer Queue::commands() {
-  if (!is_open_) open();
+  if (!is_open()) open();
   return current().commands;
 }
 
@@ -44,14 +44,8 @@ void Queue::create_commands(Submission& submission) const {
                  "record commands");
 }
 
-void Queue::require_nothing_dropped() const {
-  if (!dropped_work_) return;
-  context_.check(VK_SUCCESS, "submit work");  // A lost device is the better explanation.
-  fail<DeviceError>("{} lost work in a failed submission. Restart the program.", context_.name());
-}
-
 void Queue::open() {
-  require_nothing_dropped();
+  flush();
   const Api& api = context_.api();
   Submission& submission = current();
   if (submission.commands == VK_NULL_HANDLE) create_commands(submission);
@@ -60,7 +54,7 @@ void Queue::open() {
   const VkCommandBufferBeginInfo begin{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO,
                                        .flags = VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT};
   context_.check(api.vkBeginCommandBuffer(submission.commands, &begin), "record commands");
-  is_open_ = true;
+  state_ = State::open;
   argument_bytes_ = 0;
   if (follows_application_) {
     barrier(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_ACCESS_MEMORY_WRITE_BIT, all_work, all_accesses);
@@ -94,6 +88,14 @@ void Queue::wait_for(const weft::vulkan::TimelinePoint& point) {
   submit(&point);
 }
 
+void Queue::prepare(bool with_arguments) {
+  commands();
+  std::shared_ptr<Allocation>& arguments = current().arguments;
+  if (with_arguments && !arguments) {
+    arguments = allocator_.allocate(argument_capacity, Placement::arguments);
+  }
+}
+
 Allocation Queue::place_arguments(std::span<const uint32_t> words, uint32_t alignment) {
   const uint64_t padded = round_up(words.size_bytes(), 16U);
   if (padded > argument_capacity) {
@@ -101,9 +103,8 @@ Allocation Queue::place_arguments(std::span<const uint32_t> words, uint32_t alig
                      context_.name(), format_bytes(padded), format_bytes(argument_capacity));
   }
   if (round_up(argument_bytes_, alignment) + padded > argument_capacity) flush();
-  commands();
-  std::shared_ptr<Allocation>& arguments = current().arguments;
-  if (!arguments) arguments = allocator_.allocate(argument_capacity, Placement::arguments);
+  prepare(true);
+  const std::shared_ptr<Allocation>& arguments = current().arguments;
   const uint64_t offset = round_up(argument_bytes_, alignment);
   argument_bytes_ = offset + padded;
   std::memcpy(arguments->mapped + offset, words.data(), words.size_bytes());
@@ -116,7 +117,20 @@ void Queue::start(Ticket ticket) {
   flush();
 }
 
-VkResult Queue::end_and_submit(const weft::vulkan::TimelinePoint* after) {
+void Queue::end() {
+  if (host_reads_ || context_.adapter().shares_memory) {
+    barrier(all_work, all_writes, VK_PIPELINE_STAGE_HOST_BIT,
+            VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+  }
+  host_reads_ = false;
+  state_ = State::ended;
+  const VkResult result = context_.api().vkEndCommandBuffer(current().commands);
+  // The commands are gone, and they included writes that their callers count on.
+  if (result != VK_SUCCESS) context_.lose("a submission that the driver could not record");
+  context_.check(result, "submit work");
+}
+
+VkResult Queue::hand_to_driver(const weft::vulkan::TimelinePoint* after) {
   const Ticket ticket = next_ticket();
   VkSemaphore semaphore = timeline_.semaphore();
   VkTimelineSemaphoreSubmitInfo values{.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -135,29 +149,24 @@ VkResult Queue::end_and_submit(const weft::vulkan::TimelinePoint* after) {
     info.pWaitSemaphores = &after->semaphore;
     values.pWaitSemaphoreValues = &after->value;
   }
-  const VkResult result = context_.api().vkEndCommandBuffer(current().commands);
-  if (result != VK_SUCCESS) return result;
   const Handles& handles = context_.handles();
   const std::scoped_lock shared_with_application(*handles.queue_mutex);
   return context_.api().vkQueueSubmit(handles.queue, 1, &info, VK_NULL_HANDLE);
 }
 
 Ticket Queue::submit(const weft::vulkan::TimelinePoint* after) {
-  require_nothing_dropped();
-  if (!is_open_) return submitted_;
-  if (host_reads_ || context_.adapter().shares_memory) {
-    barrier(all_work, all_writes, VK_PIPELINE_STAGE_HOST_BIT,
-            VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
-  }
-  is_open_ = false;
-  host_reads_ = false;
+  context_.check(VK_SUCCESS, "submit work");
+  if (state_ == State::none) return submitted_;
+  if (is_open()) end();
 
   const Ticket ticket = next_ticket();
-  const VkResult result = end_and_submit(after);
+  const VkResult result = hand_to_driver(after);
   if (result == VK_SUCCESS) {
+    state_ = State::none;
     submitted_ = ticket;
-  } else {
-    dropped_work_ = true;
+  } else if (result != VK_ERROR_DEVICE_LOST && !is_out_of_memory(result)) {
+    // Only for a lack of memory does Vulkan promise that the call had no effect.
+    context_.lose("a submission that the driver refused");
   }
   // Drivers and layers make statics as they first meet each command, which gets ever rarer.
   if (std::has_single_bit(ticket)) ExitHook::move_ahead_of_driver();

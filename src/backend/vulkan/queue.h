@@ -20,7 +20,7 @@ class Queue {
 
   /// The command buffer of the open submission. Opening one waits if too many are in flight.
   VkCommandBuffer commands();
-  bool is_open() const { return is_open_; }
+  bool is_open() const { return state_ == State::open; }
   /// What the open submission, or else the next, will signal.
   Ticket next_ticket() const { return submitted_ + 1; }
   Ticket submitted() const { return submitted_; }
@@ -37,16 +37,21 @@ class Queue {
   /// Holds back all later work until the semaphore reaches the value.
   void wait_for(const weft::vulkan::TimelinePoint& point);
 
+  /// Takes all that an open submission may need of memory, and opens one.
+  void prepare(bool with_arguments);
   /// Copies `words` to where the open submission's kernels can read them. If there is no room left,
   /// it starts a new submission.
   Allocation place_arguments(std::span<const uint32_t> words, uint32_t alignment = 16);
 
-  /// Submits what is open, and gives the ticket of all the work so far.
+  /// Submits what is open, and gives the ticket of all the work so far. After a MemoryError that
+  /// work is still queued, and the next call submits it. Any other error loses the device.
   Ticket flush() { return submit(nullptr); }
   /// Submits the work of `ticket` if that is still open.
   void start(Ticket ticket);
 
  private:
+  /// One has `ended` only while the driver lacks the memory to take it.
+  enum class State : uint8_t { none, open, ended };
   struct Submission {
     Owned<VkCommandPool> pool;
     VkCommandBuffer commands = VK_NULL_HANDLE;
@@ -58,8 +63,8 @@ class Queue {
   Submission& current() { return ring_.at(next_ticket() % max_in_flight); }
   void open();
   Ticket submit(const weft::vulkan::TimelinePoint* after);
-  VkResult end_and_submit(const weft::vulkan::TimelinePoint* after);
-  void require_nothing_dropped() const;
+  void end();
+  VkResult hand_to_driver(const weft::vulkan::TimelinePoint* after);
   void create_commands(Submission& submission) const;
   void barrier(VkPipelineStageFlags earlier, VkAccessFlags written, VkPipelineStageFlags later,
                VkAccessFlags accessed);
@@ -70,11 +75,10 @@ class Queue {
   std::mutex mutex_;
   std::array<Submission, max_in_flight> ring_;
   std::atomic<Ticket> submitted_ = 0;
-  bool is_open_ = false;
+  State state_ = State::none;
   bool host_reads_ = false;
   bool follows_application_ = false;
   uint64_t argument_bytes_ = 0;
-  bool dropped_work_ = false;
 };
 
 }  // namespace weft::backend::vulkan

@@ -12,18 +12,23 @@ void ask_for(Head& head, Part& part, VkStructureType type, bool offered = true) 
   if (offered) chain(head, part);
 }
 
+/// A driver need not list an extension that has become core.
+bool has_as_in_1_3(const Report& report, std::string_view extension) {
+  return report.api_version >= VK_API_VERSION_1_3 || report.has(extension);
+}
+
 void query_properties(const Api& api, VkPhysicalDevice handle, Report& report) {
   VkPhysicalDeviceProperties2 all{.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2};
   ask_for(all, report.properties_1_1, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
   ask_for(all, report.properties_1_2, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
   ask_for(all, report.subgroup_sizes,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES,
-          report.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
+          has_as_in_1_3(report, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
   ask_for(all, report.maintenance4, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
-          report.has(VK_KHR_MAINTENANCE_4_EXTENSION_NAME));
+          has_as_in_1_3(report, VK_KHR_MAINTENANCE_4_EXTENSION_NAME));
   ask_for(all, report.dot_products,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_PROPERTIES,
-          report.has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME));
+          has_as_in_1_3(report, VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME));
   ask_for(all, report.nvidia_cores,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV,
           report.has(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME));
@@ -45,7 +50,7 @@ void query_features(const Api& api, VkPhysicalDevice handle, Report& report) {
           report.api_version >= VK_API_VERSION_1_4);
   ask_for(all, report.subgroup_control,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES,
-          report.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
+          has_as_in_1_3(report, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
   ask_for(all, report.matrix_features,
           VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
           report.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
@@ -111,12 +116,15 @@ Report query(const Api& api, VkPhysicalDevice handle, uint32_t instance_version)
   report.api_version = std::min(report.properties.apiVersion, instance_version);
   if (report.api_version < VK_API_VERSION_1_2) return report;
 
-  report.extensions = enumerate<VkExtensionProperties>([&](uint32_t* count, auto items) {
-    api.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items);
-  });
-  report.queue_families = enumerate<VkQueueFamilyProperties>([&](uint32_t* count, auto items) {
-    api.vkGetPhysicalDeviceQueueFamilyProperties(handle, count, items);
-  });
+  report.extensions =
+      enumerate<VkExtensionProperties>("list extensions", [&](uint32_t* count, auto items) {
+        return api.vkEnumerateDeviceExtensionProperties(handle, nullptr, count, items);
+      });
+  report.queue_families =
+      enumerate<VkQueueFamilyProperties>("list queues", [&](uint32_t* count, auto items) {
+        api.vkGetPhysicalDeviceQueueFamilyProperties(handle, count, items);
+        return VK_SUCCESS;
+      });
   api.vkGetPhysicalDeviceMemoryProperties(handle, &report.memory);
   query_properties(api, handle, report);
   query_features(api, handle, report);
@@ -124,7 +132,8 @@ Report query(const Api& api, VkPhysicalDevice handle, uint32_t instance_version)
   const auto list_matrices = api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR;
   if (report.matrix_features.cooperativeMatrix && list_matrices != nullptr) {
     report.matrices = enumerate<VkCooperativeMatrixPropertiesKHR>(
-        [&](uint32_t* count, auto items) { list_matrices(handle, count, items); },
+        "list matrix tiles",
+        [&](uint32_t* count, auto items) { return list_matrices(handle, count, items); },
         {.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_KHR});
   }
   return report;
@@ -147,7 +156,7 @@ void keep_enabled(Report& report, const VkDeviceCreateInfo& created_with) {
   take_enabled(report.features_1_3, next, has_1_3);
   take_enabled(report.features_1_4, next, report.api_version >= VK_API_VERSION_1_4);
   take_enabled(report.subgroup_control, next,
-               has_1_3 || report.has(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
+               has_as_in_1_3(report, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME));
   take_enabled(report.matrix_features, next, report.has(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
   take_enabled(report.bfloat16, next, report.has(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
   take_enabled(report.float_atomics, next, report.has(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));

@@ -1,11 +1,22 @@
 #include "backend/vulkan/timeline.h"
 
 #include <algorithm>
+#include <array>
+#include <new>
 
 #include "backend/exit.h"
 #include "core/interrupt.h"
 
 namespace weft::backend::vulkan {
+namespace {
+
+/// Never destroys it: the only safe end for an object in use that nothing can keep track of.
+void abandon(std::shared_ptr<const void> object) {
+  alignas(decltype(object)) std::array<std::byte, sizeof(object)> nowhere{};
+  new (nowhere.data()) std::shared_ptr<const void>(std::move(object));
+}
+
+}  // namespace
 
 Timeline::Timeline(const Context& context) : context_(context) {
   const VkSemaphoreTypeCreateInfo type{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
@@ -68,7 +79,13 @@ bool Timeline::wait(Ticket ticket, std::chrono::nanoseconds timeout) {
   return result == VK_SUCCESS;
 }
 
-void Timeline::drain(Ticket ticket) noexcept { block(ticket, UINT64_MAX); }
+void Timeline::drain(Ticket ticket) noexcept {
+  if (block(ticket, UINT64_MAX) == VK_SUCCESS) return;
+  // A wait can also fail for lack of memory, while the work still runs.
+  const Handles& handles = context_.handles();
+  const std::scoped_lock shared_with_application(*handles.queue_mutex);
+  context_.api().vkQueueWaitIdle(handles.queue);
+}
 
 void Timeline::retire(std::shared_ptr<const void> object, Ticket last_use) {
   const bool exiting = process_is_exiting();
@@ -78,7 +95,11 @@ void Timeline::retire(std::shared_ptr<const void> object, Ticket last_use) {
     return;
   }
   const std::scoped_lock lock(mutex_);
-  retired_.emplace_back(last_use, std::move(object));
+  try {
+    retired_.emplace_back(last_use, object);
+  } catch (const std::bad_alloc&) {
+    abandon(std::move(object));
+  }
 }
 
 void Timeline::collect() {

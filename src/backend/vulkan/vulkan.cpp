@@ -1,6 +1,7 @@
 #include "backend/vulkan/vulkan.h"
 
 #include "backend/vulkan/device.h"
+#include "core/format.h"
 
 namespace weft::backend::vulkan {
 
@@ -12,7 +13,11 @@ DeviceList list() {
 }
 
 std::shared_ptr<Device> open(size_t index, const OpenOptions& options) {
-  return open(find_adapters().adapters.at(index), options);
+  std::vector<Adapter> adapters = find_adapters().adapters;
+  if (index >= adapters.size()) {
+    fail<DeviceError>("vulkan:{} has gone since it was listed. Use another device.", index);
+  }
+  return open(std::move(adapters[index]), options);
 }
 
 }  // namespace weft::backend::vulkan

@@ -51,7 +51,8 @@ void check_limits(std::string_view operation, const Interface& interface,
     return static_cast<uint64_t>(std::ranges::count(interface.bindings, kind, &Binding::kind));
   };
   limiter.check("storage buffers", count(Kind::read) + count(Kind::read_write),
-                features.max_buffers);
+                std::min<uint64_t>(features.max_buffers,
+                                   limiter.limit(limit::max_storage_buffers_per_shader_stage)));
   // The back end may need one for itself.
   limiter.check("uniform buffers", count(Kind::uniform),
                 limiter.limit(limit::max_uniform_buffers_per_shader_stage) - 1);

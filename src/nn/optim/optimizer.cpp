@@ -8,6 +8,7 @@
 #include "nn/optim/saved_state.h"
 #include "nn/optim/update_rule.h"
 #include "ops/internals.h"
+#include "ops/lost_device.h"
 #include "ops/picking.h"
 #include "weft/ops.h"
 #include "weft/optim.h"
@@ -34,6 +35,33 @@ void queue_backward_pass(std::span<const Array> gradients, const Device& device)
   std::vector<Array> pending = autograd::take_outputs(device);
   std::ranges::copy_if(gradients, std::back_inserter(pending), &Array::defined);
   eval(pending);
+}
+
+/// Unlike in `store`, the variables let go of their old values first, so the update is in place. If
+/// it cannot be queued they take them back from the pending graph, or a second try would step
+/// twice.
+void store_in_place(const nn::Assignments& changes) {
+  if (is_tracing()) {
+    for (const auto& [variable, value] : changes) variable.set(value);
+    return;
+  }
+  std::vector<Array> values;
+  std::vector<std::weak_ptr<graph::Node>> before;
+  for (const auto& [variable, value] : changes) {
+    values.push_back(value);
+    before.emplace_back(Internals::node(variable.get()));
+  }
+  try {
+    for (const auto& [variable, value] : changes) variable.set(value);
+    eval(values);
+  } catch (...) {
+    // One is gone only if a backlog had its update queued already. Then the whole step stands.
+    if (std::ranges::any_of(before, [](const auto& old) { return old.expired(); })) throw;
+    for (size_t i = 0; i < changes.size(); ++i) {
+      changes[i].first.set(Internals::array(before[i].lock()));
+    }
+    throw;
+  }
 }
 
 /// A number for each group, and on the device a copy for each parameter.
@@ -152,8 +180,8 @@ struct Optimizer::State {
                    std::string_view way_out) const {
     if (x.shape() == shapes[number] && x.dtype() == dtype && x.device() == *device) return;
     fail<ValueError>("{}: {} {} is {} of shape {} on {}, and should be {} of shape {} on {}. {}",
-                     rule.kind, role, number, x.dtype(), x.shape(), x.device().id(), dtype,
-                     shapes[number], device->id(), way_out);
+                     rule.kind, role, number, x.dtype(), x.shape(), ops::id_unless_lost(x.device()),
+                     dtype, shapes[number], ops::id_unless_lost(*device), way_out);
   }
 
   /// 1 for each parameter that has a gradient, and 0 for the others.
@@ -274,13 +302,7 @@ void Optimizer::step_if(const Array& condition, std::span<const Array> gradients
   const nn::Assignments changes =
       state_->after_step(astype(reshape(condition, {}), i32), gradients);
   if (!is_tracing()) queue_backward_pass(gradients, *state_->device);
-  // Unlike in `store`, the variables let go of their old values first, so the update is in place.
-  std::vector<Array> values;
-  for (const auto& [variable, value] : changes) {
-    variable.set(value);
-    values.push_back(value);
-  }
-  if (!is_tracing()) eval(values);
+  store_in_place(changes);
 }
 
 nn::Named<Array> Optimizer::state_dict() const {

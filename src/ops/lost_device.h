@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "weft/device.h"
+
+namespace weft::ops {
+
+/// Unlike `Device::is_available`, it only knows what earlier calls have found, and does not wait.
+bool is_lost(const Device& device);
+
+/// The id, for an error about arrays on different devices. It raises if the device was lost: that
+/// is the better explanation, since its successor has the same id.
+const std::string& id_unless_lost(const Device& device);
+
+}  // namespace weft::ops
