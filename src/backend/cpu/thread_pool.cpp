@@ -6,6 +6,7 @@
 #include <exception>
 #include <thread>
 
+#include "core/awaited.h"
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "core/log.h"
@@ -22,7 +23,7 @@ thread_local const std::atomic<bool>* job_failed = nullptr;
 
 /// Waits for `value` to differ from `old`. It yields while it spins, so that it costs little when
 /// there are more threads than cores.
-void await_change(const std::atomic<uint32_t>& value, uint32_t old) {
+void await_change(const Awaited<uint32_t>& value, uint32_t old) {
   const auto deadline = std::chrono::steady_clock::now() + spin_time;
   while (value.load() == old) {
     if (std::chrono::steady_clock::now() > deadline)
@@ -134,7 +135,7 @@ class ThreadPool {
   }
 
   size_t started_ = 1;  ///< The caller is the first.
-  std::atomic<size_t> threads_ = 1;
+  Awaited<size_t> threads_ = 1;
   size_t tasks_ = 0;
   detail::TaskFunction function_ = nullptr;
   const void* context_ = nullptr;
@@ -144,8 +145,8 @@ class ThreadPool {
   std::atomic<size_t> unclaimed_ = 0;
   std::atomic<size_t> unfinished_ = 0;
   // Idle threads poll these, so they keep off the cache line that claims write to.
-  alignas(64) std::atomic<uint32_t> jobs_started_ = 0;
-  std::atomic<uint32_t> jobs_finished_ = 0;
+  alignas(64) Awaited<uint32_t> jobs_started_ = 0;
+  Awaited<uint32_t> jobs_finished_ = 0;
 };
 
 ThreadPool& pool() {
