@@ -1,7 +1,4 @@
-#include "backend/cpu/simd_targets.h"
-// The line above must come before Highway.
 #include <doctest/doctest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <bit>
@@ -15,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "backend/cpu/device.h"
 #include "backend/cpu/strip_function.h"
 #include "core/half.h"
+#include "each_simd_target.h"
 #include "lang/trace.h"
 #include "weft/error.h"
 
@@ -34,19 +31,6 @@ constexpr Type type_of = std::is_same_v<T, float>     ? Type::f32
                          : std::is_same_v<T, int64_t> ? Type::i64
                          : std::is_same_v<T, int32_t> ? Type::i32
                                                       : Type::u32;
-
-void on_each_target(const std::function<void()>& test) {
-  struct Restore {
-    ~Restore() { hwy::SetSupportedTargetsForTest(0); }
-  } const restore;
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    const std::string name = hwy::TargetName(target);
-    CAPTURE(name);
-    hwy::SetSupportedTargetsForTest(target);
-    REQUIRE(describe().api == name);
-    test();
-  }
-}
 
 StripFunction make(const std::vector<Type>& arguments,
                    const std::function<std::vector<Value>(Values)>& body) {

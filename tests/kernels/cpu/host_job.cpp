@@ -1,15 +1,13 @@
 #include "kernels/cpu/host_job.h"
 
-#include "backend/cpu/simd_targets.h"
-// The choice of targets comes first.
 #include <doctest/doctest.h>
-#include <hwy/targets.h>
 
 #include <cmath>
 #include <cstring>
 #include <numeric>
 
 #include "core/half.h"
+#include "each_simd_target.h"
 #include "kernels/cpu/host_kernels.h"
 
 namespace weft::kernels::test {
@@ -175,15 +173,6 @@ Shape strides_of(const Shape& domain, const Shape& order) {
   return strides;
 }
 
-void for_each_simd_target(const std::function<void()>& body) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    INFO(std::string(hwy::TargetName(target)));
-    hwy::SetSupportedTargetsForTest(target);
-    body();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
-
 HostJob::HostJob(Job::Kind kind, const Shape& domain, AxisSet inner)
     : job{.kind = kind, .domain = domain, .inner = inner} {
   job.fault_buffer = add_buffer(i32, {0, 0, 0, 0});
@@ -269,7 +258,7 @@ void HostJob::check(double tolerance) {
   for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = contents(static_cast<int>(i));
   const auto expected = Loops(job, std::move(inputs)).run();
   const std::vector<Buffer> before = buffers_;
-  for_each_simd_target([&] {
+  on_each_target([&] {
     buffers_ = before;
     run();
     for (const Store& store : job.stores) {

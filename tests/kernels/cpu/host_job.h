@@ -14,9 +14,6 @@ namespace weft::kernels::test {
 /// Row-major strides for an array that has the domain's axes in `order`, and 0 for the others.
 Shape strides_of(const Shape& domain, const Shape& order);
 
-/// Runs `body` on each instruction set that was compiled and that this machine has.
-void for_each_simd_target(const std::function<void()>& body);
-
 class HostJob {
  public:
   HostJob(Job::Kind kind, const Shape& domain, AxisSet inner = 0);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "each_simd_target.h"
 #include "kernels/cpu/host_job.h"
 
 namespace weft::kernels::test {
@@ -55,7 +56,7 @@ TEST_CASE("cpu kernels: stores round 16-bit floats to even") {
     HostJob test(Kind::elementwise, {3});
     const int steps = test.load(dtype, {0}, {half_step, 3 * half_step, 1.5 * half_step});
     test.store(test.apply(ScalarOp::add, steps, test.load(dtype, {}, {1})), {0});
-    for_each_simd_target([&, step = 2 * half_step] {
+    on_each_target([&, step = 2 * half_step] {
       test.run();
       check_close(test.stored(), {1, 1 + 2 * step, 1 + step});
     });
@@ -270,7 +271,7 @@ TEST_CASE("cpu kernels: attention") {
       test.load(each.mask, {3, 4});
       test.store(0, {1, 2, 3, 6});
       const std::vector<double> expected = each.expected(test);
-      for_each_simd_target([&, within = tolerance] {
+      on_each_target([&, within = tolerance] {
         test.run();
         check_close(test.stored(), expected, within);
       });
