@@ -5,10 +5,13 @@
 #include <exception>
 #include <new>
 #include <span>
+#include <sstream>
 #include <utility>
 
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "core/system.h"
+#include "core/writing.h"
 
 namespace weft::cli {
 namespace {
@@ -254,7 +257,10 @@ int run(int argc, char** argv) {
   try {
     parse_verbatim(app, argc, argv);
   } catch (const CLI::Success& help_or_version) {
-    return app.exit(help_or_version);
+    std::ostringstream text;
+    const int status = app.exit(help_or_version, text);
+    print(text.str());
+    return status;
   } catch (const CLI::ParseError& error) {
     print_error(std::string(error.what()) + ". See --help.");
     return usage_status;
@@ -280,6 +286,8 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace weft::cli;
+  weft::os::reserve_standard_streams();
+  weft::os::use_utf8_streams();
   try {
     return run(argc, argv);
   } catch (const std::bad_alloc&) {

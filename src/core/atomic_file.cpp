@@ -1,16 +1,11 @@
 #include "core/atomic_file.h"
 
-#ifdef _WIN32
-#include <io.h>
-#else
-#include <unistd.h>
-#endif
-
 #include <cerrno>
 #include <random>
 #include <utility>
 
 #include "core/format.h"
+#include "core/writing.h"
 
 namespace weft::os {
 
@@ -18,29 +13,36 @@ namespace fs = std::filesystem;
 
 namespace {
 
-#ifdef _WIN32
-std::FILE* create_new(const fs::path& path) { return ::_wfopen(path.c_str(), L"wbx"); }
-bool send_to_disk(std::FILE* file) { return ::_commit(::_fileno(file)) == 0; }
-#else
-std::FILE* create_new(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
-// EINVAL comes from a file system that has nothing to wait for.
-bool send_to_disk(std::FILE* file) { return ::fsync(::fileno(file)) == 0 || errno == EINVAL; }
-#endif
+constexpr std::string_view draft_prefix = ".weft-";
+constexpr std::string_view draft_extension = ".tmp";
+
+/// Unlike `fs::canonical`, it also follows a link to a file that is not there yet.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code no_link;
+  for (int links = 0; links < most_links && fs::is_symlink(path, no_link); ++links) {
+    path = path.parent_path() / fs::read_symlink(path, no_link);
+  }
+  return path;
+}
 
 }  // namespace
 
-AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
-  std::error_code ignored;
-  const fs::file_status old = fs::status(path_, ignored);
-  if (fs::exists(old) && !fs::is_regular_file(old)) {
-    fail<IoError>("cannot write {}: it is there already, and is not a file.", path_.string());
+AtomicFile::AtomicFile(fs::path path, Kind kind) : path_(std::move(path)), kind_(kind) {
+  if (!path_.has_filename())
+    fail<IoError>("cannot write \"{}\": it names no file.", path_.string());
+  const bool replaces = kind_ == Kind::result && check_old_result();
+  std::error_code error;
+  target_ = fs::absolute(kind_ == Kind::result ? follow_links(path_) : path_, error);
+  if (error) fail_with(error);
+
+  file_ = create_unnamed(target_.parent_path());
+  if (file_ == nullptr) {
+    draft_ = draft_path_in(target_.parent_path());
+    file_ = create_new(draft_, replaces);
   }
-  // A random name keeps two writers, in any thread or process, out of each other's file.
-  std::random_device random;
-  draft_ = path_.parent_path() / weft::format(".weft-{:08x}{:08x}.tmp", random(), random());
-  file_ = create_new(draft_);
   if (file_ == nullptr) fail_with_errno();
-  if (fs::exists(old)) fs::permissions(draft_, old.permissions(), ignored);
+  if (replaces) copy_access(target_, file_);
 }
 
 AtomicFile::~AtomicFile() {
@@ -49,22 +51,37 @@ AtomicFile::~AtomicFile() {
   if (!draft_.empty()) fs::remove(draft_, ignored);
 }
 
+/// Whether there is an old file. Throws if it may not be replaced.
+bool AtomicFile::check_old_result() const {
+  std::error_code error;
+  const fs::file_status old = fs::status(path_, error);
+  if (old.type() == fs::file_type::not_found) return false;
+  if (error) fail_with(error);
+  if (!fs::is_regular_file(old)) {
+    fail<IoError>("cannot write {}: it is there already, and is not a file.", path_.string());
+  }
+  if (!may_write(path_)) fail_with_errno();  // a rename would not ask
+  return true;
+}
+
 void AtomicFile::write(std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   if (std::fwrite(bytes.data(), 1, bytes.size(), file_) != bytes.size()) fail_with_errno();
 }
 
 void AtomicFile::commit() {
-  if (std::fflush(file_) != 0 || !send_to_disk(file_)) fail_with_errno();
-  commit_without_waiting();
-}
-
-void AtomicFile::commit_without_waiting() {
+  const bool waits = kind_ == Kind::result;
+  const fs::path folder = target_.parent_path();
+  if (std::fflush(file_) != 0 || (waits && !send_to_disk(file_))) fail_with_errno();
+  if (draft_.empty()) {
+    draft_ = draft_path_in(folder);
+    if (!give_name(file_, draft_)) fail_with_errno();
+  }
   if (std::fclose(std::exchange(file_, nullptr)) != 0) fail_with_errno();
-  std::error_code error;
-  fs::rename(draft_, path_, error);
-  if (error) fail_with(error);
+  if (const std::error_code error = replace_file(draft_, target_)) fail_with(error);
   draft_.clear();
+  // The file is whole and in place, so a folder that cannot be opened is no failure.
+  if (waits) send_to_disk(folder);
 }
 
 void AtomicFile::fail_with(std::error_code error) const {
@@ -72,5 +89,20 @@ void AtomicFile::fail_with(std::error_code error) const {
 }
 
 void AtomicFile::fail_with_errno() const { fail_with({errno, std::generic_category()}); }
+
+fs::path draft_path_in(const fs::path& folder) {
+  std::random_device random;
+  return folder /
+         weft::format("{}{:08x}{:08x}{}", draft_prefix, random(), random(), draft_extension);
+}
+
+bool is_draft(const fs::path& path) {
+  return path.filename().string().starts_with(draft_prefix) && path.extension() == draft_extension;
+}
+
+bool is_stream(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_fifo(path, ignored) || fs::is_character_file(path, ignored);
+}
 
 }  // namespace weft::os

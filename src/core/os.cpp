@@ -2,7 +2,6 @@
 
 #include "core/os.h"
 
-#include <cstdlib>
 #include <mutex>
 
 #include "core/atomic_file.h"
@@ -25,12 +24,6 @@ CacheOverride& cache_override() {
 
 }  // namespace
 
-std::optional<std::string> environment(const char* name) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
-}
-
 void override_cache_folder(const fs::path& folder) {
   const std::scoped_lock lock(cache_override().mutex);
   cache_override().folder = folder;
@@ -52,9 +45,9 @@ fs::path cache_folder() {
 }
 
 void write_file_atomically(const fs::path& path, std::span<const std::byte> bytes) {
-  AtomicFile file(path);
+  AtomicFile file(path, AtomicFile::Kind::cached);
   file.write(bytes);
-  file.commit_without_waiting();
+  file.commit();
 }
 
 }  // namespace weft::os

@@ -41,7 +41,7 @@ std::string processor_name();
 bool stdin_is_terminal();
 bool stderr_is_terminal();
 
-/// Writes beside `path`, then renames, so a reader sees the old file or the whole new one.
+/// For a cache: a reader sees the old file or the whole new one. See `AtomicFile::Kind::cached`.
 void write_file_atomically(const std::filesystem::path& path, std::span<const std::byte> bytes);
 
 /// A whole file, mapped read-only. Throws IoError.
@@ -74,8 +74,12 @@ class SharedLibrary {
 class FileLock {
  public:
   explicit FileLock(const std::filesystem::path& path);
+  /// Does not wait: nothing while another holds the lock.
+  static std::optional<FileLock> try_take(const std::filesystem::path& path);
 
  private:
+  FileLock() = default;
+
   std::shared_ptr<void> handle_;
 };
 

@@ -109,4 +109,18 @@ FileLock::FileLock(const fs::path& path) {
   handle_ = std::move(file);
 }
 
+std::optional<FileLock> FileLock::try_take(const fs::path& path) {
+  auto file = std::make_shared<Descriptor>(path, O_RDWR | O_CREAT);
+  if (::flock(file->number(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK || errno == EINTR) return std::nullopt;
+    fail_with_errno("lock", path);
+  }
+  // Some holders delete the file as they let go, and a lock on that one excludes nobody.
+  struct stat status = {};
+  if (::fstat(file->number(), &status) == 0 && status.st_nlink == 0) return std::nullopt;
+  FileLock lock;
+  lock.handle_ = std::move(file);
+  return lock;
+}
+
 }  // namespace weft::os

@@ -1,13 +1,10 @@
-// os.h for Windows. It has not yet been compiled or run there.
+// os.h for Windows.
 
-#define NOMINMAX
-#define WIN32_LEAN_AND_MEAN
-#include <io.h>
 #include <windows.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
+#include <bit>
 #include <system_error>
 
 #include "core/format.h"
@@ -32,6 +29,25 @@ std::shared_ptr<void> open_file(const fs::path& path, DWORD access, DWORD dispos
   return {file, ::CloseHandle};
 }
 
+/// `_isatty` would take NUL for one.
+bool is_console(DWORD stream) {
+  DWORD mode = 0;
+  return ::GetConsoleMode(::GetStdHandle(stream), &mode) != 0;
+}
+
+/// That of the program or the DLL that holds this code.
+fs::path own_folder() {
+  static const wchar_t anchor = 0;
+  constexpr DWORD longest_path = 32768;
+  HMODULE module = nullptr;
+  ::GetModuleHandleExW(
+      GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+      &anchor, &module);
+  std::wstring name(longest_path, L'\0');
+  name.resize(::GetModuleFileNameW(module, name.data(), longest_path));
+  return fs::path(name).parent_path();
+}
+
 }  // namespace
 
 fs::path home_folder() {
@@ -40,13 +56,20 @@ fs::path home_folder() {
 }
 
 int usable_cores() {
+  DWORD_PTR own = 0;
+  DWORD_PTR all = 0;
+  if (::GetProcessAffinityMask(::GetCurrentProcess(), &own, &all) && own != all && own != 0) {
+    return std::popcount(own);
+  }
   return std::max(1, static_cast<int>(::GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)));
 }
 
 HostMemory host_memory() {
   MEMORYSTATUSEX status{.dwLength = sizeof(MEMORYSTATUSEX)};
   ::GlobalMemoryStatusEx(&status);
-  return {.total = status.ullTotalPhys, .available = status.ullAvailPhys};
+  // Windows never promises more than its memory and its page file can hold.
+  return {.total = status.ullTotalPhys,
+          .available = std::min(status.ullAvailPhys, status.ullAvailPageFile)};
 }
 
 std::string processor_name() {
@@ -58,8 +81,8 @@ std::string processor_name() {
   return status == ERROR_SUCCESS ? name.data() : "CPU";
 }
 
-bool stdin_is_terminal() { return ::_isatty(::_fileno(stdin)) != 0; }
-bool stderr_is_terminal() { return ::_isatty(::_fileno(stderr)) != 0; }
+bool stdin_is_terminal() { return is_console(STD_INPUT_HANDLE); }
+bool stderr_is_terminal() { return is_console(STD_ERROR_HANDLE); }
 
 MappedFile::MappedFile(const fs::path& path) {
   const auto file = open_file(path, GENERIC_READ, OPEN_EXISTING);
@@ -85,8 +108,17 @@ void MappedFile::release(std::span<const std::byte> part) const {
 }
 
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
-  // The flag keeps the working folder out of the search.
-  HMODULE handle = ::LoadLibraryExA(name.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS);
+  const fs::path path(name);
+  std::error_code ignored;
+  // Windows has no search path inside a DLL, so what comes with Weft is looked for beside it.
+  fs::path whole = path.has_parent_path() ? fs::absolute(path, ignored) : own_folder() / path;
+  // These flags keep the working folder out of the search.
+  constexpr DWORD usual = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
+  HMODULE handle = ::LoadLibraryExW(whole.make_preferred().c_str(), nullptr,
+                                    usual | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR);
+  if (handle == nullptr && !path.has_parent_path()) {
+    handle = ::LoadLibraryExW(path.c_str(), nullptr, usual);
+  }
   if (handle == nullptr) return std::nullopt;
   return SharedLibrary(handle);
 }
@@ -101,6 +133,16 @@ FileLock::FileLock(const fs::path& path)
   if (!::LockFileEx(handle_.get(), LOCKFILE_EXCLUSIVE_LOCK, 0, MAXDWORD, MAXDWORD, &from_start)) {
     fail_with_last_error("lock", path);
   }
+}
+
+std::optional<FileLock> FileLock::try_take(const fs::path& path) {
+  FileLock lock;
+  lock.handle_ = open_file(path, GENERIC_READ | GENERIC_WRITE, OPEN_ALWAYS);
+  OVERLAPPED from_start{};
+  constexpr DWORD at_once = LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY;
+  if (::LockFileEx(lock.handle_.get(), at_once, 0, MAXDWORD, MAXDWORD, &from_start)) return lock;
+  if (::GetLastError() != ERROR_LOCK_VIOLATION) fail_with_last_error("lock", path);
+  return std::nullopt;
 }
 
 }  // namespace weft::os

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "core/atomic_file.h"
 #include "core/format.h"
 #include "core/json_object.h"
 #include "core/log.h"
@@ -47,6 +48,29 @@ JsonObject name_event(std::string_view kind, size_t track, std::string_view name
       .add("args", JsonObject().add("name", name));
 }
 
+std::string trace_text(const Profiler::Record& record) {
+  std::string text = "{\"traceEvents\": [\n" + name_event("process_name", 0, "Weft").text();
+  std::map<std::string, size_t> tracks;
+  for (const Profiler::Event& event : record.events) {
+    const Profiler::Row& row = record.rows[event.row];
+    const auto [track, is_new] = tracks.try_emplace(row.totals.device, tracks.size() + 1);
+    if (is_new) text += ",\n" + name_event("thread_name", track->second, track->first).text();
+    text += ",\n" + trace_event(event, row, track->second).text();
+  }
+  return text + "\n]}\n";
+}
+
+void save_trace(const std::filesystem::path& path, std::string_view text) {
+  if (os::is_stream(path)) {
+    std::ofstream stream(path, std::ios::binary);
+    if (!(stream << text).flush()) fail<IoError>("cannot write the trace to {}.", path.string());
+    return;
+  }
+  os::AtomicFile file(path);
+  file.write(std::as_bytes(std::span(text)));
+  file.commit();
+}
+
 }  // namespace
 
 Profile::Profile() : profiler_(std::make_shared<Profiler>(Profiler::Limits{})) {
@@ -79,19 +103,7 @@ std::string Profile::table() const {
 
 void Profile::write_trace(const std::filesystem::path& path) const {
   const Profiler::Record record = profiler_->record();
-  std::ofstream file(path, std::ios::binary);
-  file << "{\"traceEvents\": [\n" << name_event("process_name", 0, "Weft").text();
-  std::map<std::string, size_t> tracks;
-  for (const Profiler::Event& event : record.events) {
-    const Profiler::Row& row = record.rows[event.row];
-    const auto [track, is_new] = tracks.try_emplace(row.totals.device, tracks.size() + 1);
-    if (is_new) file << ",\n" << name_event("thread_name", track->second, track->first).text();
-    file << ",\n" << trace_event(event, row, track->second).text();
-  }
-  file << "\n]}\n";
-  file.close();
-  if (!file)
-    fail<IoError>("Cannot write the trace to {}. Check the folder and its space.", path.string());
+  save_trace(path, trace_text(record));
   if (record.dropped_events > 0) {
     log(LogLevel::warning,
         weft::format("the trace holds the first {} dispatches, and leaves out {}",

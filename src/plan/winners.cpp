@@ -27,14 +27,16 @@ std::filesystem::path path_for(const DeviceInfo& device) {
 Winners load_winners(const DeviceInfo& device) {
   std::ifstream file;
   try {
-    file.open(path_for(device));
+    const std::filesystem::path path = path_for(device);
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(path, ignored)) file.open(path);  // a pipe would block
   } catch (const Error&) {
     return {};  // there is no cache folder
   }
   std::string line;
   if (!std::getline(file, line) || line != heading(device)) return {};
   Winners winners;
-  while (std::getline(file, line)) {
+  while (std::getline(file, line) && !file.eof()) {  // a line with no end was cut short
     if (const size_t tab = line.find('\t'); tab != std::string::npos) {
       winners[line.substr(0, tab)] = line.substr(tab + 1);
     }

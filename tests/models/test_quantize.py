@@ -170,6 +170,14 @@ def test_saving_leaves_all_or_nothing(any_weft, llama, tmp_path):
     assert sorted(x.name for x in tmp_path.iterdir()) == ["llama", "saved"]
 
 
+def test_saving_keeps_an_empty_folder_and_overlooks_a_killed_run(any_weft, llama, tmp_path):
+    saved = tmp_path / "saved"
+    (saved / ".weft-0123.tmp").mkdir(parents=True)
+    before = saved.stat().st_ino
+    quantize(llama, saved, device=any_weft.device)
+    assert saved.stat().st_ino == before and (saved / "model.safetensors").is_file()
+
+
 def test_wrong_requests(any_weft, saved_llama):
     assert "Use int8 or int4" in any_weft.error(saved_llama, "Hi", "--quantize", "int3")
     with pytest.raises(ValueError, match="loaded already"):

@@ -15,6 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr uint64_t format_version = 1;
+/// Far above any kernel, so that a damaged size asks for no more memory than this.
+constexpr uint64_t largest_file = uint64_t{64} << 20;
 
 /// Drivers trust the data that they are given, so damage has to be found here.
 struct Header {
@@ -41,7 +43,7 @@ std::vector<std::byte> DiskCache::load(uint64_t key) const {
   const fs::path path = path_of(key);
   std::error_code error;
   const uintmax_t size = fs::file_size(path, error);
-  if (error || size <= sizeof(Header)) return {};
+  if (error || size <= sizeof(Header) || size > largest_file) return {};
 
   Header header;
   std::vector<std::byte> payload(size - sizeof(Header));
@@ -74,8 +76,10 @@ void DiskCache::prune(uint64_t max_bytes) const {
   };
   std::vector<File> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    if (!entry.is_regular_file()) continue;
-    files.push_back({entry.last_write_time(), entry.file_size(), entry.path()});
+    std::error_code gone;  // another process may be pruning too
+    const fs::file_time_type written = entry.last_write_time(gone);
+    const uint64_t bytes = entry.file_size(gone);
+    if (!gone) files.push_back({written, bytes, entry.path()});
   }
   std::ranges::sort(files, std::greater(), &File::written);
   uint64_t kept = 0;
