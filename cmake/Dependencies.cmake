@@ -5,6 +5,11 @@ include(${CMAKE_CURRENT_LIST_DIR}/Conda.cmake)
 list(PREPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/modules)
 list(PREPEND CMAKE_PREFIX_PATH ${WEFT_PREFIX} ${WEFT_PREFIX}/Library)
 
+# MinGW would begin a DLL's name with "lib", but the libraries that Weft opens are not released so.
+if(NOT WIN32)
+  set(weft_opened_prefix ${CMAKE_SHARED_LIBRARY_PREFIX})
+endif()
+
 # A row is: the CMake package, the oldest version taken, what to ask conda-forge for.
 set(weft_dependencies
   "fmt           11.1  fmt=12"
@@ -15,6 +20,7 @@ if(NOT WEFT_CORE_ONLY)
   list(APPEND weft_dependencies
     "simdjson 4.6    simdjson=4.6"
     "CURL     7.85   libcurl=8,zlib=1"
+    "OpenSSL  1.1.1  openssl=3"
     "JPEG     62     libjpeg-turbo=3"
     "PNG      1.6.31 libpng=1.6,zlib=1"
     "Pcre2    10.42  pcre2=10"
@@ -46,6 +52,12 @@ macro(weft_find_dependencies)
   if(weft_fetched OR NOT EXISTS "${CURL_INCLUDE_DIR}")
     unset(CURL_INCLUDE_DIR CACHE)
     unset(CURL_LIBRARY_RELEASE CACHE)
+  endif()
+  # A fetched libcurl brings its own OpenSSL, which the system's must not shadow.
+  if(weft_fetched)
+    unset(OPENSSL_INCLUDE_DIR CACHE)
+    unset(OPENSSL_CRYPTO_LIBRARY CACHE)
+    unset(OPENSSL_SSL_LIBRARY CACHE)
   endif()
   foreach(row IN LISTS weft_dependencies)
     string(REGEX MATCH "([^ ]+) +([^ ]+) +([^ ]+)" row "${row}")

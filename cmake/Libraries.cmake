@@ -63,6 +63,8 @@ if(WEFT_BUILD_FUZZERS)
   # Only the libraries that parse report their coverage, which would slow the others' kernels.
   foreach(folder custom io text export models)
     target_compile_options(weft_${folder} PRIVATE -fsanitize=fuzzer-no-link)
+    # Clang refuses a header that was precompiled with other sanitizers.
+    set_target_properties(weft_${folder} PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
   endforeach()
 endif()
 

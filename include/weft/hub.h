@@ -12,8 +12,8 @@ namespace weft::hub {
 
 struct Progress {
   std::string_view file;
-  uint64_t done = 0;  ///< Bytes on disk, those of an earlier, interrupted download included.
-  uint64_t total = 0;
+  uint64_t done = 0;   ///< Bytes on disk, those of an earlier, interrupted download included.
+  uint64_t total = 0;  ///< 0 while it is unknown.
 };
 
 struct Options {

@@ -23,6 +23,7 @@ bool is_name_part(std::string_view part) {
 
 /// "name" or "owner/name", by the hub's rules.
 bool is_repository_name(std::string_view model) {
+  if (model.ends_with(".git")) return false;
   const size_t slash = model.find('/');
   if (slash == std::string_view::npos) return is_name_part(model);
   return is_name_part(model.substr(0, slash)) && is_name_part(model.substr(slash + 1));
@@ -49,7 +50,7 @@ Repository::Repository(std::string_view model, Options options) {
 
 std::optional<fs::path> Repository::find(std::string_view name) {
   io::require_inside(name);
-  if (!remote_ && !io::is_file(folder_ / name)) return std::nullopt;
+  if (!remote_ && !io::has_file(folder_ / name)) return std::nullopt;
   auto path = remote_ ? remote_->find(name) : folder_ / name;
   if (path) FileLog::note(name, *path);
   return path;
@@ -57,6 +58,7 @@ std::optional<fs::path> Repository::find(std::string_view name) {
 
 fs::path Repository::file(std::string_view name) {
   if (const auto path = find(name)) return *path;
+  if (remote_ && remote_->distrust_markers()) return file(name);
   if (remote_) remote_->fail_missing(name, io::advice_for_missing(name));
   fail<IoError>("{} has no {}.{}", folder_.string(), name, io::advice_for_missing(name));
 }
@@ -72,6 +74,7 @@ fs::path Repository::weights() {
   if (!find(io::weights_name)) {
     const auto index = find(io::weights_index_name);
     if (!index) {
+      if (remote_->distrust_markers()) return weights();
       const std::string either = weft::format("{} or {}", io::weights_name, io::weights_index_name);
       remote_->fail_missing(either, io::advice_for_missing(either));
     }

@@ -1,72 +1,26 @@
 #include "io/hub_remote.h"
 
-#include <charconv>
+#include <utility>
 
 #include "core/format.h"
 #include "core/log.h"
-#include "io/ascii.h"
 #include "io/download.h"
 #include "io/files.h"
+#include "io/hub_answer.h"
+#include "io/retries.h"
+#include "io/url.h"
 
 namespace weft::hub {
-namespace {
 
 namespace fs = std::filesystem;
 using io::http::Response;
-
-constexpr long unauthorized = 401;
-constexpr long forbidden = 403;
-constexpr long not_found = 404;
-
-/// A large file is described by the redirect to its storage, in "x-linked-" headers.
-bool describes_file(const Response& response) {
-  return response.succeeded() ||
-         (!response.redirect.empty() && response.headers.contains("x-linked-size"));
-}
-
-/// The hub names what it did not find; mirrors may send the bare status.
-bool denies_file(const Response& response) {
-  const std::string code = response.header("x-error-code");
-  return response.status == not_found && (code.empty() || code == "EntryNotFound");
-}
-
-std::string linked_or(const Response& response, std::string_view linked, std::string_view plain) {
-  return response.header(response.headers.contains(linked) ? linked : plain);
-}
-
-std::string checked_key(std::string_view key, std::string_view header, const std::string& url) {
-  if (!is_cache_key(key)) {
-    fail<IoError>(
-        "{} did not answer as a Hugging Face hub: it sent no usable {}. Check HF_ENDPOINT and any "
-        "proxy.",
-        url, header);
-  }
-  return std::string(key);
-}
-
-std::string etag_of(const Response& response, const std::string& url) {
-  std::string etag = linked_or(response, "x-linked-etag", "etag");
-  if (etag.starts_with("W/")) etag.erase(0, 2);
-  return checked_key(io::trim(etag, "\""), "ETag", url);
-}
-
-uint64_t size_of(const Response& response, const std::string& url) {
-  const std::string text = linked_or(response, "x-linked-size", "content-length");
-  uint64_t size = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), size).ec != std::errc()) {
-    fail<IoError>("{} did not give the file's size. Check HF_ENDPOINT and any proxy.", url);
-  }
-  return size;
-}
-
-}  // namespace
 
 Repository::Remote::Remote(std::string_view name, Options options)
     : name_(name),
       options_(std::move(options)),
       settings_(Settings::from_environment()),
-      cache_(settings_.cache, name),
-      client_(settings_.endpoint, settings_.token) {
+      cache_(settings_.cache, name, settings_.makes_links),
+      client_(settings_.endpoint, settings_.credentials) {
   if (!io::stays_inside(options_.revision)) {
     fail<IoError>("{}: \"{}\" is not a branch, tag or commit.", name_, options_.revision);
   }
@@ -78,93 +32,162 @@ Repository::Remote::Remote(std::string_view name, Options options)
   }
 }
 
-std::optional<fs::path> Repository::Remote::find(std::string_view file) {
-  if (auto path = cached(file)) return path;
-  if (!offline_reason_.empty()) return std::nullopt;
-  if (!commit_.empty() && cache_.is_marked_absent(commit_, file)) return std::nullopt;
-  try {
-    return fetch(file);
-  } catch (const fs::filesystem_error& error) {
-    fail<IoError>("Cannot write to the model cache at {}: {}. Point HF_HOME at a writable folder.",
-                  error.path1().string(), error.code().message());
+std::optional<fs::path> Repository::Remote::find(std::string_view file) try {
+  if (accepted_.contains(file) && io::is_file(folder() / file)) return folder() / file;
+  Condition condition = examine(file);
+  if (condition == Condition::missing && is_known_absent(file)) return std::nullopt;
+  if (condition != Condition::sound && offline_reason_.empty()) {
+    condition = refresh(file, condition);
   }
-}
-
-std::optional<fs::path> Repository::Remote::cached(std::string_view file) const {
-  if (commit_.empty() || !io::is_file(folder() / file)) return std::nullopt;
+  if (!accept(file, condition)) return std::nullopt;
   return folder() / file;
+} catch (const fs::filesystem_error& error) {
+  fail<IoError>("Cannot write to the model cache at {}: {}. Point HF_HOME at a writable folder.",
+                error.path1().string(), error.code().message());
 }
 
-std::optional<fs::path> Repository::Remote::fetch(std::string_view file) {
-  const std::string url = url_of(file);
-  const Response answer = ask_about(file);
-  if (!describes_file(answer) && !denies_file(answer)) {
+bool Repository::Remote::distrust_markers() {
+  trusts_markers_ = false;
+  return std::exchange(used_marker_, false);
+}
+
+Condition Repository::Remote::examine(std::string_view file) const {
+  return commit_.empty() ? Condition::missing : cache_.examine(commit_, file);
+}
+
+bool Repository::Remote::is_known_absent(std::string_view file) {
+  if (!trusts_markers_ || commit_.empty() || !cache_.is_marked_absent(commit_, file)) return false;
+  used_marker_ = true;
+  return true;
+}
+
+/// Decides on a file when the hub can do no more for it.
+bool Repository::Remote::accept(std::string_view file, Condition condition) {
+  if (condition == Condition::missing) return false;
+  const std::string path = (folder() / file).string();
+  if (condition == Condition::damaged) {
+    fail<IoError>("{} is damaged, and cannot be downloaded again. {}", path,
+                  offline_reason_.empty() ? "The hub lacks it, so delete it." : offline_reason_);
+  }
+  if (condition == Condition::suspect) {
+    log(LogLevel::warning, weft::format("{} may be damaged: it fails its checksum.", path));
+  }
+  accepted_.emplace(file);
+  return true;
+}
+
+/// Asks the hub, and downloads the file if the cache needs it. Returns its new condition.
+Condition Repository::Remote::refresh(std::string_view file, Condition condition) {
+  const bool is_usable = condition == Condition::suspect || condition == Condition::unchecked;
+  const bool has_copy = is_usable || (condition == Condition::missing && cache_can_answer(file));
+  const Response answer = ask_about(file, !has_copy);
+
+  // An answer that names no commit may come from a hotel's login page.
+  const bool names_commit = !commit_.empty() || answer.headers.contains("x-repo-commit");
+  const bool is_denied = denies_file(answer) && (names_commit || !has_copy);
+  if (!is_denied && !(describes_file(answer) && names_commit)) {
+    if (is_usable) return condition;
     fall_back_on_cache(answer);
-    return cached(file);
+    return examine(file);
   }
   hub_answered_ = true;
-
-  const std::string commit = answer.header("x-repo-commit");
-  if (commit_.empty() && (describes_file(answer) || !commit.empty())) {
-    commit_ = checked_key(commit, "X-Repo-Commit", url);
-    cache_.set_commit_of(options_.revision, commit_);
+  const bool was_pinned = !commit_.empty();
+  if (answer.headers.contains("x-repo-commit")) {
+    pin_commit(answer, file);
+    cache_.set_absent(commit_, file, is_denied);
   }
-  if (denies_file(answer)) {
-    if (!commit.empty()) cache_.mark_absent(commit_, file);
-    return std::nullopt;
-  }
-  if (!cached(file)) store(file, answer);
-  return cached(file);
+  if (!was_pinned) condition = examine(file);
+  if (is_denied || condition == Condition::sound) return condition;
+  store(file, answer);
+  return Condition::sound;
 }
 
-Response Repository::Remote::ask_about(std::string_view file) {
+/// Once the hub has answered, going on without it would pass off unfetched files as absent.
+bool Repository::Remote::cache_can_answer(std::string_view file) const {
   const auto known = hub_answered_ ? std::nullopt : cache_.commit_of(options_.revision);
-  const bool cache_can_answer = known && io::is_file(cache_.snapshot(*known) / file);
+  return known && io::is_file(cache_.snapshot(*known) / file);
+}
 
-  Response hub_headers;  // the hub may say on a redirect what its target does not repeat
-  const auto on_redirect = [&](const Response& redirect) {
-    for (const auto& header : redirect.headers) {
-      if (header.first.starts_with("x-")) hub_headers.headers.insert(header);
-    }
-    return !describes_file(redirect);
-  };
+Response Repository::Remote::ask_about(std::string_view file, bool is_patient) {
   for (io::Retries retries;;) {
-    Response response = client_.send({.url = url_of(file),
-                                      .timeout_seconds = settings_.metadata_timeout_seconds,
-                                      .on_redirect = on_redirect});
-    response.headers.merge(hub_headers.headers);
-    if (!response.is_transient() || cache_can_answer || !retries.pause()) return response;
+    Response redirects;  // the hub may say on a redirect what its target does not repeat
+    const auto on_redirect = [&](const Response& redirect) {
+      for (const auto& header : redirect.headers) {
+        if (header.first.starts_with("x-")) redirects.headers.insert(header);
+      }
+      return !describes_file(redirect);
+    };
+    Response answer = client_.send({.url = url_of(file),
+                                    .timeout_seconds = settings_.metadata_timeout_seconds,
+                                    .on_redirect = on_redirect});
+    redirects.headers.merge(answer.headers);  // the earlier word counts
+    answer.headers = std::move(redirects.headers);
+    if (!is_patient || !answer.is_transient() || !retries.pause(answer, [&] { report({file}); })) {
+      return answer;
+    }
   }
 }
 
-void Repository::Remote::fall_back_on_cache(const Response& response) {
-  // Once the hub has answered, going on without it would pass off unfetched files as absent.
+void Repository::Remote::fall_back_on_cache(const Response& answer) {
+  const std::string reason = explain(answer, settings_, name_, options_.revision);
   const auto known = hub_answered_ ? std::nullopt : cache_.commit_of(options_.revision);
-  if (!known) throw IoError(explain(response));
+  if (!known) throw IoError(reason);
   commit_ = *known;
-  offline_reason_ = explain(response);
+  offline_reason_ = reason;
   log(LogLevel::warning, weft::format("Using the cached copy of {}: {} gave no update ({}).", name_,
-                                      settings_.endpoint, response.describe()));
+                                      settings_.endpoint, answer.describe()));
+}
+
+void Repository::Remote::pin_commit(const Response& answer, std::string_view file) {
+  const std::string commit = commit_of(answer, url_of(file));
+  if (commit_.empty()) {
+    commit_ = commit;
+    cache_.set_commit_of(options_.revision, commit_);
+  } else if (commit != commit_) {
+    fail<IoError>("{} was answered from another commit, {}. Check HF_ENDPOINT and any proxy.",
+                  url_of(file), commit);
+  }
 }
 
 void Repository::Remote::store(std::string_view file, const Response& answer) {
   const std::string url = url_of(file);
   const std::string etag = etag_of(answer, url);
-  const uint64_t size = size_of(answer, url);
-  const fs::path blob = cache_.blob(etag);
+  const io::FileFacts facts = facts_of(answer, etag);
+  const fs::path pointer = folder() / file;
+  const auto on_progress = [&](uint64_t done) {
+    if (done != facts.size) report({file, done, facts.size.value_or(0)});
+  };
 
-  const os::FileLock lock = cache_.lock_blob(etag);
-  if (cached(file)) return;  // another process held the lock
-  const bool have_blob = io::is_file(blob) && fs::file_size(blob) == size;
-  if (!have_blob) {
-    io::download_file(client_, {.url = url,
-                                .target = blob,
-                                .size = size,
-                                .timeout_seconds = settings_.download_timeout_seconds,
-                                .on_progress = [&](uint64_t done) { report({file, done, size}); }});
+  const os::FileLock lock = wait_for_blob(etag, on_progress);
+  if (facts.hold_for(pointer)) return cache_.stamp(commit_, file);
+  if (io::is_file(pointer)) {
+    log(LogLevel::warning,
+        weft::format("{} is not the hub's file, and is downloaded again.", pointer.string()));
   }
-  cache_.link(commit_, file, etag);
-  if (!have_blob) report({file, size, size});
+  const bool is_new_blob = !facts.hold_for(cache_.blob(etag));
+  if (is_new_blob) {
+    io::download_file(client_, {.url = url,
+                                .target = cache_.blob(etag),
+                                .facts = facts,
+                                .timeout_seconds = settings_.download_timeout_seconds,
+                                .on_progress = on_progress});
+  }
+  cache_.link(commit_, file, etag, is_new_blob);
+  cache_.stamp(commit_, file);
+  const uint64_t size = fs::file_size(pointer);
+  if (is_new_blob) report({file, size, size});
+}
+
+/// Reports the progress of the process that holds the lock, so the wait can be seen and cancelled.
+os::FileLock Repository::Remote::wait_for_blob(
+    std::string_view etag, const std::function<void(uint64_t)>& on_progress) const {
+  constexpr std::chrono::milliseconds between_tries(100);
+  for (;;) {
+    if (auto lock = cache_.try_lock_blob(etag)) return *std::move(lock);
+    std::error_code none;
+    const uint64_t done = fs::file_size(io::partial_path(cache_.blob(etag)), none);
+    io::sleep_watchfully(between_tries, [&] { on_progress(none ? 0 : done); });
+  }
 }
 
 void Repository::Remote::report(const Progress& progress) const {
@@ -179,29 +202,6 @@ std::string Repository::Remote::url_of(std::string_view file) const {
                       io::http::escape(file, "/"));
 }
 
-std::string Repository::Remote::explain(const Response& response) const {
-  const std::string& hub = settings_.endpoint;
-  const std::string code = response.header("x-error-code");
-  const std::string_view log_in = settings_.token.empty()
-                                      ? "set HF_TOKEN or run `hf auth login`"
-                                      : "check that your token is valid and may read it";
-  if (code == "GatedRepo") {
-    return weft::format("{0} is gated. Accept its terms at {1}/{0}, and {2}.", name_, hub, log_in);
-  }
-  if (code == "RevisionNotFound") {
-    return weft::format("{} has no revision \"{}\".", name_, options_.revision);
-  }
-  if (response.status == unauthorized || response.status == forbidden ||
-      response.status == not_found) {
-    return weft::format(
-        "Model \"{}\" was not found: it is neither a local folder nor a model that {} serves ({}). "
-        "Check the spelling; if it is private or gated, {}.",
-        name_, hub, response.describe(), log_in);
-  }
-  return weft::format("Cannot reach {} for \"{}\" ({}). Check the network, or name a local folder.",
-                      hub, name_, response.describe());
-}
-
 void Repository::Remote::fail_missing(std::string_view what, std::string_view advice) const {
   if (!offline_reason_.empty()) {
     fail<IoError>("\"{}\" is no local folder, and the cache at {} lacks its {}. {}", name_,
@@ -210,8 +210,7 @@ void Repository::Remote::fail_missing(std::string_view what, std::string_view ad
   if (commit_.empty()) {
     fail<IoError>(
         "\"{}\" is no local folder, and its {} was not found at {} under revision \"{}\". Check "
-        "the "
-        "spelling.",
+        "the spelling.",
         name_, what, settings_.endpoint, options_.revision);
   }
   fail<IoError>("{} has no {}.{}", name_, what, advice);

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 
 class Request(NamedTuple):
@@ -28,12 +28,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def reply(self, status, headers=None, body=b"", cut=None):
         self.send_response(status)
-        for name, value in {**(headers or {}), "Content-Length": len(body)}.items():
+        length = {"Content-Length": len(body)} if self.server.gives_lengths else {}
+        for name, value in ((headers or {}) | length).items():
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[:cut])
-        self.close_connection = cut is not None
+        self.close_connection = cut is not None or not length
 
     def log_message(self, *_):
         pass
@@ -44,6 +45,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.gives_lengths = True
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def handle_error(self, *_):
@@ -80,6 +82,10 @@ def etag_of(body):
     return hashlib.sha256(body).hexdigest()
 
 
+def git_id_of(body):
+    return hashlib.sha1(b"blob %d\0%b" % (len(body), body)).hexdigest()
+
+
 class Hub(Server):
     """Serves "acme/tiny", once named "tiny"."""
 
@@ -88,6 +94,7 @@ class Hub(Server):
         self.storage = storage
         self.commits = {}
         self.refs = {}
+        self.small_etag = git_id_of
         self.faults = []  # each answers one request instead; None lets one pass
 
     def push(self, files, ref="main"):
@@ -99,7 +106,7 @@ class Hub(Server):
     def answer(self, request):
         if self.faults and (fault := self.faults.pop(0)):
             return fault(request)
-        repository, _, rest = request.path[1:].partition("/resolve/")
+        repository, _, rest = urlsplit(request.path).path[1:].partition("/resolve/")
         if repository == "tiny":
             return request.reply(307, {"Location": f"/acme{request.path}"})
         if repository == "acme/gated":
@@ -117,9 +124,9 @@ class Hub(Server):
         body = self.commits[commit].get(name)
         if body is None:
             return request.reply(404, headers | {"X-Error-Code": "EntryNotFound"})
-        etag = etag_of(body)
         if name.endswith(".json"):
-            return request.reply(200, headers | {"ETag": f'W/"{etag}"'}, body)
+            return request.reply(200, headers | {"ETag": f'W/"{self.small_etag(body)}"'}, body)
+        etag = etag_of(body)
         # huggingface_hub follows redirects on one host name, so the storage answers in full too.
         self.storage.blobs[etag] = headers | {"ETag": etag}, body
         headers |= {"X-Linked-ETag": f'"{etag}"', "X-Linked-Size": len(body)}

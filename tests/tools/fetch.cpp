@@ -15,6 +15,7 @@ int main(int argc, char** argv) try {
   const uint64_t cancel_at = std::stoull(argv[4]);
   const auto report = [&](const weft::hub::Progress& progress) {
     std::puts(weft::format("{} {} {}", progress.file, progress.done, progress.total).c_str());
+    std::fflush(stdout);
     return cancel_at == 0 || progress.done < cancel_at;
   };
   const weft::hub::Options options{.revision = argv[2], .on_progress = report};
