@@ -5,6 +5,8 @@ PROMPT ?= Once upon a time, in a village by the sea,
 BUILD ?= build
 WEB_BUILD ?= build-web
 PYTHON ?= python3
+CLANG ?= clang++-19
+FUZZ_SECONDS ?= 60
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 
 # The model and the prompt travel through the environment, so neither make nor the shell reads them.
@@ -32,10 +34,12 @@ PACKAGE = package
 DAWN = tests/dawn/node_modules/.ready
 WEB_TOOLS = web/node_modules/.ready .deps/emscripten/.ready .deps/web/.ready
 TESTS = test-python test-web test-cpp
-LINTERS = lint-cpp lint-python lint-web
+LINTERS = lint-cpp lint-python lint-web lint-reference
 
 .PHONY: weft run python wheel package web web-tools demo all configure-tests bundle format clean
-.PHONY: bench-web test test-long lint check $(TESTS) $(LINTERS)
+.PHONY: bench-web reference test test-long test-matrix lint check $(TESTS) $(LINTERS)
+.PHONY: test-sanitizers test-threads test-huge
+.PHONY: fuzz test-clang test-windows test-arm
 
 weft: $(BUILD)/cmake_install.cmake
 	cmake --build $(BUILD) --parallel $(JOBS) --target weft_cli
@@ -86,7 +90,49 @@ test lint check: configure-tests
 
 test-long: export WEFT_TEST_FULL = 1
 test-long: export CTEST_OPTIONS = -C long
-test-long: test
+test-long: test test-matrix test-clang test-windows test-arm fuzz
+test-long: test-sanitizers test-threads test-huge
+
+# CXX= chooses the compiler of these two. The validation layers are not built for the sanitizers.
+SANITIZED = WEFT_VALIDATE= WEFT_TEST_FULL= scripts/test-env
+
+test-sanitizers: .deps/vulkan/.ready
+	cmake --preset sanitizers -B $(BUILD)-sanitizers
+	cmake --build $(BUILD)-sanitizers --parallel $(JOBS)
+	$(SANITIZED) ctest --test-dir $(BUILD)-sanitizers --parallel $(JOBS) --output-on-failure \
+	  --no-tests=error
+
+test-threads: .deps/vulkan/.ready
+	cmake --preset threads -B $(BUILD)-threads
+	cmake --build $(BUILD)-threads --parallel $(JOBS) --target test_load
+	TSAN_OPTIONS=suppressions=tests/load/drivers.tsan $(SANITIZED) $(BUILD)-threads/tests/test_load
+
+# These are too much for lavapipe. HUGE_DEVICES=cpu,vulkan,webgpu adds this machine's GPU.
+HUGE_DEVICES ?= cpu
+test-huge: $(PACKAGE) .deps/python/.ready
+	WEFT_BUILD=$(BUILD) WEFT_TEST_HUGE=1 WEFT_TEST_DEVICES=$(HUGE_DEVICES) \
+	  .deps/python/bin/python -m pytest tests/python/test_huge_arrays.py
+
+test-matrix: all .deps/vulkan/.ready
+	JOBS=$(JOBS) scripts/test-env scripts/test-matrix $(BUILD)/tests/test_conformance
+
+test-clang: .deps/vulkan/.ready
+	@command -v $(CLANG) > /dev/null || { echo "test-clang: $(CLANG) is missing. Install it" \
+	  "(on Debian 12: apt-get install clang-19), or name another with CLANG=." >&2; exit 1; }
+	cmake --preset clang -B $(BUILD)-clang -DCMAKE_CXX_COMPILER=$(CLANG)
+	cmake --build $(BUILD)-clang --parallel $(JOBS)
+	WEFT_TEST_FULL= scripts/test-env ctest --test-dir $(BUILD)-clang --parallel $(JOBS) \
+	  --output-on-failure --no-tests=error
+
+# On Debian 12, libFuzzer comes with libclang-rt-19-dev.
+fuzz: $(PACKAGE) .deps/python/.ready .deps/vulkan/.ready
+	cmake --preset sanitizers -B $(BUILD)-fuzz -DCMAKE_CXX_COMPILER=$(CLANG) -DWEFT_BUILD_FUZZERS=ON
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target weft_fuzz
+	PYTHONPATH=$(BUILD)/python scripts/test-env .deps/python/bin/python tests/fuzz/fuzz.py \
+	  $(BUILD)-fuzz/tests/weft_fuzz $(BUILD)-fuzz/corpora $(FUZZ_SECONDS)
+
+test-windows test-arm: test-%:
+	scripts/test-port $* $(BUILD)-$* $(JOBS)
 
 test-cpp: all .deps/vulkan/.ready $(DAWN)
 	rm -rf $(BUILD)/wgsl
@@ -121,11 +167,19 @@ lint-python: $(PACKAGE) .deps/lint/.ready .deps/python/.ready
 lint-web: web $(DAWN)
 	scripts/lint web
 
+lint-reference: $(PACKAGE) web
+	$(PYTHON) scripts/reference --check $(BUILD)
+
+reference: $(PACKAGE) web
+	$(PYTHON) scripts/reference $(BUILD)
+
 format: .deps/lint/.ready $(WEB_TOOLS)
 	scripts/lint format
 
 clean:
-	rm -rf $(BUILD) $(WEB_BUILD) build-wheel dist web/dist web/*/build web/src/generated
+	rm -rf $(BUILD) $(BUILD)-fuzz $(BUILD)-clang $(BUILD)-windows $(BUILD)-arm
+	rm -rf $(BUILD)-sanitizers $(BUILD)-threads
+	rm -rf $(WEB_BUILD) build-wheel dist web/dist web/*/build web/src/generated
 
 # CMake writes this file last, so a configuration that failed is tried again.
 $(BUILD)/cmake_install.cmake:

@@ -17,8 +17,8 @@ foreach(target fmt::fmt hwy::hwy SpirvHeaders::SpirvHeaders Dlpack::Dlpack docte
   target_include_directories(${target} INTERFACE ${WEFT_PREFIX}/include)
 endforeach()
 target_include_directories(Vma::Vma INTERFACE ${WEFT_PREFIX}/include/vma)
-set(SpirvTools_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}SPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX})
-set(WgpuNative_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}wgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})
+set(SpirvTools_LIBRARY ${weft_opened_prefix}SPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX})
+set(WgpuNative_LIBRARY ${weft_opened_prefix}wgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX})
 
 set_source_files_properties(src/core/vformat.cpp PROPERTIES COMPILE_DEFINITIONS FMT_HEADER_ONLY)
 

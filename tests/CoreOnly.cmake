@@ -1,10 +1,26 @@
-# The tests of a build with WEFT_CORE_ONLY. They are cut to what an emulator runs in minutes.
+# The tests of a build with WEFT_CORE_ONLY, cut to what an emulator runs in minutes.
 
 foreach(folder core lang graph)
   weft_test(${folder} weft_${folder})
 endforeach()
 weft_test_program(backend weft_backend)
-weft_test_program(conformance weft_test_support)
-weft_test_program(ops weft_test_support)
-weft_test_program(kernels weft_test_support)
-weft_test_program(custom weft_test_support weft_custom)
+foreach(folder conformance ops custom)
+  weft_test_program(${folder} weft_test_support)
+endforeach()
+
+# What is left out compiles hundreds of kernels, or needs spirv-val.
+weft_test_run(backend COMMAND test_backend --duration
+  --source-file-exclude=*kernels_test*,*int64_test*)
+weft_test_run(ops COMMAND test_ops --duration ENVIRONMENT WEFT_TEST_DEVICES=cpu)
+weft_test_run(custom COMMAND test_custom --duration ENVIRONMENT WEFT_TEST_DEVICES=cpu,sim32)
+
+string(JOIN , large large* load "attention of wide heads" "every candidate*")
+weft_conformance(cpu cpu "" --test-case-exclude=${large})
+string(JOIN , numbers hard* casts* functions* 64-bit* "signed zeros" "matmul of every type")
+weft_conformance(simulated sim32 "" --test-case=${numbers})
+if(WEFT_VULKAN)
+  weft_conformance(vulkan vulkan "" "--test-case=hard numbers,random numbers")
+endif()
+if(WEFT_WEBGPU)
+  weft_conformance(webgpu webgpu "" "--test-case=hard numbers,random numbers")
+endif()

@@ -10,7 +10,7 @@ endfunction()
 
 find_path(SpirvTools_INCLUDE_DIR spirv-tools/libspirv.h VALIDATOR weft_knows_vulkan_1_4 NO_CACHE)
 find_file(SpirvTools_LIBRARY
-  ${CMAKE_SHARED_LIBRARY_PREFIX}SPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX}
+  ${weft_opened_prefix}SPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX}
   PATH_SUFFIXES lib lib64 bin NO_CACHE)
 
 include(FindPackageHandleStandardArgs)

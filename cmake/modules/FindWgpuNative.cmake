@@ -12,7 +12,7 @@ endfunction()
 
 find_path(WgpuNative_INCLUDE_DIR wgpu.h PATH_SUFFIXES webgpu
   VALIDATOR weft_wgpu_headers_match NO_CACHE)
-find_file(WgpuNative_LIBRARY ${CMAKE_SHARED_LIBRARY_PREFIX}wgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX}
+find_file(WgpuNative_LIBRARY ${weft_opened_prefix}wgpu_native${CMAKE_SHARED_LIBRARY_SUFFIX}
   PATH_SUFFIXES lib lib64 bin NO_CACHE)
 
 include(FindPackageHandleStandardArgs)

@@ -2,6 +2,8 @@
 
 // What a bug report says about the machine, and what a command needs of it.
 
+#include <cstdio>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,9 @@ std::string system_name();
 
 /// The whole environment, each entry as NAME=VALUE.
 std::vector<std::string> environment_entries();
+
+/// Opens a file to read its bytes, whatever letters its path has. Null leaves the cause in errno.
+std::FILE* open_to_read(const std::filesystem::path& path);
 
 /// Makes the standard streams and narrow paths UTF-8. It affects the whole process, so it is for
 /// `main` to call.

@@ -33,6 +33,10 @@ std::vector<std::string> environment_entries() {
   return entries;
 }
 
+std::FILE* open_to_read(const std::filesystem::path& path) {
+  return std::fopen(path.c_str(), "rb");
+}
+
 void use_utf8_streams() {}
 
 }  // namespace weft::os

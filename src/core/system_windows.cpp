@@ -48,6 +48,10 @@ std::vector<std::string> environment_entries() {
   return entries;
 }
 
+std::FILE* open_to_read(const std::filesystem::path& path) {
+  return ::_wfopen(path.c_str(), L"rb");
+}
+
 void use_utf8_streams() {
   // Microsoft's library then reads narrow paths as UTF-8, as MinGW's always does.
   std::setlocale(LC_CTYPE, ".UTF8");
