@@ -17,9 +17,12 @@ Expr integer_index(Tracer& tracer, const Memory& memory, const Arg& index) {
 }
 
 /// `index`, moved on along its last axis.
-Args neighbour(Tracer& tracer, const Args& index, int distance) {
+Args neighbour(Tracer& tracer, const Buffer& buffer, const Args& index, int distance) {
+  Expr last = integer_index(tracer, tracer.memory(buffer), index.back());
+  // The highest of an unsigned type would wrap to the first element.
+  if (last.dtype() == u32) last = minimum(last, UINT32_MAX - distance);
   Args moved(index.begin(), index.end() - 1);
-  moved.emplace_back(tracer.typed(index.back()) + distance);
+  moved.emplace_back(last + distance);
   return moved;
 }
 
@@ -100,7 +103,7 @@ std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, co
     std::vector<Expr> values;
     values.reserve(count);
     for (int i = 0; i < count; ++i) {
-      values.push_back(load_one(tracer, buffer, neighbour(*tracer, index, i), stray, fill));
+      values.push_back(load_one(tracer, buffer, neighbour(*tracer, buffer, index, i), stray, fill));
     }
     return values;
   };
@@ -265,7 +268,9 @@ void Buffer::store_vector(const Args& index, const std::vector<Expr>& values) co
   }
   if (is_all_or_nothing || tracer->is_true(whole.inside)) return;
   when(!whole.inside, [&] {
-    for (int i = 0; i < std::ssize(stored); ++i) store(neighbour(*tracer, index, i), stored[i]);
+    for (int i = 0; i < std::ssize(stored); ++i) {
+      store(neighbour(*tracer, *this, index, i), stored[i]);
+    }
   });
 }
 

@@ -70,6 +70,13 @@ Expr Tracer::loop_bound(const Arg& bound) {
   return cast(value.dtype() == u32 ? minimum(value, INT32_MAX) : value, i32);
 }
 
+void Tracer::require_countable(const Expr& bound, std::string what, const Expr& unless) {
+  if (range(bound).lowest >= INT32_MIN && range(bound).highest <= INT32_MAX) return;
+  const Expr fits = cast(loop_bound(bound), bound.dtype()) == bound;
+  check(unless | fits, bound, constant(0, i32),
+        {position(), std::move(what), kernels::FaultSite::Rule::countable});
+}
+
 // The test is at the bottom, as in lang::loop. All threads run a flattened loop, active or not.
 void Tracer::open_loop(const Expr& enters, const std::optional<Expr>& first) {
   Block block{.kind = Block::Kind::loop, .order = next_order()};
@@ -77,7 +84,7 @@ void Tracer::open_loop(const Expr& enters, const std::optional<Expr>& first) {
   if (!block.is_real) block.predicate = blocks_.back().predicate;
   const Expr runs = block.is_real ? active() & enters : enters;
   block.in_loop = new_variable(block.predicate.value_or(constant(true, boolean)));
-  if (first) block.counter = Counter{new_variable(*first), {}, {}, {}};
+  if (first) block.counter = Counter{.variable = new_variable(*first)};
   emit_mark(lang::Op::if_begin, &runs);
   emit_mark(lang::Op::loop_begin, nullptr);
   block.number = next_block_number();
@@ -90,6 +97,9 @@ Expr Tracer::begin_loop(const Arg& first, const Arg& limit, const Arg& step) {
   const Expr end = loop_bound(limit);
   const Expr stride = loop_bound(step);
   if (range(stride).known() == 0) reject<ValueError>("a loop's step is 0. Use another.");
+  require_countable(typed(first), "start", constant(false, boolean));
+  require_countable(typed(step), "step", constant(false, boolean));
+  require_countable(typed(limit), "limit", start != end);
   const Expr rises = stride > 0;
   const Expr enters_rising = start < end;
   const Expr falls = stride < 0;
@@ -105,7 +115,7 @@ Expr Tracer::begin_loop(const Arg& first, const Arg& limit, const Arg& step) {
   Block& block = blocks_.back();
   const Expr variable = block.counter.value_or(Counter()).variable;
   const Expr index = add(emit_get(variable), i32, bounds);
-  block.counter = Counter{variable, index, end, stride};
+  block.counter = Counter{variable, index, end, stride, typed(limit)};
   if (is_true(rises)) block.facts.push_back({index, end});
   return index;
 }
@@ -114,7 +124,7 @@ void Tracer::begin_endless_loop() { open_loop(constant(true, boolean), std::null
 
 /// Steps the counter, and gives whether it is still short of its limit.
 Expr Tracer::advance(const Counter& counter) {
-  const auto& [variable, index, limit, step] = counter;
+  const auto& [variable, index, limit, step, given_limit] = counter;
   const Expr next = index + step;
   emit_set(variable, next);
   if (range(step).lowest > 0 && range(index).highest + range(step).highest <= INT32_MAX) {
@@ -131,8 +141,10 @@ Tracer::Block Tracer::close() {
   const Block& block = blocks_.back();
   if (block.kind == Block::Kind::loop) {
     if (!block.counter && !block.breaks) reject("this loop never ends. Break out of it.");
-    Expr goes_on = block.counter ? advance(*block.counter) : constant(true, boolean);
-    if (block.breaks) goes_on = goes_on & get(block.in_loop);
+    const Expr has_more = block.counter ? advance(*block.counter) : constant(true, boolean);
+    const Expr stays = block.breaks ? get(block.in_loop) : constant(true, boolean);
+    const Expr goes_on = has_more & stays;
+    if (block.counter) require_countable(block.counter->given_limit, "limit", has_more | !stays);
     emit_mark(lang::Op::break_unless, &goes_on);
     emit_mark(lang::Op::loop_end, nullptr);
   }
@@ -180,8 +192,10 @@ void Tracer::exit(Exit what) {
 
 /// Runs `work` as if the blocks from `first_block` on had no conditions.
 void Tracer::run_flattened(size_t first_block, const Statements& work) {
-  for (size_t depth = first_block; depth < blocks_.size(); ++depth) {
-    if (blocks_[depth].is_real) to_flatten_.push_back(blocks_[depth].order);
+  // A branch that is always taken is not real, but would become so in one that is flattened.
+  const auto first = blocks_.begin() + static_cast<std::ptrdiff_t>(first_block);
+  if (std::any_of(first, blocks_.end(), [](const Block& block) { return block.is_real; })) {
+    for (auto block = first; block != blocks_.end(); ++block) to_flatten_.push_back(block->order);
   }
   const std::optional<Expr> outer = blocks_[first_block - 1].predicate;
   const std::optional<Expr> own = std::exchange(blocks_.back().predicate, outer);

@@ -48,7 +48,7 @@ PlacedTile place_tile(CodeTracer& tracer, const Tile& tile, DType dtype) {
                           tracer.convert_to_store(tile.column, i32, "a tile's column")};
   Expr inside = (corner[1] & (step - 1)) == 0;
   tracer.check(inside, corner[1], tracer.constant(step, i32),
-               {tracer.position(), "axis 1 of " + memory.name, true});
+               {tracer.position(), "axis 1 of " + memory.name, kernels::FaultSite::Rule::aligned});
   for (size_t axis = 0; axis < 2; ++axis) {
     const Expr& first = corner.at(axis);
     const Expr is_below = first <= shape[axis] - tile_size;

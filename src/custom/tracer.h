@@ -178,6 +178,7 @@ class Tracer {
     Expr index;
     Expr limit;
     Expr step;
+    Expr given_limit;  ///< It may be beyond i32, as long as the loop is left before that.
   };
 
   struct Block {
@@ -211,6 +212,7 @@ class Tracer {
   Expr active();
   void run_flattened(size_t first_block, const Statements& work);
   Expr loop_bound(const Arg& bound);
+  void require_countable(const Expr& bound, std::string what, const Expr& unless);
   void open_branch(Block::Kind kind, const Expr& condition);
   void open_loop(const Expr& enters, const std::optional<Expr>& first);
   void open_guard();

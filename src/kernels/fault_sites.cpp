@@ -39,7 +39,12 @@ std::string describe_custom(const Fault& fault) {
   const std::vector<FaultSite>* sites = tables.by_number.find(std::to_string(fault.table));
   const FaultSite site =
       sites && fault.site < sites->size() ? (*sites)[fault.site] : FaultSite{"a kernel", "an axis"};
-  if (site.is_alignment) {
+  if (site.rule == FaultSite::Rule::countable) {
+    return weft::format(
+        "{}: a loop counts in i32, and its {} is {}. Count from 0, and add to that.", site.place,
+        site.what, fault.index);
+  }
+  if (site.rule == FaultSite::Rule::aligned) {
     return weft::format("{}: a tile starts at index {} of {}. Start it at a multiple of {}.",
                         site.place, fault.index, site.what, fault.bound);
   }

@@ -15,8 +15,8 @@ namespace weft::kernels {
 struct FaultSite {
   std::string place;  ///< "kernel saxpy: main.cpp:12"
   std::string what;   ///< "axis 1 of x"
-  /// The index must be a multiple of the fault's bound, not below it.
-  bool is_alignment = false;
+  /// What the index must be: below the fault's bound, a multiple of it, or an i32 in a loop.
+  enum class Rule : uint8_t { below, aligned, countable } rule = Rule::below;
 };
 
 /// Keeps the table among those most recently given, and gives its number, which depends on its

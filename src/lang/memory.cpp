@@ -19,10 +19,10 @@ Value to_units(const Arg& index, DType dtype, uint32_t unit_bytes) {
   const Recorder& recorder = Recorder::current();
   const Instruction sum = recorder[elements.id];
   const auto term = sum.op == Op::add ? known_bits(recorder.value(sum.args[1])) : std::nullopt;
-  if (!term || *term % (1U << shift) != 0) return elements >> shift;
-  // Either part may be negative on its own.
+  if (!term || *term % (1U << shift) != 0 || *term > INT32_MAX) return elements >> shift;
+  // The rest may be negative. If the term were too, their sum could wrap, but not once shifted.
   const Value rest = bitcast(recorder.value(sum.args[0]), Type::i32) >> shift;
-  return bitcast(rest, Type::u32) + (static_cast<int32_t>(*term) >> shift);
+  return bitcast(rest, Type::u32) + (*term >> shift);
 }
 
 Type access_type(uint32_t bytes) {
