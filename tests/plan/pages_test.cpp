@@ -78,6 +78,11 @@ TEST_CASE("a sum over more pages than can be bound is refused, and the device st
   });
 }
 
+TEST_CASE("a sort is refused in the same way if its scratch is what cannot be bound") {
+  const Array x = stored({110'000'000}, portable_gpu(), u8);
+  CHECK_THROWS_WITH_AS(explain(argsort(x)), doctest::Contains("in pieces"), MemoryError);
+}
+
 TEST_CASE("at WebGPU's default limits, 33,792,000 floats take two bindings") {
   const Array x = stored({33'792'000}, portable_gpu(), f32);
   const std::string code = explain(x * 2).code;

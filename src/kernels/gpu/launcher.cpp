@@ -96,6 +96,13 @@ Span Launcher::buffer(int number, DType dtype) {
     if (found == bound.end()) found = bound.insert(bound.end(), page);
     bindings.push_back(static_cast<int>(found - bound.begin()));
   }
+  // The planner leaves room for one page of scratch, and a large sort needs more.
+  if (bound.size() > features().max_buffers) {
+    fail<MemoryError>(
+        "one sum, sort or lookup here spans more than the {} buffers of {} that the device binds "
+        "at a time. Work on the array in pieces, or in a narrower type.",
+        features().max_buffers, format_bytes(page_bytes(device_)));
+  }
   return Span::paged(bindings, range.first, page_bytes(device_), dtype);
 }
 

@@ -36,7 +36,7 @@ class Launcher {
 
   const lang::Features& features() const { return device_.features; }
   /// Threads in a group when nothing else decides.
-  uint32_t default_threads() const { return std::min(256U, features().max_threads); }
+  uint32_t default_threads() const { return features().max_threads >= 256 ? 256 : 128; }
   /// How many copies of a loop's body to make, where `wanted` would be best on a real GPU.
   uint32_t unroll(uint32_t wanted) const { return device_.prefers_short_code ? 1 : wanted; }
   /// Groups that keep every compute unit busy.
