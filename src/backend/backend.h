@@ -34,13 +34,8 @@ struct Capabilities {
 struct OpenOptions {
   std::string label;  ///< Goes into `info().label`, and to the API's debug names.
   std::optional<uint64_t> memory_cap;
-  /// A GPU then passes its info and capabilities through `hold_to_portable`.
-  bool portable = false;
+  std::string restrictions;  ///< For a GPU, as backend/restrictions.h reads them.
 };
-
-/// Cuts down to WebGPU's default limits, with no optional feature.
-void hold_to_portable(DeviceInfo& info);
-void hold_to_portable(Capabilities& capabilities);
 
 /// Device memory, with undefined contents at first. It starts on a multiple of 16 bytes and is
 /// padded to one. It may be released while queued work uses it, and keeps its device alive.

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/backend.h"
 #include "core/format.h"
+#include "weft/device_info.h"
 
 namespace weft::backend {
 namespace {
@@ -37,15 +37,6 @@ constexpr auto webgpu_defaults = std::to_array<Limit>({
     {limit::max_texture_array_layers, 256},
 });
 
-/// `offered`, or WebGPU's default if that is weaker.
-template <class T>
-T held(std::string_view name, T offered) {
-  const auto found = std::ranges::find(webgpu_defaults, name, &Limit::name);
-  if (found == webgpu_defaults.end() || !limit_suffices(name, offered, found->value))
-    return offered;
-  return static_cast<T>(found->value);
-}
-
 }  // namespace
 
 std::span<const Limit> portable_limits() { return webgpu_defaults; }
@@ -58,25 +49,6 @@ void check_limit_name(std::string_view name) {
 
 bool limit_suffices(std::string_view name, uint64_t offered, uint64_t needed) {
   return name.starts_with("min_") ? offered <= needed : offered >= needed;
-}
-
-void hold_to_portable(DeviceInfo& info) {
-  info.subgroup_sizes.reset();
-  info.matrix_tiles.clear();
-  info.features.clear();
-  info.api_features.clear();
-  for (auto& [name, value] : info.limits) value = held(name, value);
-}
-
-void hold_to_portable(Capabilities& capabilities) {
-  const lang::Features& own = capabilities.features;
-  capabilities.features = {
-      .max_threads = held(limit::max_compute_invocations_per_workgroup, own.max_threads),
-      .max_shared_bytes = held(limit::max_compute_workgroup_storage_size, own.max_shared_bytes),
-      .max_groups = held(limit::max_compute_workgroups_per_dimension, own.max_groups),
-      .max_buffers = held(limit::max_storage_buffers_per_shader_stage, own.max_buffers)};
-  capabilities.max_buffer_bytes =
-      held(limit::max_storage_buffer_binding_size, capabilities.max_buffer_bytes);
 }
 
 }  // namespace weft::backend

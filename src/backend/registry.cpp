@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "backend/forks.h"
+#include "backend/restrictions.h"
 #include "core/fork.h"
 #include "core/format.h"
 #include "core/os.h"
@@ -32,14 +33,6 @@ bool contains_in_any_case(std::string_view text, std::string_view part) {
 }
 
 }  // namespace
-
-bool portable_requested() {
-  const auto limits = os::environment("WEFT_LIMITS");
-  if (limits && *limits != "portable") {
-    fail<ValueError>("WEFT_LIMITS is '{}'. Set it to 'portable', or unset it.", *limits);
-  }
-  return limits.has_value();
-}
 
 DeviceList Registry::list(std::string_view backend) {
   DeviceList all;
@@ -95,7 +88,7 @@ std::shared_ptr<Device> Registry::open(const DeviceInfo& info, OpenOptions optio
   const Backend& backend = *backends(info.id.substr(0, info.id.find(':'))).front();
   const std::vector<DeviceInfo> own = adapters(backend).devices;
   const auto index = std::ranges::find(own, info.id, &DeviceInfo::id) - own.begin();
-  options.portable = options.portable || portable_requested();
+  options.restrictions = requested_restrictions();
   std::shared_ptr<Device> device = backend.open(static_cast<size_t>(index), options);
   if (info.kind != DeviceKind::cpu) os::spare_children_earlier_exit_handlers();
   return device;
@@ -113,7 +106,7 @@ std::vector<const Backend*> Registry::backends(std::string_view name) const {
 }
 
 DeviceList Registry::adapters(const Backend& backend) {
-  const bool portable = portable_requested();
+  const Restrictions restrictions(requested_restrictions());
   const std::scoped_lock lock(mutex_);
   if (!adapters_.contains(backend.name)) {
     try {
@@ -126,7 +119,7 @@ DeviceList Registry::adapters(const Backend& backend) {
   for (DeviceInfo& info : own.devices) {
     if (info.kind == DeviceKind::cpu) continue;
     note_driver_started();
-    if (portable) hold_to_portable(info);
+    restrictions.apply(info);
   }
   return own;
 }

@@ -25,9 +25,6 @@ struct Backend {
 /// The back ends of this build, the preferred one first.
 std::vector<Backend> builtin_backends();
 
-/// Whether `WEFT_LIMITS` is "portable". Throws ValueError if it is anything else.
-bool portable_requested();
-
 /// Ranks, finds and opens the devices of some back ends. Devices rank by kind, then by the order of
 /// the back ends, then in their back end's own order. A back end is asked for its adapters once,
 /// and only when the answer depends on it, since starting a driver is slow. Thread-safe.

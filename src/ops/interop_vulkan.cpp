@@ -1,4 +1,4 @@
-#include "backend/registry.h"
+#include "backend/restrictions.h"
 #include "backend/vulkan/device.h"
 #include "core/format.h"
 #include "ops/interop.h"
@@ -23,7 +23,8 @@ Handles handles(const Device& device) { return shared_device("handles", device).
 
 Device adopt(const Handles& handles, uint32_t api_version, const VkDeviceCreateInfo& created_with,
              const AdoptOptions& options) {
-  backend::OpenOptions opening{.label = options.label, .portable = backend::portable_requested()};
+  backend::OpenOptions opening{.label = options.label,
+                               .restrictions = backend::requested_restrictions()};
   if (options.memory_cap) opening.memory_cap = options.memory_cap;
   return Internals::adopt(backend::vulkan::open(
       backend::vulkan::adapter_of(handles, api_version, created_with), opening));

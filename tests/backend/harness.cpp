@@ -61,7 +61,7 @@ std::vector<Target> vulkan_targets() {
 std::vector<Target> webgpu_targets() {
 #ifdef WEFT_WEBGPU
   return {{"webgpu", webgpu::open(0, {})},
-          {"portable webgpu", webgpu::open(0, {.portable = true})}};
+          {"portable webgpu", webgpu::open(0, {.restrictions = "portable"})}};
 #else
   return {};
 #endif

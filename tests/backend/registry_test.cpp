@@ -5,6 +5,7 @@
 #include "backend/harness.h"
 #include "backend/null.h"
 #include "backend/pool.h"
+#include "backend/restrictions.h"
 #include "weft/error.h"
 
 namespace weft::backend::testing {
@@ -55,7 +56,7 @@ TEST_CASE("a portable GPU keeps nothing optional, and no limit is raised") {
                                          .float64 = true,
                                          .tiles = {{f16, 16, 16, 16}}},
                             .max_buffer_bytes = uint64_t{1} << 32};
-  hold_to_portable(capabilities);
+  Restrictions("portable").apply(capabilities);
   const lang::Features& held = capabilities.features;
   CHECK(held.max_threads == 128);
   CHECK(held.max_shared_bytes == 16384);
@@ -71,11 +72,39 @@ TEST_CASE("a portable GPU keeps nothing optional, and no limit is raised") {
                   .limits = {{limit::max_bind_groups, 32},
                              {limit::max_texture_dimension_2d, 4096},
                              {limit::min_storage_buffer_offset_alignment, 16}}};
-  hold_to_portable(info);
+  Restrictions("portable").apply(info);
   CHECK(info.compatibility({"f16", "shader-f16"}).supported.empty());
   CHECK(info.limits == Limits{{limit::max_bind_groups, 4},
                               {limit::max_texture_dimension_2d, 4096},
                               {limit::min_storage_buffer_offset_alignment, 256}});
+}
+
+TEST_CASE("a restriction takes its feature and what rests on it, and the weaker limit holds") {
+  const auto left_by = [](std::string_view list) {
+    Capabilities capabilities{.features = {.max_threads = 1024,
+                                           .subgroup_size = 32,
+                                           .narrow_storage = true,
+                                           .half_packing = true,
+                                           .int64 = true,
+                                           .tiles = {{f16, 16, 16, 16}, {i8, 16, 16, 32}}}};
+    Restrictions(list).apply(capabilities);
+    const lang::Features& left = capabilities.features;
+    return std::vector<size_t>{left.max_threads,  left.subgroup_size, left.narrow_storage,
+                               left.half_packing, left.int64,         left.tiles.size()};
+  };
+  using Left = std::vector<size_t>;
+  CHECK(left_by("") == Left{1024, 32, 1, 1, 1, 2});
+  CHECK(left_by("no_subgroups") == Left{1024, 0, 1, 1, 1, 0});
+  CHECK(left_by("no_int8") == Left{1024, 32, 0, 1, 1, 1});
+  CHECK(left_by("no_f16,no_i64") == Left{1024, 32, 1, 0, 0, 1});
+  CHECK(left_by("max_compute_workgroup_size_x=2048") == left_by(""));
+  CHECK(left_by("max_compute_workgroup_size_x=128,portable") == Left{128, 0, 0, 0, 0, 0});
+  for (const char* wrong :
+       {"subgroups", "no_subgroup", "no_", ",portable", "max_threads=128",
+        "max_bind_groups=", "max_bind_groups=-4", "max_bind_groups=4k",
+        "max_compute_workgroup_size_x=64", "min_uniform_buffer_offset_alignment=48"}) {
+    CHECK_THROWS_AS(left_by(wrong), ValueError);
+  }
 }
 
 TEST_CASE("a pool counts buffers, and does not guess the free memory") {

@@ -68,7 +68,7 @@ TEST_CASE("webgpu: subgroups are used where the Vulkan driver has one size of th
 }
 
 TEST_CASE("webgpu: a portable device is opened with WebGPU's defaults, so WebGPU enforces them") {
-  const Target gpu = open_webgpu({.portable = true});
+  const Target gpu = open_webgpu({.restrictions = "portable"});
   CHECK(gpu.device->capabilities().max_buffer_bytes == 128 << 20);
   CHECK(gpu.features().subgroup_size == 0);
   CHECK(gpu.device->info().features.empty());

@@ -3,6 +3,7 @@
 #include "conformance/suite.h"
 #include "ops/internals.h"
 #include "plan/engine.h"
+#include "support/reports.h"
 
 namespace weft::testing {
 namespace {
@@ -114,8 +115,7 @@ void run_as_candidate(const std::vector<Case>& cases, size_t candidate) {
     plan::Options forced = usual;
     forced.candidate = candidate;
     engine.set_options(forced);
-    Runner{.device = device.device, .device_name = device.name}.run(
-        cases, [](const std::string& report) { CHECK_MESSAGE(report.empty(), report); });
+    Runner{.device = device.device, .device_name = device.name}.run(cases, check_report);
     engine.set_options(usual);
   }
 }

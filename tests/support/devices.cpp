@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "backend/cpu/device.h"
+#include "backend/restrictions.h"
 #include "core/os.h"
 #include "ops/internals.h"
 #include "plan/engine.h"
@@ -37,12 +38,16 @@ std::optional<lang::Features> simulated_features(std::string_view name) {
     return features;
   }
   if (name == "sim64") return desktop_features(64, {{f16, 16, 16, 16}});
+  if (name == "sim128") return desktop_features(128);
   return {};
 }
 
 TestDevice open_test_device(const std::string& name) {
   if (const auto features = simulated_features(name)) {
-    const Device device = Internals::adopt(backend::cpu::open_simulated_gpu(*features));
+    backend::Capabilities held{.features = *features, .max_buffer_bytes = UINT32_MAX};
+    backend::Restrictions(backend::requested_restrictions()).apply(held);
+    const Device device =
+        Internals::adopt(backend::cpu::open_simulated_gpu(held.features, 4, held.max_buffer_bytes));
     plan::Options options = Internals::engine(device).options();
     options.unrolls_everywhere = name == "sim32";
     Internals::engine(device).set_options(options);
@@ -63,8 +68,9 @@ const TestDevice& test_device(std::string_view name) {
 }
 
 std::vector<std::string> test_device_names() {
-  std::istringstream list(os::environment("WEFT_TEST_DEVICES")
-                              .value_or("cpu,vulkan,webgpu,sim32,sim0,sim4,sim8,sim16,sim64"));
+  std::istringstream list(
+      os::environment("WEFT_TEST_DEVICES")
+          .value_or("cpu,vulkan,webgpu,sim32,sim0,sim4,sim8,sim16,sim64,sim128"));
   std::vector<std::string> names;
   for (std::string name; std::getline(list, name, ',');) names.push_back(name);
   return names;

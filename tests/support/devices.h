@@ -24,10 +24,10 @@ struct TestDevice {
 
 /// Opens a device, once for the process. A name is what `Device::open` takes, or a simulated GPU,
 /// which runs the GPU's kernels in a checking interpreter:
-///   sim32                    like an NVIDIA card, with matrix tiles of a known layout
-///   sim4, sim8, sim16, sim64 other subgroup widths; sim64 has f16 tiles
-///   sim0                     WebGPU's default limits, and 16 groups along a grid axis
-/// A device that is missing throws, and so fails the test.
+///   sim32           like an NVIDIA card, with matrix tiles of a known layout
+///   sim4 to sim128  the other subgroup widths; sim64 has f16 tiles
+///   sim0            WebGPU's default limits, and 16 groups along a grid axis
+/// `WEFT_LIMITS` applies to these too. A device that is missing throws, and so fails the test.
 const TestDevice& test_device(std::string_view name);
 
 /// The names in `WEFT_TEST_DEVICES`; by default "cpu", "vulkan", "webgpu" and every simulated GPU.

@@ -7,6 +7,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "support/reports.h"
 
 namespace weft::testing {
 namespace {
@@ -24,7 +25,7 @@ void run_on(const TestDevice& device, std::span<const Table::Row> rows) {
       std::fputs(weft::format("[{}] {}\n", device.name, one.name).c_str(), stderr);
     };
   }
-  runner.run(cases, [](const std::string& report) { CHECK_MESSAGE(report.empty(), report); });
+  runner.run(cases, check_report);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/restrictions.h"
 #include "backend/vulkan/instance.h"
 #include "backend/vulkan/report.h"
 #include "lang/spirv/spirv.h"
@@ -43,6 +44,8 @@ AdapterList find_adapters();
 /// An application's device, as far as it is enabled. Throws DeviceError, listing what it lacks.
 Adapter adapter_of(const Handles& handles, uint32_t api_version,
                    const VkDeviceCreateInfo& created_with);
+
+void apply(const Restrictions& restrictions, Adapter& adapter);
 
 /// Orders and numbers the adapters: by kind, then by memory.
 void rank(std::vector<Adapter>& adapters);

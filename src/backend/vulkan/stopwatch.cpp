@@ -1,7 +1,5 @@
 #include "backend/vulkan/stopwatch.h"
 
-#include "core/format.h"
-
 namespace weft::backend::vulkan {
 
 uint32_t Stopwatch::clock_bits() const {
@@ -10,10 +8,6 @@ uint32_t Stopwatch::clock_bits() const {
 }
 
 void Stopwatch::reset(uint32_t intervals) {
-  if (clock_bits() == 0) {
-    fail<DeviceError>("{} has no timestamps. Time the work from the host instead.",
-                      context_.name());
-  }
   const Api& api = context_.api();
   const VkQueryPoolCreateInfo info{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
                                    .queryType = VK_QUERY_TYPE_TIMESTAMP,
