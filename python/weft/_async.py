@@ -42,10 +42,21 @@ class _Workers:
         context = contextvars.copy_context()
         with self._changed:
             if self._threads < _MAX_WORKERS:
-                threading.Thread(target=self._serve, name="weft", daemon=True).start()
-                self._threads += 1
+                self._add_thread()
             self._queue.append((future, lambda: context.run(work)))
         return future
+
+    def _add_thread(self) -> None:
+        """If the system has none to give, the work waits for one of those that are running."""
+        try:
+            threading.Thread(target=self._serve, name="weft", daemon=True).start()
+        except RuntimeError as error:
+            if self._threads == 0:
+                raise MemoryError(
+                    f"no thread could start: {error}. Free memory, or raise the limit on threads."
+                ) from error
+        else:
+            self._threads += 1
 
     def _serve(self) -> None:
         while self._run_next():

@@ -1,6 +1,5 @@
 #include "ops/trace.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/interrupt.h"
@@ -13,13 +12,13 @@ namespace {
 
 thread_local Trace* current_trace = nullptr;
 
+}  // namespace
+
 Array stored_value(const Variable& variable) {
   Internals::Place& place = Internals::place(variable);
   const auto lock = lock_or_block(place.mutex);
   return place.value;
 }
-
-}  // namespace
 
 Trace::Trace() { current_trace = this; }
 Trace::~Trace() { current_trace = nullptr; }
@@ -52,12 +51,17 @@ void Trace::write(const Variable& variable, Array value) {
 }
 
 int Trace::find_key(random::Key key) const {
-  const auto found = std::ranges::find(keys, key.bits, [](auto& each) { return each.key.bits; });
-  return found == keys.end() ? -1 : static_cast<int>(found - keys.begin());
+  const auto found = key_numbers_.find(key.bits);
+  return found == key_numbers_.end() ? -1 : found->second;
+}
+
+void Trace::add_key(const RandomKey& key) {
+  key_numbers_.try_emplace(key.key.bits, static_cast<int>(keys.size()));
+  keys.push_back(key);
 }
 
 void Trace::note_folded_key(random::Key parent, uint64_t index, random::Key key) {
-  if (const int known = find_key(parent); known >= 0) keys.push_back({key, known, index});
+  if (const int known = find_key(parent); known >= 0) add_key({key, known, index});
 }
 
 void Trace::note_key_use(random::Key key, const std::array<Array, 2>& halves) {

@@ -59,7 +59,7 @@ class Trace {
   Array read(const Variable& variable);
   void write(const Variable& variable, Array value);
 
-  void note_drawn_key(random::Key key) { keys.push_back({key}); }
+  void note_drawn_key(random::Key key) { add_key({key}); }
   void note_folded_key(random::Key parent, uint64_t index, random::Key key);
   void note_key_use(random::Key key, const std::array<Array, 2>& halves);
 
@@ -72,9 +72,14 @@ class Trace {
  private:
   /// -1 for a key that is the same in every call.
   int find_key(random::Key key) const;
+  void add_key(const RandomKey& key);
 
   std::unordered_set<const graph::Node*> made_;
+  std::map<uint64_t, int> key_numbers_;  ///< By their bits.
 };
+
+/// What the variable holds, whatever a trace or a tape would make of it.
+Array stored_value(const Variable& variable);
 
 /// Hides this thread's trace while it lives, for making what must outlast the trace.
 class Untraced {

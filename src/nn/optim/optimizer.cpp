@@ -10,6 +10,7 @@
 #include "ops/internals.h"
 #include "ops/lost_device.h"
 #include "ops/picking.h"
+#include "ops/trace.h"
 #include "weft/ops.h"
 #include "weft/optim.h"
 
@@ -49,7 +50,7 @@ void store_in_place(const nn::Assignments& changes) {
   std::vector<std::weak_ptr<graph::Node>> before;
   for (const auto& [variable, value] : changes) {
     values.push_back(value);
-    before.emplace_back(Internals::node(variable.get()));
+    before.emplace_back(Internals::node(ops::stored_value(variable)));
   }
   try {
     for (const auto& [variable, value] : changes) variable.set(value);
