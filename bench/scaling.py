@@ -30,6 +30,13 @@ def encode(model: str, unit: str, size: int, _: Path) -> Work:
     return partial(weft.Tokenizer.from_pretrained(model).encode, unit * (size // len(unit)))
 
 
+def spaces_as_tokens(size: int, folder: Path) -> Work:
+    added = [{"content": " ", "rstrip": True}, {"content": "\t"}]
+    model = {"type": "BPE", "vocab": {}, "merges": []}
+    (folder / "tokenizer.json").write_text(json.dumps({"model": model, "added_tokens": added}))
+    return partial(weft.Tokenizer.from_pretrained(folder).encode, " \t" * size)
+
+
 def decode(size: int, _: Path) -> Work:
     return partial(weft.Tokenizer.from_pretrained(BPE).decode, [i % 999 for i in range(size)])
 
@@ -68,6 +75,7 @@ CASES: dict[str, tuple[Callable[[int, Path], Work], int]] = {
     for kind, model in {"bpe": BPE, "wordpiece": WORDPIECE, "unigram": UNIGRAM}.items()
     for text, unit in {"prose": PROSE, "letters": "A", "spaces": " ", "marks": "\u0301"}.items()
 } | {
+    "spaces-as-tokens": (spaces_as_tokens, 100_000),
     "decode": (decode, 100_000),
     "stream": (stream, 30_000),
     "messages": (messages, 2_000),

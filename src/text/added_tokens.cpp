@@ -52,6 +52,7 @@ std::optional<AddedTokenFinder::Found> AddedTokenFinder::longest_prefix(
 std::vector<AddedTokenFinder::Part> AddedTokenFinder::split(std::string_view text) const {
   std::vector<Part> parts;
   size_t done = 0;
+  size_t space_end = 0;  // of the last run that was swallowed, so that no run is scanned twice
   const auto add_text = [&](std::string_view between) {
     if (!between.empty()) parts.push_back({std::nullopt, between, done == 0});
   };
@@ -68,7 +69,8 @@ std::vector<AddedTokenFinder::Part> AddedTokenFinder::split(std::string_view tex
     const std::string_view before = text.substr(done, std::max(begin, done) - done);
     add_text(token.lstrip ? trim_end(before, is_white_space) : before);
     parts.push_back({token.id, {}});
-    done = token.rstrip ? skip_space(text, std::max(position, done)) : position;
+    if (token.rstrip) space_end = skip_space(text, std::max(position, space_end));
+    done = token.rstrip ? space_end : position;
   }
   add_text(text.substr(done));
   return parts;

@@ -280,3 +280,21 @@ def test_damaged_code_loads_or_raises(glslang, rng):
             except ValueError:
                 refused += 1
     assert refused > 200
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ("alias S{next} = array<u32, 16384>; var<workgroup> v{last}: S{next};", "numbers in all"),
+        (
+            "struct S{next} {{ a: S{last} }} @group(0) @binding(0) var<storage> v{last}: S{last};",
+            "nested too deeply",
+        ),
+    ],
+    ids=["wide", "deep"],
+)
+def test_endless_types_are_refused(declaration, message):
+    types = "".join(declaration.format(last=i, next=i + 1) for i in range(999))
+    rest = "alias S0 = u32; var<workgroup> w: S999; @compute @workgroup_size(1) fn main() {}"
+    with pytest.raises(ValueError, match=message):
+        weft.Shader.wgsl(types + rest)

@@ -59,6 +59,12 @@ void Layout::place(const Layout& member, uint64_t offset) {
   for (const Field& field : member.fields) fields.push_back({offset + field.offset, field.dtype});
 }
 
+void FieldCount::add(const Layout& layout) {
+  constexpr size_t most = 1 << 23;
+  count_ += layout.fields.size();
+  if (count_ > most) fail<ValueError>("its types have over {} numbers in all. Use fewer.", most);
+}
+
 void Interface::add(Binding binding) {
   const auto at = std::ranges::lower_bound(bindings, place_of(binding), {}, place_of);
   if (at == bindings.end() || place_of(*at) != place_of(binding)) {

@@ -46,6 +46,16 @@ struct Layout {
   std::vector<Field> fields;
 };
 
+/// Bounds the fields that reading one module lists, since a short type may have thousands.
+class FieldCount {
+ public:
+  /// Throws ValueError past the bound.
+  void add(const Layout& layout);
+
+ private:
+  size_t count_ = 0;
+};
+
 using Kind = lang::RawBinding::Kind;
 
 struct Binding {

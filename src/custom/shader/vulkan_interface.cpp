@@ -161,8 +161,9 @@ class SpirvReader {
   const Layout& layout(uint32_t type, MatrixOrder order, int depth) {
     if (depth > max_depth) fail<ValueError>("its types are nested too deeply.");
     const std::tuple key(type, order.stride, order.by_rows);
-    if (const auto known = layouts_.find(key); known != layouts_.end()) return known->second;
-    return layouts_[key] = new_layout(definition(type), order, depth + 1);
+    if (!layouts_.contains(key)) layouts_[key] = new_layout(definition(type), order, depth + 1);
+    fields_.add(layouts_[key]);
+    return layouts_[key];
   }
 
   Layout new_layout(const SpirvInstruction& type, MatrixOrder order, int depth) {
@@ -281,6 +282,7 @@ class SpirvReader {
   std::map<uint32_t, uint32_t> integers_;
   std::map<std::tuple<uint32_t, uint32_t, Decoration>, uint32_t*> decorations_;
   std::map<std::tuple<uint32_t, uint32_t, bool>, Layout> layouts_;
+  FieldCount fields_;
   Interface interface_;
 };
 

@@ -108,8 +108,10 @@ Layout WgslTypes::layout(Tokens type, const Token& owner) {
   if (!type.empty() && type[0].text == "<") arguments = split_at_commas(take_bracketed(type));
   if (!type.empty()) fail_at(type[0], weft::format("'{}' cannot follow a type.", type[0].text));
   const auto declared = declarations_.find(name.text);
-  return declared != declarations_.end() ? declared_layout(*declared->second)
-                                         : builtin_layout(name, arguments);
+  Layout found = declared != declarations_.end() ? declared_layout(*declared->second)
+                                                 : builtin_layout(name, arguments);
+  fields_.add(found);
+  return found;
 }
 
 Layout WgslTypes::declared_layout(const Declaration& declaration) {

@@ -43,6 +43,7 @@ class WgslTypes {
   std::map<std::string_view, const Declaration*> declarations_;
   std::map<std::string_view, Layout> layouts_;
   std::map<std::string_view, Integer> constants_;
+  FieldCount fields_;
   int depth_ = 0;
 };
 
