@@ -76,10 +76,19 @@ VALUES = {
         (torch.where(t.mask, t.ints, t.half[0, 0].float()), torch.cat([t.mask, t.x])),
         ((t.x * 3).int(), t.x.bool(), t.ints.int(), t.x.bfloat16()),
     ],
+    "factors past the range of 16 bits": lambda t: [
+        (t.half / 64 * (t.scalar * 1e5), t.half * 9000 / t.ints[0, 3].div(2**16).long()),
+    ],
+    "infinite gradients of means": lambda t: [
+        aten.avg_pool2d_backward(
+            t.edges.view(1, 3, 3), t.image[0, :1], [3, 2], [2], [0], False, True, None
+        ),
+        aten._adaptive_avg_pool2d_backward(t.edges.view(1, 3, 3), t.image[0, :1]),
+    ],
     "powers and limits": lambda t: [
         [t.edges**exponent for exponent in (0, 2, 3, 0.5, -0.5, -1, -2, 1.5)],
         (t.edges.clamp(-1, 1), t.x.clamp(1, -1), t.x.clamp(t.y), t.ints.clamp(max=2.5)),
-        t.x.round(decimals=1),
+        (t.x.round(decimals=1), t.ints.clamp_min(2.5), t.bytes.clamp_max(9), t.x.clamp_max(t.y)),
     ],
     "activations": lambda t: [
         [f(t.x * 3) for f in (F.gelu, F.silu, F.mish, F.hardswish, F.hardsigmoid, F.relu6)],
@@ -164,6 +173,7 @@ LAYERS = {
     "convolutions": lambda t: [
         F.conv2d(t.image, t.filters, t.x[0], (2, 1), (1, 0), (1, 2), groups=2),
         F.conv_transpose2d(t.image, t.filters, t.x[0], 2, 1, (1, 0), groups=2),
+        F.conv_transpose1d(t.image[:, :, 0], t.filters[..., 0], output_padding=1, dilation=2),
         F.conv1d(t.image[:, :, 0], t.filters[:, :1, :, 0], stride=2, groups=4),
     ],
     "convolutions of volumes": lambda t: [
@@ -174,7 +184,7 @@ LAYERS = {
         F.max_pool2d(t.image, 3, 2, 1, ceil_mode=True, return_indices=True),
         F.avg_pool2d(t.image, 3, 2, 1, True, False),
         F.avg_pool2d(t.image, 2, divisor_override=3),
-        F.adaptive_avg_pool2d(t.image, (3, 4)),
+        [F.adaptive_avg_pool2d(t.image, size) for size in ((3, 4), (1, 2))],
         F.adaptive_max_pool2d(t.image, (3, 4)),
     ],
     "pooling and padding of volumes": lambda t: [
@@ -289,6 +299,12 @@ def test_a_draw_that_weft_lacks_is_refused(cpu):
 def test_a_negative_index_is_refused_where_pytorch_refuses_it(cpu, call):
     with pytest.raises(IndexError):
         lowered(lambda x, index: call(x, 0, index), cpu)(torch.ones(3), torch.tensor([-1]))
+
+
+@pytest.mark.parametrize("call", [torch.clamp_min, torch.clamp_max])
+def test_a_bound_that_the_type_cannot_hold_is_refused_as_in_pytorch(cpu, call):
+    with pytest.raises(weft.IntegerOverflowError):
+        lowered(lambda x: call(x, 2**40), cpu)(torch.ones(3, dtype=torch.int32))
 
 
 def test_a_result_that_is_not_as_pytorch_expects_is_an_error(cpu, monkeypatch):

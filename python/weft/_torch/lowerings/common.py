@@ -9,6 +9,8 @@ from weft import Array, DType
 Operand = Array | float
 Sizes = Sequence[int]
 
+HALVES = (weft.float16, weft.bfloat16)
+
 
 def is_float(dtype: DType) -> bool:
     return weft.isdtype(dtype, "real floating")
@@ -20,7 +22,7 @@ def cast(x: Array, dtype: DType) -> Array:
 
 def widen(x: Array) -> Array:
     """16-bit floats as f32, in which PyTorch computes with them."""
-    return cast(x, weft.float32) if x.dtype in (weft.float16, weft.bfloat16) else x
+    return cast(x, weft.float32) if x.dtype in HALVES else x
 
 
 def fit(number: Any, dtype: DType) -> Any:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import weft
 from weft import Array
-from weft._torch.lowerings.common import Sizes, along, per_axis, positions
+from weft._torch.lowerings.common import Sizes, along, gradient_of, per_axis, positions
 from weft._torch.table import aten, lowers
 from weft.nn import functional
 
@@ -89,14 +89,10 @@ def store_channels_last(filters: Array) -> Array:
     return weft.moveaxis(filters, 1, -1) * 1
 
 
-def _filter_gradient(x: Array, grad: Array, kernel: Sizes, window: _Window, groups: int) -> Array:
-    """A convolution of the input with the gradient, in which samples and channels change roles."""
-    batch, channels, *sizes = x.shape
-    grouped = weft.reshape(x, (batch, groups, channels // groups, *sizes))
-    samples = functional.flatten(weft.swapaxes(grouped, 0, 2), 1, 2)
-    swapped = window._replace(stride=window.dilation, dilation=window.stride)
-    sums = _convolve(samples, weft.swapaxes(grad, 0, 1), swapped, groups, False)
-    return weft.swapaxes(sums, 0, 1)[(..., *map(slice, kernel))]
+def _filter_gradient(grad: Array, x: Array, weight: Array, window: _Window, groups: int) -> Array:
+    """Of a convolution that is not transposed. `grad` may leave out its last results."""
+    covered = (..., *map(slice, grad.shape[2:]))
+    return gradient_of(lambda w: _convolve(x, w, window, groups, False)[covered])(grad, weight)
 
 
 @lowers(aten.convolution_backward)
@@ -114,18 +110,20 @@ def _convolution_backward(
     output_mask: Sequence[bool],
 ) -> tuple[Array, Array, Array]:
     window = _Window.of(weight, stride, padding, dilation, output_padding)
-    kernel = weight.shape[2:]
     # The entries at the end that a stride stepped over.
     unread = [
         (size + 2 * pad - gap * (taps - 1) - 1) % step
-        for size, taps, step, pad, gap in zip(x.shape[2:], kernel, *window[:3], strict=True)
+        for size, taps, step, pad, gap in zip(
+            x.shape[2:], weight.shape[2:], *window[:3], strict=True
+        )
     ]
     of_input = _convolve(
         grad, weight, window._replace(output_padding=unread), groups, not transposed
     )
+    # A transposed convolution is the gradient of a plain one, with the two in each other's place.
     larger, smaller = (grad, x) if transposed else (x, grad)
     return (
         of_input[(..., *map(slice, x.shape[2:]))],
-        _filter_gradient(larger, smaller, kernel, window, groups),
+        _filter_gradient(smaller, larger, weight, window, groups),
         weft.sum(grad, (0, *range(2, grad.ndim))),
     )

@@ -10,7 +10,7 @@ import torch._inductor.inductor_prims  # It defines prims.fma.
 
 import weft
 from weft import Array, Device, DType
-from weft._torch.lowerings.common import Operand, cast, fit, is_float, widen
+from weft._torch.lowerings.common import HALVES, Operand, cast, fit, is_float, widen
 from weft._torch.table import aten, lowers, prims
 from weft._torch.tensors import DTYPES
 from weft.nn import functional
@@ -38,26 +38,40 @@ lowers(aten.neg.default)(weft.negative)
 lowers(aten.round.default)(weft.round)
 
 
-def _binary(*operations: Any) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
-    """Enters a function whose two operands, arrays or numbers, have the type of its result."""
+def _operand(x: Operand, dtype: DType, is_factor: bool) -> Any:
+    if not isinstance(x, Array):
+        return fit(x, dtype)
+    stays_wide = is_factor and x.ndim == 0 and x.dtype != dtype and dtype in HALVES
+    return cast(x, weft.float32 if stays_wide else dtype)
+
+
+def _binary(
+    *operations: Any, scales: bool = False
+) -> Callable[[Callable[..., Array]], Callable[..., Array]]:
+    """Enters a function whose two operands, arrays or numbers, have the type of its result.
+
+    If it `scales`, a factor without axes is not rounded to 16 bits, which a count or a loss scale
+    may not fit.
+    """
 
     def enter(function: Callable[..., Array]) -> Callable[..., Array]:
-        @lowers(*operations, promotes=True, creates=True)
+        @lowers(*operations, creates=True)
         def lower(a: Any, b: Any, *args: Any, dtype: DType, device: Device, **kwargs: Any) -> Array:
             if not isinstance(a, Array) and not isinstance(b, Array):
                 a = weft.full((), fit(a, dtype), dtype, device=device)
-            return function(fit(a, dtype), fit(b, dtype), *args, **kwargs)
+            return function(_operand(a, dtype, scales), _operand(b, dtype, scales), *args, **kwargs)
 
         return function
 
     return enter
 
 
-_binary(aten.mul)(weft.multiply)
+_binary(aten.mul, scales=True)(weft.multiply)
+_binary(aten.div.Tensor, aten.div.Scalar, aten.true_divide, scales=True)(weft.divide)
 _binary(aten.remainder)(weft.remainder)
 _binary(aten.floor_divide)(weft.floor_divide)
-_binary(aten.maximum, aten.clamp_min)(weft.maximum)
-_binary(aten.minimum, aten.clamp_max)(weft.minimum)
+_binary(aten.maximum)(weft.maximum)
+_binary(aten.minimum)(weft.minimum)
 _binary(aten.bitwise_left_shift, aten.__lshift__)(weft.bitwise_left_shift)
 _binary(aten.bitwise_right_shift, aten.__rshift__)(weft.bitwise_right_shift)
 for _name in ("atan2", "copysign", "hypot", "logaddexp", "nextafter"):
@@ -98,7 +112,7 @@ def _fmod(a: Any, b: Any) -> Array:
     return weft.where((rest != 0) & ((a < 0) != (b < 0)), rest - b, rest)
 
 
-@_binary(aten.div, aten.true_divide)
+@_binary(aten.div.Tensor_mode, aten.div.Scalar_mode)
 def _divide(a: Operand, b: Operand, rounding_mode: str | None = None) -> Array:
     if rounding_mode is None:
         return weft.divide(a, b)
@@ -168,7 +182,10 @@ def _where(condition: Array, a: Array, b: Array, *, dtype: DType, device: Device
     return weft.where(cast(condition, weft.bool_), cast(a, dtype), cast(b, dtype))
 
 
-@lowers(aten.clamp, promotes=True)
+lowers(aten.clamp_max, promotes=True)(weft.minimum)
+
+
+@lowers(aten.clamp, aten.clamp_min, promotes=True)
 def _clamp(x: Array, low: Operand | None = None, high: Operand | None = None) -> Array:
     if low is not None:
         x = weft.maximum(x, low)

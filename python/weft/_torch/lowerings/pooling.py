@@ -42,6 +42,7 @@ def _max_pool2d(
 ) -> tuple[Array, Array]:
     pool: Any = functional.max_pool2d
     arguments = x, *_windows(2, kernel, stride, padding, dilation), ceil_mode
+    # Asked for apart, the two take one dispatch less, and no array between them.
     return pool(*arguments), pool(*arguments, return_indices=True)[1]
 
 
@@ -117,42 +118,24 @@ def _max_pool3d_backward(grad: Array, x: Array, *options: Any) -> Array:
     return weft.reshape(_max_pool2d_backward(grad, planes, places), x.shape)
 
 
-def _spread_means(grad: Array, x: Array, pool_axis: Callable[[Array, int], Array]) -> Array:
-    """The gradient of a mean pool. Along each axis it is a matrix: its result for the identity."""
-    rows, columns = (
-        pool_axis(weft.eye(x.shape[axis], dtype=widen(x).dtype, device=x.device), axis)
-        for axis in (-2, -1)
-    )
-    return rows @ widen(grad) @ columns.T
-
-
-@lowers(aten.avg_pool2d_backward)
-def _avg_pool2d_backward(
-    grad: Array,
-    x: Array,
-    kernel: Sizes,
-    stride: Sizes,
-    padding: Sizes,
-    ceil_mode: bool,
-    count_include_pad: bool,
-    divisor: int | None,
-) -> Array:
-    def pool_axis(identity: Array, axis: int) -> Array:
-        size, step, pad = (sizes[axis] for sizes in _windows(2, kernel, stride, padding))
-        return functional.avg_pool1d(
-            identity, size, step, pad, ceil_mode, count_include_pad, divisor and 1
-        )
-
-    return _spread_means(grad, x, pool_axis) / (divisor or 1)
+def _spread_means(grad: Array, size: int) -> Array:
+    """The gradient of an adaptive mean along the last axis. It swaps the last two axes."""
+    identity = weft.eye(size, dtype=grad.dtype, device=grad.device)
+    shares = functional.adaptive_avg_pool1d(identity, grad.shape[-1])[:, None]
+    # A matrix product would carry an infinity out of its window, as NaN.
+    return weft.sum(weft.where(shares != 0, shares * grad[..., None, :, :], 0), -1)
 
 
 @lowers(aten._adaptive_avg_pool2d_backward)
 def _adaptive_avg_pool2d_backward(grad: Array, x: Array) -> Array:
-    return _spread_means(
-        grad, x, lambda identity, axis: functional.adaptive_avg_pool1d(identity, grad.shape[axis])
-    )
+    sizes = grad.shape[-2:]
+    if all(size and whole % size == 0 for whole, size in zip(x.shape[-2:], sizes, strict=True)):
+        return gradient_of(functional.adaptive_avg_pool2d)(grad, x, sizes)
+    # For uneven windows, that would take three times as many dispatches.
+    return _spread_means(_spread_means(widen(grad), x.shape[-1]), x.shape[-2])
 
 
+lowers(aten.avg_pool2d_backward)(gradient_of(_avg_pool2d))
 lowers(aten.avg_pool3d_backward)(gradient_of(_avg_pool3d))
 
 
