@@ -2,11 +2,11 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar, cast
 
 from weft._core import Array, Variable, asarray, internal, isdtype
-from weft._trees import children, leaves, map_leaves
+from weft._trees import arrays_in, children, leaves, map_leaves, with_arrays, with_leaves
 from weft.nn._module import Module
 from weft.nn._parameter import Buffer, Parameter
 
@@ -62,8 +62,7 @@ class _Inputs:
         )
 
     def with_arrays(self, arrays: Sequence[Array]) -> Any:
-        remaining = iter(arrays)
-        return map_leaves(lambda leaf: next(remaining) if _is_value(leaf) else leaf, self._tree)
+        return with_leaves(self._tree, arrays, _is_value)
 
     def gradients(self, flat: list[Array]) -> Any:
         of_arrays, of_variables = iter(flat), iter(flat[len(self.arrays) :])
@@ -71,14 +70,6 @@ class _Inputs:
             lambda x: None if x is None else next(of_arrays if _is_value(x) else of_variables),
             self._shape,
         )
-
-
-def _arrays_in(tree: Any) -> list[Array]:
-    return [leaf for leaf in leaves(tree) if isinstance(leaf, Array)]
-
-
-def _with_arrays(tree: Any, arrays: Iterator[Array]) -> Any:
-    return map_leaves(lambda leaf: next(arrays) if isinstance(leaf, Array) else leaf, tree)
 
 
 def _split_aux(operation: str, result: Any, has_aux: bool) -> tuple[Any, Any]:
@@ -130,7 +121,7 @@ def value_and_grad(
                     f"grad: the function gave a {type(loss).__name__}, not an array. Return the "
                     "loss as an array, or a pair (loss, aux) with has_aux=True."
                 )
-            return [loss, *_arrays_in(aux)]
+            return [loss, *arrays_in(aux)]
 
         gradients = inputs.gradients(
             internal.differentiate(call, inputs.arrays, inputs.variables)[1]
@@ -173,7 +164,7 @@ def vjp(function: Callable[..., Any], /, *primals: Any, has_aux: bool = False) -
     def call(arrays: Sequence[Array]) -> list[Array]:
         nonlocal result, aux
         result, aux = _split_aux("vjp", function(*inputs.with_arrays(arrays)), has_aux)
-        if outputs := _arrays_in(result):
+        if outputs := arrays_in(result):
             return outputs
         raise TypeError(
             f"vjp: the function gave a {type(result).__name__} that holds no Weft array. Return "
@@ -194,7 +185,7 @@ def _pair_gradients(operation: str, tree: Any, gradients: Any) -> list[Array | N
         if gradients is None or isinstance(gradients, Array):
             return [gradients]
         return [asarray(gradients, dtype=tree.dtype, device=tree.device)]
-    count = len(_arrays_in(tree))
+    count = len(arrays_in(tree))
     if gradients is None or count == 0:
         return [None] * count
     own, given = children(tree), children(gradients)
@@ -225,18 +216,18 @@ def custom_vjp(
 
         def call_forward(arrays: Sequence[Array]) -> list[Array]:
             nonlocal result
-            result = function(*_with_arrays(args, iter(arrays)), **kwargs)
-            return _arrays_in(result)
+            result = function(*with_arrays(args, arrays), **kwargs)
+            return arrays_in(result)
 
         def call_backward(*flat: Sequence[Array]) -> list[Array | None]:
-            trees = zip((args, result, result), map(iter, flat), strict=True)
-            gradients = backward(*(_with_arrays(tree, arrays) for tree, arrays in trees))
+            trees = zip((args, result, result), flat, strict=True)
+            gradients = backward(*(with_arrays(tree, arrays) for tree, arrays in trees))
             if len(args) == 1 and not isinstance(gradients, tuple | list):
                 gradients = (gradients,)
             return _pair_gradients(name, args, gradients)
 
-        outputs = internal.call_with_vjp(name, call_forward, call_backward, _arrays_in(args))
-        return _with_arrays(result, iter(outputs))
+        outputs = internal.call_with_vjp(name, call_forward, call_backward, arrays_in(args))
+        return with_arrays(result, outputs)
 
     return cast(Callable[_Parameters, _Result], with_gradient)
 

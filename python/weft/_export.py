@@ -3,16 +3,16 @@
 import contextlib
 import inspect
 import os
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from weft._core import Array, Device, asarray, default_device
 from weft._core.internal import Exporter, ResultForm, Trace, alias, same_value
+from weft._foreign import is_instance
 from weft._guards import Guard
-from weft._trees import children, leaves, map_leaves
+from weft._trees import arrays_in, children, leaves, map_leaves, named_leaves, with_arrays
 
 
 class _Example(NamedTuple):
@@ -26,22 +26,8 @@ class _Interface(NamedTuple):
     form: ResultForm
 
 
-def _is_torch(value: Any, kind: Callable[[Any], Any]) -> bool:
-    torch = sys.modules.get("torch")
-    return torch is not None and isinstance(value, kind(torch))
-
-
 def _is_array(value: Any) -> bool:
-    return isinstance(value, Array | np.ndarray) or _is_torch(value, lambda torch: torch.Tensor)
-
-
-def named_leaves(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
-    """Each leaf with its path, as in "cache.0.keys"."""
-    if (items := children(tree)) is None:
-        yield name, tree
-        return
-    for key, item in items.items():
-        yield from named_leaves(f"{name}.{key}" if name else str(key), item)
+    return isinstance(value, Array | np.ndarray) or is_instance(value, "torch", "Tensor")
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:
@@ -115,8 +101,7 @@ def _trace(exporter: Exporter, function: Any, example: _Example) -> tuple[Result
 
     def flat(inputs: list[Array]) -> list[Array]:
         given = list(map(alias, inputs))
-        rest = iter(given)
-        args, kwargs = map_leaves(lambda x: next(rest) if isinstance(x, Array) else x, example)
+        args, kwargs = with_arrays(example, given)
         form, outputs = _outputs(function(*args, **kwargs))
         for now, before in zip(given, inputs, strict=True):
             if not any(same_value(now, each) for each in (before, *outputs.values())):
@@ -127,9 +112,8 @@ def _trace(exporter: Exporter, function: Any, example: _Example) -> tuple[Result
         seen.append((form, list(outputs)))
         return list(outputs.values())
 
-    inputs = [leaf for leaf in leaves(example) if isinstance(leaf, Array)]
     try:
-        exporter.add(lambda arrays: Trace().run(flat, arrays), inputs)
+        exporter.add(lambda arrays: Trace().run(flat, arrays), arrays_in(example))
     except ValueError as error:
         if str(error).startswith("compile: "):  # They share the tracer.
             error.args = ("export" + str(error).removeprefix("compile"),)
@@ -189,8 +173,8 @@ def export(
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"export: the path is a {type(path).__name__}. Give (model, args, path).")
-    is_program = _is_torch(model, lambda torch: torch.export.ExportedProgram)
-    is_torch = is_program or _is_torch(model, lambda torch: torch.nn.Module)
+    is_program = is_instance(model, "torch.export", "ExportedProgram")
+    is_torch = is_program or is_instance(model, "torch.nn", "Module")
     if not is_program and not callable(model):
         raise TypeError(f"export: a {type(model).__name__} cannot be called. Pass a function.")
     described = model.module() if is_program else model
@@ -209,7 +193,10 @@ def export(
             form, outputs = _trace(exporter, function, uploaded)
         interfaces.append(_Interface(_input_names(described, example), outputs, form))
         if interfaces[-1] != interfaces[0]:
-            first, last = (f"{each[0]} -> {each[1]}" for each in (interfaces[0], interfaces[-1]))
+            first, last = (
+                f"{each.input_names} -> {each.output_names}"
+                for each in (interfaces[0], interfaces[-1])
+            )
             raise ValueError(
                 f"export: one example is {first}, and another {last}. Make them alike."
             )

@@ -8,8 +8,7 @@ import numpy as np
 from weft import _pickling
 from weft._core import Array, Device, DType, ExportSignature, asarray
 from weft._core.internal import Exported, ResultForm
-from weft._export import named_leaves
-from weft._trees import children
+from weft._trees import children, named_leaves
 
 
 class ExportedFunction:

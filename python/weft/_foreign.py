@@ -32,7 +32,7 @@ def map_nested(function: Callable[[Any], Any], nest: Any, depth: int = 0) -> Any
     return getattr(nest, "_make", list if isinstance(nest, list) else tuple)(new)
 
 
-def _is_instance(value: Any, library: str, name: str) -> bool:
+def is_instance(value: Any, library: str, name: str) -> bool:
     """It imports nothing: until something has imported a library, there are none of its objects."""
     return isinstance(value, getattr(sys.modules.get(library), name, ()))
 
@@ -45,10 +45,10 @@ def is_foreign(value: Any) -> bool:
 def to_weft(operation: str, tensor: Any, device: Device | None) -> Array:
     """A copy of a foreign tensor on `device`. A Weft array moves only if there is a device."""
     try:
-        if _is_instance(tensor, "numpy.ma", "MaskedArray"):
+        if is_instance(tensor, "numpy.ma", "MaskedArray"):
             raise TypeError("the mask of a masked array would be lost. Pass its filled().")
         if is_foreign(tensor) and not (
-            _is_instance(tensor, "numpy", "ndarray") or _is_instance(tensor, "torch", "Tensor")
+            is_instance(tensor, "numpy", "ndarray") or is_instance(tensor, "torch", "Tensor")
         ):
             return from_dlpack(tensor, device=device or default_device(), copy=True)
         return asarray(tensor, device=device)
@@ -64,10 +64,10 @@ def like(example: Any, array: Array) -> Any:
     """
     if not is_foreign(example):
         return array
-    if _is_instance(example, "numpy", "ndarray"):
+    if is_instance(example, "numpy", "ndarray"):
         return sys.modules["numpy"].asarray(array)
     # The alias takes the mark of shared memory, and leaves the caller's array as it is.
-    if _is_instance(example, "torch", "Tensor"):
+    if is_instance(example, "torch", "Tensor"):
         return sys.modules["torch"].from_dlpack(alias(array).__dlpack__()).to(example.device)
     on_host = alias(asarray(array, device="cpu"))
     if hasattr(example, "__array_namespace__"):
@@ -144,4 +144,4 @@ class Crossing:
 
 
 def _records_gradients(tensor: Any) -> bool:
-    return _is_instance(tensor, "torch", "Tensor") and sys.modules["torch"].is_grad_enabled()
+    return is_instance(tensor, "torch", "Tensor") and sys.modules["torch"].is_grad_enabled()

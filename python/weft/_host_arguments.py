@@ -2,13 +2,13 @@
 
 import functools
 import re
-import sys
 from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
 from weft import _core
 from weft._core import Array, asarray
+from weft._foreign import is_instance
 
 # The parameters that are only read. A copy of any other could lose what is written to it.
 _INPUT = re.compile(r"\b(x|x1|arrays|operands): [\w.\[]*Array")
@@ -39,8 +39,7 @@ def _accepting_host_values(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _is_numpy_array(value: Any) -> bool:
-    numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.ndarray) and value.ndim > 0
+    return is_instance(value, "numpy", "ndarray") and value.ndim > 0
 
 
 def _items(value: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from weft import _results
 from weft._async import Pending, computed, run_async
@@ -12,8 +12,7 @@ from weft._foreign import Crossing, is_foreign, map_nested, to_weft
 from weft._kernel.kernel import Kernel
 from weft._kernel.launch import Options
 from weft.nn import Module
-
-DeviceArgument: TypeAlias = Device | str | None
+from weft.nn._module import DeviceArgument
 
 _Kind = inspect.Parameter
 # The numbers of the roles in C++.

@@ -9,7 +9,8 @@ from weft import registry
 from weft._core import Array, Device, DType, Explanation, asarray, named
 from weft._core.internal import alias
 from weft._foreign import Crossing, is_foreign, map_nested, to_weft
-from weft._operation import DeviceArgument, Runnable, as_operation
+from weft._operation import Runnable, as_operation
+from weft.nn._module import DeviceArgument
 
 
 class _Call(NamedTuple):

@@ -183,6 +183,30 @@ def leaves(tree: Any) -> list[Any]:
     return [tree] if found is None else [leaf for item in found[1] for leaf in leaves(item)]
 
 
+def named_leaves(name: str, tree: Any) -> Iterator[tuple[str, Any]]:
+    """Each leaf with its path, as in "cache.0.keys"."""
+    if (items := children(tree)) is None:
+        yield name, tree
+        return
+    for key, item in items.items():
+        yield from named_leaves(f"{name}.{key}" if name else str(key), item)
+
+
+def with_leaves(tree: Any, new: Iterable[Any], is_replaced: Callable[[Any], bool]) -> Any:
+    """A copy of the containers, with the next of `new` for each leaf that `is_replaced`."""
+    remaining = iter(new)
+    return map_leaves(lambda leaf: next(remaining) if is_replaced(leaf) else leaf, tree)
+
+
+def arrays_in(tree: Any) -> list[Array]:
+    return [leaf for leaf in leaves(tree) if isinstance(leaf, Array)]
+
+
+def with_arrays(tree: Any, arrays: Iterable[Array]) -> Any:
+    """The reverse of `arrays_in`."""
+    return with_leaves(tree, arrays, lambda leaf: isinstance(leaf, Array))
+
+
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     """A copy of the containers, with `function` of each leaf."""
     if (found := contents(tree)) is None:

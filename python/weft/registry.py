@@ -33,6 +33,10 @@ previous = Ref("")
 """In a step's arguments: the result of the step before."""
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def _checked(name: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"registry: the name is a {type(name).__name__}. Give a string first.")

@@ -20,6 +20,13 @@ DTypeArgument: TypeAlias = DType | DTypeLike | None
 copyreg.pickle(type(asarray), lambda function: function.__qualname__)
 
 
+def as_named_arrays(state: Mapping[str, Any]) -> list[tuple[str, Array]]:
+    return [
+        (key, value if isinstance(value, Array) else asarray(value, device="cpu"))
+        for key, value in state.items()
+    ]
+
+
 class IncompatibleKeys(NamedTuple):
     """The keys that a load passed over."""
 
@@ -287,11 +294,7 @@ class Module:
         If a shape differs, or with `strict` a key is missing or unexpected, it raises ValueError
         and changes nothing. Tied parameters need only one of their keys.
         """
-        state = [
-            (key, value if isinstance(value, Array) else asarray(value, device="cpu"))
-            for key, value in state_dict.items()
-        ]
-        passed_over = self._core.load_state_dict(state, strict)
+        passed_over = self._core.load_state_dict(as_named_arrays(state_dict), strict)
         self._drop_old_values()
         return IncompatibleKeys(*passed_over)
 

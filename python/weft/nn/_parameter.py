@@ -140,6 +140,5 @@ class Buffer(_Held):
     def __init__(self, data: Any, *, persistent: bool = True) -> None:
         super().__init__(data)
         self.persistent = persistent
-        internal.prepare_update(
-            [self]
-        )  # Or a compiled step's first plan would differ from the rest.
+        # Or a compiled step's first plan would differ from the rest.
+        internal.prepare_update([self])

@@ -7,8 +7,9 @@ from typing import Any, TypeVar, cast
 from weft import _pickling
 from weft._autograd import value_and_grad
 from weft._core import Array, Device, optimizers
-from weft._trees import leaves, map_leaves
-from weft.optim._optimizers import Gradients, Optimizer, as_named_arrays
+from weft._trees import leaves, map_leaves, with_leaves
+from weft.nn._module import as_named_arrays
+from weft.optim._optimizers import Gradients, Optimizer
 
 _Tree = TypeVar("_Tree")
 
@@ -24,8 +25,7 @@ def _flat(operation: str, gradients: Any) -> list[Array | None]:
 
 
 def _like(tree: _Tree, flat: list[Array | None]) -> _Tree:
-    remaining = iter(flat)
-    return cast(_Tree, map_leaves(lambda _: next(remaining), tree))
+    return cast(_Tree, with_leaves(tree, flat, lambda _: True))
 
 
 def clip_grad_norm(gradients: _Tree, max_norm: float) -> tuple[_Tree, Array]:

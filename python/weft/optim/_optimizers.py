@@ -4,19 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from weft import _pickling
-from weft._core import Array, asarray, internal, optimizers
+from weft._core import Array, internal, optimizers
 from weft.nn import Parameter
+from weft.nn._module import as_named_arrays
 from weft.optim._groups import RATES, GroupView, Selection, Trainable
 from weft.optim._schedules import Schedule
 
 Gradients: TypeAlias = Mapping[str, Array | None] | Sequence[Array | None]
-
-
-def as_named_arrays(state: Mapping[str, Any]) -> list[tuple[str, Array]]:
-    return [
-        (key, value if isinstance(value, Array) else asarray(value, device="cpu"))
-        for key, value in state.items()
-    ]
 
 
 class Optimizer:
