@@ -6,9 +6,9 @@ import re
 import subprocess
 
 import pytest
+from chosen_devices import DEVICES
 from tokenizers import Tokenizer
 
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 GPT2 = "openai-community/gpt2"
 
 

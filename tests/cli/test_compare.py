@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_command import DEVICES, output, run
+from chosen_devices import DEVICES
+from test_command import output, run
 
 BENCH = Path(__file__).parents[2] / "bench"
 KERNELS = "copy matmul matvec attention softmax layer_norm rms_norm sum transpose gelu elementwise"

@@ -7,7 +7,8 @@ import re
 from pathlib import Path
 
 import pytest
-from test_command import DEVICES, output, run
+from chosen_devices import DEVICES
+from test_command import output, run
 
 FIGURES = {
     "copy": "GB/s",

@@ -1,7 +1,5 @@
 """Small random checkpoints, saved by transformers, and transformers' results on them."""
 
-import json
-
 import tokenizers
 import torch
 import transformers
@@ -53,11 +51,6 @@ def save(model, folder, **options):
     model.save_pretrained(folder, **options)
     byte_tokenizer().save(str(folder / "tokenizer.json"))
     return folder
-
-
-def edit_json(path, remove=(), **changes):
-    settings = json.loads(path.read_text())
-    path.write_text(json.dumps({k: v for k, v in settings.items() if k not in remove} | changes))
 
 
 def load(model):

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import torch
 from checkpoints import random_model, save
+from chosen_devices import DEVICES
 from weft import KVCache, LanguageModel
-
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 
 
 class Weft:

@@ -8,7 +8,8 @@ import subprocess
 
 import pytest
 import transformers
-from checkpoints import edit_json, greedy_tokens
+from checkpoints import greedy_tokens
+from json_files import edit_json
 from weft import Chat
 
 TEMPLATE = (

@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from checkpoints import edit_json, random_model, save
+from checkpoints import random_model, save
+from json_files import edit_json
 from safetensors.torch import load_file, save_file
 
 

@@ -7,7 +7,7 @@ import resource
 import subprocess
 
 import pytest
-from checkpoints import edit_json
+from json_files import edit_json
 
 TEMPLATE = "{% for m in messages %}\n[{{ m.role }}] é\n{{ m.content }}\n{% endfor %}\n"
 MESSAGES = "Crème 𝄞?\n\nĊ and then\n"

@@ -11,13 +11,13 @@ import torch
 from checkpoints import (
     BOS,
     byte_tokenizer,
-    edit_json,
     error,
     greedy_tokens,
     random_model,
     reference_logits,
     save,
 )
+from json_files import edit_json
 
 PROMPT = 'A "loom"\\\n\té 🧵'
 

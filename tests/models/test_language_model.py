@@ -5,7 +5,8 @@ import threading
 
 import numpy as np
 import pytest
-from checkpoints import byte_tokenizer, edit_json, greedy_tokens, reference_logits
+from checkpoints import byte_tokenizer, greedy_tokens, reference_logits
+from json_files import edit_json
 from weft import KVCache, asarray, generate
 
 PROMPT = "The loom"

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import pytest
 import torch
-from checkpoints import edit_json, error, random_ids, random_model, reference_logits, save
+from checkpoints import error, random_ids, random_model, reference_logits, save
+from json_files import edit_json
 from safetensors.torch import load_file, save_file
 
 TOLERANCES = {"f32": 1e-4, "f16": 1e-2, "bf16": 8e-2}

@@ -9,9 +9,9 @@ import subprocess
 import sys
 
 import pytest
+from chosen_devices import DEVICES
 from pages import BLOCK, DOCS, PAGES, ROOT, blocks, first_block
 
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 SMALL_MODELS = {"openai-community/gpt2", "HuggingFaceTB/SmolLM2-135M-Instruct"}
 INCLUDE = re.compile(r"^#include .*", re.MULTILINE)
 

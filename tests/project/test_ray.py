@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from chosen_devices import DEVICES
 
 ROOT = Path(__file__).parents[2]
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 
 
 def local_environment(build, home):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from chosen_devices import DEVICES
 
 BUILD = Path(os.environ.get("WEFT_BUILD") or Path(__file__).parents[2] / "build").resolve()
 PACKAGE = str(BUILD / "python")
@@ -13,8 +14,6 @@ sys.path.insert(0, PACKAGE)
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 import weft  # noqa: E402
-
-DEVICES = os.environ.get("WEFT_TEST_DEVICES", "cpu,vulkan,webgpu").split(",")
 
 
 @pytest.fixture(scope="session", params=DEVICES)

@@ -1,6 +1,5 @@
 """Small random encoders, saved by transformers, and pictures to give them."""
 
-import json
 import string
 
 import numpy as np
@@ -81,15 +80,6 @@ def run(model, batch):
 def mean_embeddings(model, batch):
     mask = batch["attention_mask"][..., None]
     return ((run(model, batch).last_hidden_state * mask).sum(1) / mask.sum(1)).numpy()
-
-
-def write_json(path, value):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(value))
-
-
-def edit_json(path, **changes):
-    write_json(path, json.loads(path.read_text()) | changes)
 
 
 def picture(width, height, seed=0):

@@ -8,13 +8,13 @@ import weft
 from encoder_checkpoints import (
     TEXTS,
     assert_predictions,
-    edit_json,
     encode,
     picture,
     run,
     save_image_model,
     save_text_model,
 )
+from json_files import edit_json
 
 SEQUENCE_HEAD = transformers.AutoModelForSequenceClassification
 PICTURES = [picture(50, 40), picture(33, 70, seed=1), picture(32, 32, seed=2)]

@@ -9,13 +9,12 @@ import weft
 from encoder_checkpoints import (
     TEXTS,
     WIDTH,
-    edit_json,
     encode,
     mean_embeddings,
     run,
     save_text_model,
-    write_json,
 )
+from json_files import edit_json, write_json
 
 
 def assert_close(actual, expected, tolerance=2e-5):

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import transformers
 import weft
-from encoder_checkpoints import picture, save_image_model, write_json
+from encoder_checkpoints import picture, save_image_model
+from json_files import write_json
 from PIL import Image, PngImagePlugin
 from transformers.image_utils import load_image
 

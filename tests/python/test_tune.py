@@ -10,9 +10,10 @@ import sys
 import pytest
 import transformers
 import weft
+from chosen_devices import DEVICES
 from encoder_checkpoints import save_image_model, save_text_model
 
-GPUS = [name for name in os.environ.get("WEFT_TEST_DEVICES", "vulkan").split(",") if name != "cpu"]
+GPUS = [name for name in DEVICES if name != "cpu"]
 # Each candidate is a kernel to compile, so one GPU stands for all.
 on_one_gpu = pytest.mark.parametrize("gpu", GPUS[:1])
 

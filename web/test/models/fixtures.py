@@ -15,6 +15,7 @@ import torch
 import transformers
 import weft
 from huggingface_hub import hf_hub_download
+from json_files import write_json
 from safetensors.torch import load_file, save_file
 from test_quantize import plain_twin
 from tokenizer_cases import PROSE
@@ -128,9 +129,9 @@ def sentence_model(folder):
     (folder / "vocab.txt").write_text("\n".join(encoders.VOCABULARY))
     paths = {"Transformer": "", "Pooling": "1_Pooling", "Dense": "2_Dense"}
     modules = [{"type": f"sentence_transformers.models.{k}", "path": v} for k, v in paths.items()]
-    encoders.write_json(folder / "modules.json", modules)
-    encoders.write_json(folder / "1_Pooling/config.json", {"pooling_mode_mean_tokens": True})
-    encoders.write_json(folder / "2_Dense/config.json", {"out_features": 5})
+    write_json(folder / "modules.json", modules)
+    write_json(folder / "1_Pooling/config.json", {"pooling_mode_mean_tokens": True})
+    write_json(folder / "2_Dense/config.json", {"out_features": 5})
     dense = torch.nn.Linear(encoders.WIDTH, 5)
     save_file(dense.state_dict(prefix="linear."), folder / "2_Dense/model.safetensors")
     texts = [*encoders.TEXTS, "cat " * 50]

@@ -15,7 +15,7 @@ export const fixtures = join(build, "web-models");
 function readExpected() {
   const path = join(fixtures, "expected.json");
   if (!(statSync(path, { throwIfNoEntry: false })?.mtimeMs > statSync(script).mtimeMs)) {
-    const folders = ["models", "python", "text"].map((name) => join(root, "tests", name));
+    const folders = [".", "models", "python", "text"].map((name) => join(root, "tests", name));
     const PYTHONPATH = [join(build, "python"), ...folders].join(delimiter);
     execFileSync(join(root, ".deps/python/bin/python"), [script, fixtures], {
       env: { ...process.env, PYTHONPATH },
