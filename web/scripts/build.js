@@ -18,6 +18,21 @@ const bundling = {
   logLevel: "warning",
 };
 
+/** Modules and messages show these. esbuild's `keepNames` names every function too, for 2 KB. */
+const keepClassNames = {
+  name: "keep-class-names",
+  setup({ onLoad }) {
+    onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const source = await readFile(path, "utf8");
+      const namings = Array.from(
+        source.matchAll(/^(?:export )?(?:abstract )?class (\w+)/gm),
+        ([, name]) => `Object.defineProperty(${name}, "name", { value: "${name}" });`,
+      );
+      return { contents: source + namings.join(""), loader: "ts" };
+    });
+  },
+};
+
 async function generateSources() {
   const { outputFiles } = await build({
     ...bundling,
@@ -40,7 +55,7 @@ await build({
   outdir: "dist",
   splitting: true,
   minify: true,
-  keepNames: true,
+  plugins: [keepClassNames],
 });
 if (process.env.WEFT_WEB_QUICK) await copyFile(wasm, "dist/weft.wasm");
 else optimize(wasm, "dist/weft.wasm");

@@ -45,8 +45,8 @@ const layerBases = {
 
 const header = `// Written by scripts/generate.js.
 import type { DeviceName, DType, DTypeLike } from "../dtypes.js";
-import { define, type Key } from "../functions.js";
-import { defineOnElements, type Expr, type Value } from "../kernel.js";
+import { define, defineOnElements, type Key } from "../functions.js";
+import type { Expr, Value } from "../kernel.js";
 import type { NDArray } from "../ndarray.js";
 import { AttentionLayer, TransformerBlock } from "../nn/attention.js";
 import { defineLayer, type Layer } from "../nn/module.js";

@@ -1,6 +1,7 @@
 import { native, type Handle } from "./bridge.js";
 import { DTypeError } from "./errors.js";
 import { NDArray } from "./ndarray.js";
+import { putArrays, takeArrays } from "./outlines.js";
 import { areCurrent, recording, type Reads } from "./revisions.js";
 import { handlesIn, tidy } from "./tidy.js";
 import { mapLeaves } from "./trees.js";
@@ -9,23 +10,8 @@ type Body = (...args: unknown[]) => unknown;
 
 const maxTraces = 64;
 
-/** Stands for an array in a nest whose arrays were taken out. */
-const slot = Symbol("array");
-
-const isArray = (leaf: unknown): leaf is NDArray => leaf instanceof NDArray;
 /** A parameter is passed as itself, so that the function can differentiate for it and update it. */
-const isPassedByValue = (leaf: unknown): leaf is NDArray => isArray(leaf) && !leaf.isLive;
-
-export function takeArrays(tree: unknown, isTaken = isArray): [NDArray[], unknown] {
-  const arrays: NDArray[] = [];
-  const outline = mapLeaves(tree, (leaf) => (isTaken(leaf) ? (arrays.push(leaf), slot) : leaf));
-  return [arrays, outline];
-}
-
-export function putArrays(outline: unknown, arrays: readonly NDArray[]): unknown {
-  let next = 0;
-  return mapLeaves(outline, (leaf) => (leaf === slot ? arrays[next++] : leaf));
-}
+const isPassedByValue = (leaf: unknown): leaf is NDArray => leaf instanceof NDArray && !leaf.isLive;
 
 const identities = new WeakMap<object, number>();
 let identityCount = 0;

@@ -3,7 +3,8 @@
 import { load, native, whenReady, type Handle } from "./bridge.js";
 import type { DeviceName } from "./dtypes.js";
 import { DeviceError, messageOf, ValueError, WeftError } from "./errors.js";
-import { isLoaded, type WasmSource } from "./wasm.js";
+import { checkInitOptions, deviceOptions, type InitOptions } from "./init-options.js";
+import { isLoaded } from "./wasm.js";
 import {
   describeAdapter,
   fixedSubgroupSize,
@@ -12,21 +13,6 @@ import {
   type AdapterInfo,
 } from "./webgpu/adapter.js";
 import { Gpu } from "./webgpu/gpu.js";
-
-export interface InitOptions {
-  /** "auto" takes WebGPU if it works, and else the CPU. "webgpu" rejects instead. */
-  device?: "auto" | "webgpu" | "cpu";
-  /** "high-performance" by default. */
-  powerPreference?: GPUPowerPreference;
-  /** "portable" keeps to WebGPU's default limits, with no optional feature. */
-  limits?: "adapter" | "portable";
-  /** The most bytes that arrays may take on the device. */
-  memoryLimit?: number;
-  /** Your own device, to share buffers with. */
-  gpuDevice?: GPUDevice;
-  /** By default `weft.wasm` beside this script. */
-  wasm?: WasmSource;
-}
 
 export interface Status {
   state: "uninitialized" | "initializing" | "ready" | "lost" | "failed";
@@ -61,38 +47,16 @@ export interface DeviceReport extends Status {
   counters: { dispatches: number; plansBuilt: number; kernelsCompiled: number };
 }
 
-const choices = {
-  device: ["auto", "webgpu", "cpu"],
-  limits: ["adapter", "portable"],
-  powerPreference: ["high-performance", "low-power"],
+const initializing: Status = {
+  state: "initializing",
+  device: null,
+  reason: "init() has not finished",
 };
-/** A device is opened with these, and keeps them. */
-const deviceOptions = ["powerPreference", "limits", "memoryLimit", "gpuDevice"] as const;
 
 let current: Status = { state: "uninitialized", device: null, reason: "init() was not called" };
 let gpu: Gpu | undefined;
 const openedWith: { webgpu?: InitOptions; cpu?: InitOptions } = {};
 let lastInit: Promise<unknown> = Promise.resolve();
-
-function checkOptions(options: InitOptions): void {
-  const known = ["device", ...deviceOptions, "wasm"];
-  for (const [name, value] of Object.entries(options) as [string, unknown][]) {
-    if (!known.includes(name)) {
-      throw new ValueError(`init: there is no option '${name}'. Use: ${known.join(", ")}.`);
-    }
-    const allowed = (choices as Record<string, unknown[] | undefined>)[name];
-    if (value !== undefined && allowed?.includes(value) === false) {
-      throw new ValueError(
-        `init: ${name} cannot be ${JSON.stringify(value)}. Use: ${allowed.join(", ")}.`,
-      );
-    }
-  }
-  const { memoryLimit = 1, gpuDevice, device } = options;
-  if (!Number.isSafeInteger(memoryLimit) || memoryLimit <= 0) {
-    throw new ValueError(`init: memoryLimit is ${memoryLimit}. Give a whole number of bytes.`);
-  }
-  if (gpuDevice && device === "cpu") throw new ValueError("init: the CPU takes no gpuDevice.");
-}
 
 /** Makes a device that is open already the default one. */
 function returnTo(device: "webgpu" | "cpu", options: InitOptions): void {
@@ -175,18 +139,16 @@ async function choose(options: InitOptions): Promise<Status> {
     if (device === "auto") return chooseCpu(options, messageOf(error));
     throw new DeviceError(
       `init: ${messageOf(error)}. Leave out \`device\` to fall back on the CPU.`,
-      {
-        cause: error,
-      },
+      { cause: error },
     );
   }
 }
 
 async function start(options: InitOptions): Promise<DeviceReport> {
   const isFirst = current.device === null;
-  if (isFirst) current = { state: "initializing", device: null, reason: "init() has not finished" };
+  if (isFirst) current = initializing;
   try {
-    checkOptions(options);
+    checkInitOptions(options);
     if (!isLoaded()) await load(options.wasm);
     current = await choose(options);
   } catch (error) {
@@ -203,9 +165,7 @@ async function start(options: InitOptions): Promise<DeviceReport> {
 export function init(options: InitOptions = {}): Promise<DeviceReport> {
   const started = lastInit.then(() => start(options));
   lastInit = started.catch(() => undefined);
-  if (current.state === "uninitialized") {
-    current = { state: "initializing", device: null, reason: "init() has not finished" };
-  }
+  if (current.state === "uninitialized") current = initializing;
   return started;
 }
 

@@ -1,8 +1,8 @@
-// Makes JavaScript's functions from the rows of C++'s table. scripts/generate.ts writes the calls.
+// Makes JavaScript's functions from the rows of C++'s table. scripts/generate.js writes the calls.
 
 import { native, nativeAsync } from "./bridge.js";
 import type { Handle } from "./handle.js";
-import { callOnElements, isElementValue } from "./kernel.js";
+import { callOnElements, Expr, isElementValue } from "./kernel.js";
 import { NDArray } from "./ndarray.js";
 import { splitKeywords } from "./trees.js";
 
@@ -32,6 +32,22 @@ function fillWithFloats(positional: unknown[], named: Keywords): void {
   if (isNumber && positional.length < 3) named.dtype ??= "float32";
 }
 
+function defineMethod(
+  prototype: object,
+  name: string,
+  call: (...args: unknown[]) => unknown,
+): void {
+  function method(this: unknown, ...args: unknown[]): unknown {
+    return call(this, ...args);
+  }
+  Object.defineProperty(prototype, name, { value: method, writable: true, configurable: true });
+}
+
+export function defineOnElements(names: string[]): void {
+  for (const name of names)
+    defineMethod(Expr.prototype, name, (...args) => callOnElements(name, args));
+}
+
 export function define(number: number, name: string, row: Row = {}): unknown {
   const { isMethod = false, isAsync = false, assigned = [] } = row;
   const call = (...args: unknown[]): unknown => {
@@ -47,15 +63,6 @@ export function define(number: number, name: string, row: Row = {}): unknown {
     });
     return native("function.call", number, positional, named, ...places) ?? undefined;
   };
-  if (isMethod) {
-    function method(this: NDArray, ...args: unknown[]): unknown {
-      return call(this, ...args);
-    }
-    Object.defineProperty(NDArray.prototype, name, {
-      value: method,
-      writable: true,
-      configurable: true,
-    });
-  }
+  if (isMethod) defineMethod(NDArray.prototype, name, call);
   return Object.defineProperty(call, "name", { value: name });
 }

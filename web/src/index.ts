@@ -14,7 +14,6 @@ export {
   status,
   synchronize,
   type DeviceReport,
-  type InitOptions,
   type MemoryUsage,
   type Status,
 } from "./device.js";
@@ -51,6 +50,7 @@ export * from "./generated/functions.js";
 export * as random from "./random.js";
 export { fromImage, toImageData, type ImageSource, type Pixels } from "./images.js";
 export type { Index, Slice } from "./indexing.js";
+export type { InitOptions } from "./init-options.js";
 export { map } from "./kernel.js";
 export {
   evaluate as eval,

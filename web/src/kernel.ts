@@ -146,19 +146,6 @@ export function callOnElements(name: string, args: unknown[]): Expr {
   return record("kernel.call", name, args.map(encode));
 }
 
-export function defineOnElements(names: string[]): void {
-  for (const name of names) {
-    function method(this: Expr, ...args: unknown[]): Expr {
-      return callOnElements(name, [this, ...args]);
-    }
-    Object.defineProperty(Expr.prototype, name, {
-      value: method,
-      writable: true,
-      configurable: true,
-    });
-  }
-}
-
 type Elements<Arrays> = { [Position in keyof Arrays]: Expr };
 
 /**

@@ -109,7 +109,10 @@ export class NDArray extends Handle {
   }
 
   /** The same values on another device. */
-  to(device: DeviceName): Promise<NDArray> {
+  to(device: DeviceName): Promise<NDArray>;
+  async to(device: DeviceName, ...rest: never[]): Promise<NDArray> {
+    if (rest.length > 0)
+      throw new DTypeError("to: it takes only a device. For a type, use astype.");
     return nativeAsync("array.to", this, device);
   }
 

@@ -3,6 +3,7 @@ import type { DTypeLike } from "./dtypes.js";
 import { DTypeError } from "./errors.js";
 import type { NDArray, Operand } from "./ndarray.js";
 import { checkOptions } from "./options.js";
+import { isPlainObject } from "./trees.js";
 
 export interface ShaderOptions {
   /** For errors. By default that of the entry point. */
@@ -53,7 +54,7 @@ export class Shader implements Disposable {
    */
   call(args: readonly (Operand | readonly number[])[], launch: Launch = {}): NDArray[] {
     const { grid, groups, outputs = [], ...unknown } = launch;
-    if (!Array.isArray(args) || Object.keys(unknown).length > 0) {
+    if (!Array.isArray(args) || !isPlainObject(launch) || Object.keys(unknown).length > 0) {
       throw new DTypeError(
         `${this.name}: call it as call([...arguments], {grid, groups, outputs}).`,
       );

@@ -1,6 +1,6 @@
 import { type Handle, native, whenReady } from "../bridge.js";
-import type { LoadProgress } from "./loading.js";
 import type { OptionTypes } from "../options.js";
+import type { LoadProgress } from "./loading.js";
 import { abortable, nextTask } from "./waiting.js";
 
 /** Counts inputs. */

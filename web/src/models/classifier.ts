@@ -1,5 +1,6 @@
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
+import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import {
   type BatchOptions,
   batchOptionTypes,
@@ -16,7 +17,6 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 
 export interface Prediction {

@@ -1,6 +1,7 @@
-import type { NDArray } from "../ndarray.js";
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
+import type { NDArray } from "../ndarray.js";
+import { checkOptions, pickOptions } from "../options.js";
 import { type BatchOptions, batchOptionTypes, type Progress, runBatches } from "./batches.js";
 import {
   LoadedModel,
@@ -10,7 +11,6 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 
 export interface EmbedderInfo {

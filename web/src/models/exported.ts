@@ -1,5 +1,5 @@
-import { NDArray } from "../ndarray.js";
 import { type Handle, native } from "../bridge.js";
+import { NDArray } from "../ndarray.js";
 import { type FileOptions, LoadedModel, loadExportFile } from "./loading.js";
 
 export interface ExportEntry {

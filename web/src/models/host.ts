@@ -1,7 +1,7 @@
 /** What the C++ models ask of JavaScript: see native/models/host.h. */
 
 import { native } from "../bridge.js";
-import { IoError, ValueError } from "../errors.js";
+import { IoError, messageOf, ValueError } from "../errors.js";
 import type * as Tokenizers from "./tokenizer.js";
 import { NotYet } from "./waiting.js";
 
@@ -46,7 +46,7 @@ function explaining<T>(describe: (problem: string) => Error, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw describe(error instanceof Error ? error.message : String(error));
+    throw describe(messageOf(error));
   }
 }
 

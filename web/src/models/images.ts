@@ -1,16 +1,10 @@
 /** Pictures to pixels, by the browser's own decoders. */
 
 import { IoError, ValueError } from "../errors.js";
+import type { Pixels } from "../images.js";
 import { toUrl } from "./sources.js";
 
-/** Row-major bytes with 1 to 4 channels, as `ImageData` has them. It is the one form that Node takes. */
-export interface Pixels {
-  data: Uint8Array | Uint8ClampedArray;
-  width: number;
-  height: number;
-}
-
-/** A file, a URL, pixels, or anything that a canvas can draw. */
+/** A file, a URL, pixels with 1 to 4 channels, or anything that a canvas can draw. */
 export type ImageInput = string | URL | Pixels | ImageBitmapSource;
 
 function hasPixels(input: unknown): input is Pixels {

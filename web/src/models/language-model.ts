@@ -1,5 +1,6 @@
 import { type Handle, native } from "../bridge.js";
 import { ValueError } from "../errors.js";
+import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import {
   LoadedModel,
   loadModel,
@@ -8,7 +9,6 @@ import {
   type WeightType,
   withModel,
 } from "./loading.js";
-import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import type { ModelSource } from "./sources.js";
 import { type Sampling, type Started, TextStream } from "./text-stream.js";
 

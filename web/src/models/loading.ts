@@ -3,9 +3,9 @@
 import { type Handle, native } from "../bridge.js";
 import { synchronize } from "../device.js";
 import { IoError, ValueError } from "../errors.js";
+import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import { ModelFiles, type Origin } from "./files.js";
 import { connectHost } from "./host.js";
-import { checkOptions, type OptionTypes, pickOptions } from "../options.js";
 import { type HubOptions, type ModelSource, openFile, openFolder } from "./sources.js";
 import { abortable, retrying } from "./waiting.js";
 

@@ -4,7 +4,7 @@
 import { native, type Handle } from "../bridge.js";
 import { DTypeError } from "../errors.js";
 import type { NDArray } from "../ndarray.js";
-import { checkOptions } from "../options.js";
+import { checkOptions, withDefaults } from "../options.js";
 import { tidy } from "../tidy.js";
 import { ModuleList } from "./containers.js";
 import { handleOf, Layer, Module, wrap } from "./module.js";
@@ -23,10 +23,14 @@ export interface BlockOptions {
   is_causal?: boolean;
 }
 
-function refuseUnknown(options: object): void {
-  const [name] = Object.keys(options);
-  if (name !== undefined) throw new DTypeError(`forward: there is no option '${name}'.`);
-}
+const attentionDefaults = {
+  attn_mask: undefined,
+  key_padding_mask: undefined,
+  is_causal: false,
+  need_weights: true,
+  average_attn_weights: true,
+};
+const blockDefaults = { src_key_padding_mask: undefined, is_causal: false };
 
 export class AttentionLayer extends Layer {
   /** The sequence attends to itself. */
@@ -48,9 +52,8 @@ export class AttentionLayer extends Layer {
       if (value === undefined && Object.keys(options).length === 0) return super.forward(query);
       throw new DTypeError("forward: give a query alone, or a query, a key and a value.");
     }
-    const { attn_mask, key_padding_mask, is_causal = false, ...others } = options;
-    const { need_weights = true, average_attn_weights = true, ...unknown } = others;
-    refuseUnknown(unknown);
+    const { attn_mask, key_padding_mask, is_causal, need_weights, average_attn_weights } =
+      withDefaults("forward", options, attentionDefaults);
     const masks = [attn_mask, key_padding_mask, is_causal];
     return native(
       "layer.attend",
@@ -67,8 +70,10 @@ export class AttentionLayer extends Layer {
 
 export class TransformerBlock extends Layer {
   override forward(src: NDArray, options: BlockOptions = {}): NDArray {
-    const { src_mask, src_key_padding_mask, is_causal = false, ...unknown } = options;
-    refuseUnknown(unknown);
+    const { src_mask, src_key_padding_mask, is_causal } = withDefaults("forward", options, {
+      src_mask: undefined,
+      ...blockDefaults,
+    });
     return native("layer.block", handleOf(this), src, [src_mask, src_key_padding_mask, is_causal]);
   }
 }
@@ -107,8 +112,10 @@ export class TransformerEncoder extends Module {
     src: NDArray,
     options: Omit<BlockOptions, "src_mask"> & { mask?: NDArray } = {},
   ): NDArray {
-    const { mask, ...others } = options;
-    if ("src_mask" in others) throw new DTypeError("forward: here 'src_mask' is called 'mask'.");
+    const { mask, ...others } = withDefaults<typeof options>("forward", options, {
+      mask: undefined,
+      ...blockDefaults,
+    });
     return tidy(() => {
       const blocks = this.layers.children() as TransformerBlock[];
       const output = blocks.reduce(

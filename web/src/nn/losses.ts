@@ -2,8 +2,8 @@
 
 import * as functional from "../generated/functional.js";
 import { NDArray } from "../ndarray.js";
+import { withDefaults } from "../options.js";
 import { tidy } from "../tidy.js";
-import { withDefaults } from "../training/arguments.js";
 import { Module } from "./module.js";
 
 export type Reduction = "mean" | "sum" | "none";

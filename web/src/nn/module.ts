@@ -150,15 +150,13 @@ export class Module implements Disposable {
     return this.named_children().map(([, child]) => child);
   }
   named_parameters(): [string, Variable][] {
-    const pairs = native<[string, Handle][]>("module.parameters", handleOf(this));
-    return pairs.map(([name, handle]) => [name, new Variable(handle, true)]);
+    return namedVariables("module.parameters", this);
   }
   parameters(): Variable[] {
     return this.named_parameters().map(([, parameter]) => parameter);
   }
   named_buffers(): [string, Variable][] {
-    const pairs = native<[string, Handle][]>("module.buffers", handleOf(this));
-    return pairs.map(([name, handle]) => [name, new Variable(handle, true)]);
+    return namedVariables("module.buffers", this);
   }
   parameter_count(): number {
     return native("module.parameter_count", handleOf(this));
@@ -192,7 +190,8 @@ export class Module implements Disposable {
   to(dtype: DTypeLike): this;
   /** Moves it. */
   to(device: DeviceName): Promise<this>;
-  to(target: string): this | Promise<this> {
+  to(target: string, ...rest: never[]): this | Promise<this> {
+    if (rest.length > 0) throw new DTypeError("to: it takes a device or a type. Call it for each.");
     if (/^(cpu|webgpu)/.test(target)) return move(this, target as DeviceName);
     native("module.to_dtype", handleOf(this), target);
     return this;
@@ -211,6 +210,11 @@ export class Module implements Disposable {
   [Symbol.dispose](): void {
     this.dispose();
   }
+}
+
+function namedVariables(lister: string, module: Module): [string, Variable][] {
+  const pairs = native<[string, Handle][]>(lister, handleOf(module));
+  return pairs.map(([name, handle]) => [name, new Variable(handle, true)]);
 }
 
 /** Moves every variable, or none. */

@@ -5,9 +5,9 @@ import { DTypeError } from "../errors.js";
 import { connectHost } from "../models/host.js";
 import type { NDArray } from "../ndarray.js";
 import { handleOf, Module } from "../nn/module.js";
+import { kindOf, withDefaults } from "../options.js";
 import { tidy } from "../tidy.js";
 import { isPlainObject } from "../trees.js";
-import { kindOf, withDefaults } from "./arguments.js";
 import { LossScaler } from "./gradients.js";
 import { Optimizer } from "./optimizers.js";
 

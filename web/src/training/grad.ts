@@ -1,12 +1,13 @@
 // Reverse-mode differentiation. Each call is a `tidy` scope, so only what it hands back is left.
 
 import { native, type Handle } from "../bridge.js";
-import { putArrays, takeArrays } from "../compile.js";
 import { DTypeError, ValueError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
+import { kindOf, withDefaults } from "../options.js";
+import { putArrays, takeArrays } from "../outlines.js";
 import { tidy } from "../tidy.js";
 import { isPlainObject } from "../trees.js";
-import { kindOf, synchronous, withDefaults, type Callback } from "./arguments.js";
+import { synchronous, type Callback } from "./arguments.js";
 import { Inputs, pairGradients, type GivenGradient, type Gradient } from "./inputs.js";
 
 type Positions = number | readonly number[];

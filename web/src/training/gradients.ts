@@ -1,13 +1,14 @@
 // What comes between a backward pass and a step: clipping, and loss scaling.
 
 import { native, type Handle } from "../bridge.js";
-import { putArrays, takeArrays } from "../compile.js";
 import type { DeviceName } from "../dtypes.js";
 import { DTypeError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
+import { kindOf, withDefaults } from "../options.js";
+import { putArrays, takeArrays } from "../outlines.js";
 import { tidy } from "../tidy.js";
 import { mapLeaves } from "../trees.js";
-import { kindOf, synchronous, withDefaults } from "./arguments.js";
+import { synchronous } from "./arguments.js";
 import { value_and_grad, type GradOptions } from "./grad.js";
 import { Optimizer } from "./optimizers.js";
 import type { Gradients } from "./selection.js";

@@ -1,16 +1,16 @@
 // Between nests of arrays and modules, and the flat lists that C++ differentiates.
 
-import { takeArrays } from "../compile.js";
 import { asarray } from "../creation.js";
 import { DTypeError, ValueError } from "../errors.js";
 import type { Handle } from "../handle.js";
 import { NDArray } from "../ndarray.js";
 import { handleOf, Module } from "../nn/module.js";
 import { variableIfParameter } from "../nn/parameter.js";
+import { kindOf } from "../options.js";
+import { takeArrays } from "../outlines.js";
 import { dispose } from "../tidy.js";
 import { isPlainObject, mapLeaves } from "../trees.js";
 import { Variable } from "../variable.js";
-import { kindOf } from "./arguments.js";
 
 /** The form of the gradient for a `Primal`. A module's has an entry for each parameter. */
 export type Gradient<Primal> = Primal extends NDArray | Variable | number

@@ -1,7 +1,7 @@
 import { native, type Handle } from "../bridge.js";
 import type { NDArray } from "../ndarray.js";
+import { withDefaults } from "../options.js";
 import { tidy } from "../tidy.js";
-import { withDefaults } from "./arguments.js";
 import { checkedSchedule, type Schedule } from "./schedules.js";
 import { Selection, type Gradients, type Trainable } from "./selection.js";
 

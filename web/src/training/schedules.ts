@@ -4,8 +4,9 @@ import { native } from "../bridge.js";
 import { asarray } from "../creation.js";
 import { DTypeError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
+import { kindOf, withDefaults } from "../options.js";
 import { tidy } from "../tidy.js";
-import { kindOf, numberOrOptions, synchronous, withDefaults } from "./arguments.js";
+import { numberOrOptions, synchronous } from "./arguments.js";
 
 /** `step` is an int32 array on the device, so that a compiled step follows the schedule. */
 export type Schedule = (step: NDArray) => NDArray;

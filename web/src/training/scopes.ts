@@ -1,10 +1,10 @@
 // Wrappers that change how a function is computed or differentiated.
 
 import { native } from "../bridge.js";
-import { putArrays, takeArrays } from "../compile.js";
 import type { DTypeLike } from "../dtypes.js";
 import type { NDArray } from "../ndarray.js";
 import { Module } from "../nn/module.js";
+import { putArrays, takeArrays } from "../outlines.js";
 import { tidy } from "../tidy.js";
 import { synchronous, type Callback } from "./arguments.js";
 import { pairGradients, type GivenGradient } from "./inputs.js";

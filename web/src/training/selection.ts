@@ -5,10 +5,10 @@ import { DTypeError, ValueError } from "../errors.js";
 import { NDArray } from "../ndarray.js";
 import { handleOf, Module } from "../nn/module.js";
 import { variableIfParameter, type Parameter } from "../nn/parameter.js";
+import { kindOf, withDefaults } from "../options.js";
 import { dispose } from "../tidy.js";
 import { isPlainObject } from "../trees.js";
 import { Variable } from "../variable.js";
-import { kindOf, withDefaults } from "./arguments.js";
 import { differentiatedModules, isFloating } from "./inputs.js";
 
 type Trained = Parameter | Variable;

@@ -139,7 +139,7 @@ export default {
     const [x, mask] = [weft.ones([2, 4]), weft.zeros([2, 2])];
     const block = new nn.TransformerEncoderLayer(4, 1, { dim_feedforward: 4 });
     const encoder = new nn.TransformerEncoder(block, 1);
-    await fails(() => encoder.forward(x, { src_mask: mask }), DTypeError, /'mask'/);
+    await fails(() => encoder.forward(x, { src_mask: mask }), DTypeError, /It has mask/);
     await fails(() => new nn.TransformerEncoder(block, 1, new nn.LayerNorm(4)), DTypeError, /norm/);
     const masked = [x, undefined, undefined, { attn_mask: mask }];
     await fails(() => block.self_attn.forward(...masked), DTypeError, /key/);

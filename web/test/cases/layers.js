@@ -204,4 +204,28 @@ export default {
     );
     same(encoder.forward(input, { is_causal: true }).shape, [3, 4]);
   },
+
+  async "an argument in the place of the options is refused, not passed over"() {
+    const [input, mask] = [weft.ones([3, 4]), weft.zeros([3, 3])];
+    const block = new nn.TransformerEncoderLayer(4, 2, 8);
+    const misplaced = /got an NDArray. Options go in an object/;
+    for (const call of [
+      () => new nn.MultiheadAttention(4, 2).forward(input, input, input, mask),
+      () => block.forward(input, mask),
+      () => new nn.TransformerEncoder(block, 1).forward(input, mask),
+    ]) {
+      await fails(call, weft.DTypeError, misplaced);
+    }
+    const { signal } = new AbortController();
+    await fails(() => weft.loadExported(new Blob(), signal), weft.ValueError, /an AbortSignal/);
+    await fails(() => block.to("cpu", "float16"), weft.DTypeError, /a device or a type/);
+    await fails(() => input.to("cpu", "float16"), weft.DTypeError, /use astype/);
+  },
+
+  "classes keep their names in the bundle"() {
+    for (const classes of [weft, nn, weft.optim, weft.kernel]) {
+      const named = Object.entries(classes).filter(([name]) => /^[A-Z]/.test(name));
+      for (const [name, kind] of named) same(kind.name, name);
+    }
+  },
 };
