@@ -154,6 +154,8 @@ struct Node {
   std::atomic<bool> external = false;
   /// It depends on the inputs of a function that is being compiled, and so has no values.
   bool symbolic = false;
+  /// How many views of views ended here when it was made, since the last that was shortened.
+  uint8_t views_in_a_row = 0;
   /// Not 0 if a backward pass made it. Later stages run later, so that activations die in turn.
   uint32_t stage = 0;
   /// An evaluation fused it away while it was still held, so the next one stores it.

@@ -34,6 +34,9 @@ class Engine {
   std::shared_ptr<Download> download(const graph::NodePtr& node);
   Explanation explain(std::span<const graph::NodePtr> outputs);
 
+  /// Makes a view of views one view, as far as their layouts allow.
+  void shorten(graph::Node& view);
+
   /// Whether so much is pending below `node` that it should be queued before more is added.
   bool has_backlog(const graph::Node& node) const;
 

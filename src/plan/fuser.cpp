@@ -16,6 +16,8 @@ using kernels::Term;
 // Bounds on a kernel's size, and so on the time that a driver takes to compile it.
 constexpr size_t max_requests = 160;
 constexpr int max_cost = 500;
+/// A longer run of views is stored on the way, or each of its users would walk all of it.
+constexpr int max_views = 64;
 /// The result, the fault record and a kernel's scratch.
 constexpr size_t reserved_buffers = 3;
 
@@ -45,7 +47,7 @@ Fuser::RequestId Fuser::want(int node) {
 
 /// Stops at a view that is stored, or whose layout cannot be composed and so must be.
 Fuser::Place Fuser::through_views(Place place) {
-  while (!analysis_[place.node].stored) {
+  for (int passed = 0; passed < max_views && !analysis_[place.node].stored; ++passed) {
     const auto* view = graph_.as<graph::View>(place.node);
     if (view == nullptr) break;
     const auto layout = domain_.compose(place.layout, graph_[place.node].shape, view->layout);

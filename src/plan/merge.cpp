@@ -46,6 +46,7 @@ std::optional<Step> merge(Step a, const Step& b, const FusionLimits& limits) {
 
 /// Merges the matvec at `first` with the next one that has its input and does not need its result.
 /// The steps between them that do need it move to after the merged step, and the others to before.
+/// They close up towards the end, which leaves the place `first` empty.
 bool merge_with_later(std::vector<Step>& steps, size_t first, const FusionLimits& limits) {
   const std::set<int> inputs = matvec_inputs(steps[first]);
   if (inputs.empty()) return false;
@@ -62,8 +63,8 @@ bool merge_with_later(std::vector<Step>& steps, size_t first, const FusionLimits
     if (matvec_inputs(steps[next]) == inputs) merged = merge(steps[first], steps[next], limits);
     before.push_back(merged.value_or(steps[next]));
     if (!merged) continue;
-    auto place = std::ranges::move(before, steps.begin() + static_cast<ptrdiff_t>(first)).out;
-    steps.erase(std::ranges::move(after, place).out);
+    const auto start = steps.begin() + static_cast<ptrdiff_t>(first) + 1;
+    std::ranges::move(after, std::ranges::move(before, start).out);
     return true;
   }
   return false;
@@ -72,9 +73,11 @@ bool merge_with_later(std::vector<Step>& steps, size_t first, const FusionLimits
 }  // namespace
 
 void merge_matvecs(std::vector<Step>& steps, const FusionLimits& limits) {
-  for (size_t first = 0; first < steps.size();) {
-    if (!merge_with_later(steps, first, limits)) ++first;
+  std::vector<Step> kept;
+  for (size_t first = 0; first < steps.size(); ++first) {
+    if (!merge_with_later(steps, first, limits)) kept.push_back(std::move(steps[first]));
   }
+  steps = std::move(kept);
 }
 
 }  // namespace weft::plan

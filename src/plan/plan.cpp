@@ -10,6 +10,10 @@
 namespace weft::plan {
 namespace {
 
+/// Nodes fused, over all rounds, before no temporary is reordered. A long chain could otherwise
+/// take a round for each of its links.
+constexpr int64_t max_nodes_fused = 1 << 21;
+
 /// A view of the application's memory may be copied for a run, but must go on showing that memory.
 /// Data is row-major, so a reordered temporary is no use either.
 bool becomes_data(const Analysis& analysis, int number) {
@@ -31,12 +35,16 @@ std::vector<bool> find_survivors(const Analysis& analysis) {
 
 /// Fuses again for as long as some temporary's order turns out not to suit its consumers.
 std::pair<Analysis, std::vector<Step>> fuse(const Snapshot& graph, const FusionLimits& limits) {
-  for (std::set<int> row_major;;) {
+  std::set<int> row_major;
+  for (int64_t fused = graph.size();; fused += graph.size()) {
     Analysis analysis(graph, row_major);
     std::vector<Step> steps = fuse_steps(analysis, limits);
     const std::set<int>& rejected = analysis.rejected_orders();
     if (rejected.empty()) return {std::move(analysis), std::move(steps)};
     row_major.insert(rejected.begin(), rejected.end());
+    for (int number = 0; fused > max_nodes_fused && number < graph.size(); ++number) {
+      row_major.insert(number);
+    }
   }
 }
 
