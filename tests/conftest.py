@@ -50,10 +50,16 @@ def second_gpu_runs(items):
     ]
 
 
+def deselect(config, items, unwanted):
+    config.hook.pytest_deselected(items=list(unwanted))
+    items[:] = [item for item in items if item not in unwanted]
+
+
 def pytest_collection_modifyitems(config, items):
+    if os.environ.get("WEFT_TEST_HUGE") != "1":
+        deselect(config, items, {item for item in items if item.get_closest_marker("huge")})
     if os.environ.get("WEFT_TEST_FULL") == "1":
         return
     long = set(filter(is_long, items))
     long.update(second_gpu_runs([item for item in items if item not in long]))
-    config.hook.pytest_deselected(items=list(long))
-    items[:] = [item for item in items if item not in long]
+    deselect(config, items, long)

@@ -12,6 +12,7 @@ from weft._core import Array, Device, DType, IntegerOverflowError
 _OWN_TYPES = {"bool", "uint8", "int8", "uint32", "int32", "int64", "float16", "float32", "float64"}
 _SEQUENCES = (list, tuple, range)
 _MAX_AXES = 64
+_MAX_ELEMENTS = 2**31 - 1
 
 _REFLECTED = {
     "add": "__radd__",
@@ -63,6 +64,11 @@ def _from_bfloat16(bits: NDArray[Any], dtype: DType | None) -> HostValues:
 
 
 def _from_numpy(values: NDArray[Any], dtype: DType | None) -> HostValues:
+    if values.size > _MAX_ELEMENTS:  # Before a view of that size is copied.
+        raise ValueError(
+            f"asarray: shape {values.shape} has more than {_MAX_ELEMENTS} elements. "
+            "Work on it in pieces."
+        )
     name = values.dtype.name
     if name == "bfloat16":
         return _from_bfloat16(values.view(np.uint16), dtype)

@@ -57,10 +57,10 @@ std::optional<int64_t> split_factor(int64_t size, const Shape& steps, const Shap
 
 Layout dense_layout(const Shape& shape) {
   Layout layout{.strides = shape};
-  int64_t stride = 1;
+  uint64_t stride = 1;  // It wraps for a shape that is yet to be refused.
   for (size_t axis = shape.size(); axis-- > 0;) {
-    layout.strides[axis] = stride;
-    stride *= shape[axis];
+    layout.strides[axis] = static_cast<int64_t>(stride);
+    stride *= static_cast<uint64_t>(shape[axis]);
   }
   return layout;
 }

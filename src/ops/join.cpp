@@ -1,5 +1,7 @@
 // Joining arrays, and cutting them apart.
 
+#include <algorithm>
+
 #include "core/format.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
@@ -18,7 +20,7 @@ Array join_along(std::string_view operation, const std::vector<Array>& arrays, s
   for (const Array& array : arrays) {
     ops::check_same_device(operation, arrays.front(), array);
     dtype = result_type(dtype, array.dtype());
-    length += array.shape()[axis];
+    length += std::min(array.shape()[axis], INT64_MAX - length);
   }
   std::vector<Array> pieces;
   for (const Array& array : arrays) {

@@ -34,6 +34,10 @@ Array goes_after(const Array& element, const Array& value, Side side) {
 /// A binary search for all the values at once. It gives i32.
 Array insertion_points(std::string_view operation, const Array& sorted, const Array& values,
                        Side side) {
+  if (sorted.size() > graph::max_elements) {
+    fail<ValueError>("{}: shape {} has more than {} elements. Work on it in pieces.", operation,
+                     sorted.shape(), graph::max_elements);
+  }
   Array low = ops::constant(operation, 0, values.shape(), i32, values.device());
   for (int64_t count = sorted.size(); count > 0;) {
     const int64_t step = (count + 1) / 2;

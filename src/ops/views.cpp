@@ -1,7 +1,4 @@
 #include <algorithm>
-#include <cmath>
-#include <functional>
-#include <numeric>
 #include <utility>
 
 #include "core/format.h"
@@ -87,17 +84,19 @@ Shape infer_shape(const Shape& from, const Shape& shape) {
   if (std::ranges::any_of(result, is_negative)) {
     fail<ValueError>("reshape: shape {} has a negative size. Only one size may be -1.", shape);
   }
-  // In floats, since the product of a wrong shape may overflow.
-  const double known = std::accumulate(result.begin(), result.end(), 1.0, std::multiplies<>());
-  const auto elements = static_cast<double>(from.elements());
+  int64_t known = 1;  // A wrong shape's product may overflow, so it stops at the largest.
+  for (const int64_t size : result) {
+    known = size > 0 && known > INT64_MAX / size ? INT64_MAX : known * size;
+  }
+  const int64_t elements = from.elements();
   if (infers && known == 0) {
     fail<ValueError>("reshape: the -1 in {} could be any size, since another is 0.", shape);
   }
-  if (infers ? std::fmod(elements, known) != 0 : elements != known) {
+  if (infers ? elements % known != 0 : elements != known) {
     fail<ValueError>("reshape: the {} elements of shape {} do not fit shape {}.", from.elements(),
                      from, shape);
   }
-  if (infers) result[unknown] = static_cast<int64_t>(elements / known);
+  if (infers) result[unknown] = elements / known;
   return result;
 }
 

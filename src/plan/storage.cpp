@@ -82,7 +82,10 @@ std::span<const std::byte> Download::wait() try {
   if (parts_.size() == 1) return parts_[0]->wait();
   const std::scoped_lock lock(mutex_);
   if (!joined_.empty()) return joined_;
+  size_t size = 0;
+  for (const auto& part : parts_) size += part->wait().size();
   std::vector<std::byte> joined;
+  joined.reserve(size);
   for (const auto& part : parts_) {
     const std::span<const std::byte> bytes = part->wait();
     joined.insert(joined.end(), bytes.begin(), bytes.end());
