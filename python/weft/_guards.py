@@ -101,7 +101,7 @@ def _globals_in(code: CodeType) -> set[str]:
     return own.union(*(_globals_in(each) for each in code.co_consts if isinstance(each, CodeType)))
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def _is_installed(package: str) -> bool:
     folders = PurePath(getattr(sys.modules.get(package), "__file__", None) or "").parts
     is_shipped = package == "weft" or package in sys.stdlib_module_names

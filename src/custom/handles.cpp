@@ -10,11 +10,12 @@ namespace {
 
 /// Compiled kernels point at these names for as long as they live. There is one for each file.
 const char* kept_file_name(std::string_view file) {
+  constexpr size_t max_names = 16384;  // Generated code may have a new name each time.
   static std::mutex mutex;
   static auto* const names = new std::set<std::string, std::less<>>();
   const std::scoped_lock lock(mutex);
-  const auto found = names->find(file);
-  return (found != names->end() ? found : names->emplace(file).first)->c_str();
+  if (const auto found = names->find(file); found != names->end()) return found->c_str();
+  return names->size() < max_names ? names->emplace(file).first->c_str() : "<source>";
 }
 
 template <class T>
