@@ -38,7 +38,7 @@ LINTERS = lint-cpp lint-python lint-web lint-reference
 
 .PHONY: weft run python wheel package web web-tools demo all configure-tests bundle format clean
 .PHONY: bench-web reference test test-long test-matrix lint check $(TESTS) $(LINTERS)
-.PHONY: test-sanitizers test-threads test-huge
+.PHONY: test-differential test-sanitizers test-threads test-huge
 .PHONY: fuzz test-clang test-windows test-arm
 
 weft: $(BUILD)/cmake_install.cmake
@@ -91,7 +91,7 @@ test lint check: configure-tests
 test-long: export WEFT_TEST_FULL = 1
 test-long: export CTEST_OPTIONS = -C long
 test-long: test test-matrix test-clang test-windows test-arm fuzz
-test-long: test-sanitizers test-threads test-huge
+test-long: test-differential test-sanitizers test-threads test-huge
 
 # CXX= chooses the compiler of these two. The validation layers are not built for the sanitizers.
 SANITIZED = WEFT_VALIDATE= WEFT_TEST_FULL= scripts/test-env
@@ -99,8 +99,8 @@ SANITIZED = WEFT_VALIDATE= WEFT_TEST_FULL= scripts/test-env
 test-sanitizers: .deps/vulkan/.ready
 	cmake --preset sanitizers -B $(BUILD)-sanitizers
 	cmake --build $(BUILD)-sanitizers --parallel $(JOBS)
-	$(SANITIZED) ctest --test-dir $(BUILD)-sanitizers --parallel $(JOBS) --output-on-failure \
-	  --no-tests=error
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/load/drivers.lsan $(SANITIZED) ctest \
+	  --test-dir $(BUILD)-sanitizers --parallel $(JOBS) --output-on-failure --no-tests=error
 
 test-threads: .deps/vulkan/.ready
 	cmake --preset threads -B $(BUILD)-threads
@@ -130,6 +130,10 @@ fuzz: $(PACKAGE) .deps/python/.ready .deps/vulkan/.ready
 	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target weft_fuzz
 	PYTHONPATH=$(BUILD)/python scripts/test-env .deps/python/bin/python tests/fuzz/fuzz.py \
 	  $(BUILD)-fuzz/tests/weft_fuzz $(BUILD)-fuzz/corpora $(FUZZ_SECONDS)
+
+test-differential: $(PACKAGE) .deps/python/.ready .deps/vulkan/.ready
+	WEFT_BUILD=$(BUILD) scripts/test-env .deps/python/bin/python tests/differential/fuzz.py \
+	  --seconds 1800 --jobs $(JOBS) --gpu-every 10 --seed $(or $(SEED),1)
 
 test-windows test-arm: test-%:
 	scripts/test-port $* $(BUILD)-$* $(JOBS)

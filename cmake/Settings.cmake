@@ -33,6 +33,10 @@ else()
   endif()
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # It reports what libstdc++ 12 itself uses in std::stable_sort.
+  target_compile_options(weft_settings INTERFACE -Wno-deprecated-declarations)
+endif()
 if(WIN32)
   target_compile_definitions(weft_settings INTERFACE NOMINMAX WIN32_LEAN_AND_MEAN)
 endif()

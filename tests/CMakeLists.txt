@@ -55,18 +55,16 @@ string(JOIN , portable_kernels ${at_the_limits} decoder* attention casts sorting
 # These vary only the index arithmetic, which the back ends share. On WebGPU they too are long.
 string(JOIN , layouts "chains of views" "elementwise work through views"
   "matmul in every storage order" "reductions over every layout")
-set(fewer_graphs APPEND PROPERTY ENVIRONMENT WEFT_TEST_SEEDS=12)
+# On lavapipe, tests/differential stands in for the random graphs.
 if(WEFT_VULKAN)
-  weft_conformance(vulkan vulkan "" "--test-case-exclude=attention of wide heads")
-  set_property(TEST conformance-vulkan ${fewer_graphs})
+  weft_conformance(vulkan vulkan "" "--test-case-exclude=random graphs,attention of wide heads")
   weft_conformance(vulkan-rest vulkan "" "--test-case=random graphs,attention of wide heads"
     CONFIGURATIONS long)
   weft_conformance(vulkan-portable vulkan portable --test-case=${at_the_limits})
   weft_conformance(vulkan-portable-rest vulkan portable --test-case=decoder* CONFIGURATIONS long)
 endif()
 if(WEFT_WEBGPU)
-  weft_conformance(webgpu webgpu "" --test-case-exclude=${layouts})
-  set_property(TEST conformance-webgpu ${fewer_graphs})
+  weft_conformance(webgpu webgpu "" "--test-case-exclude=${layouts},random graphs")
   weft_conformance(webgpu-rest webgpu "" "--test-case=${layouts},random graphs" CONFIGURATIONS long)
   weft_conformance(webgpu-portable webgpu portable --test-case=${portable_kernels})
   weft_conformance(webgpu-portable-rest webgpu portable --test-case-exclude=${portable_kernels}

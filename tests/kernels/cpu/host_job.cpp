@@ -175,7 +175,7 @@ Shape strides_of(const Shape& domain, const Shape& order) {
 
 HostJob::HostJob(Job::Kind kind, const Shape& domain, AxisSet inner)
     : job{.kind = kind, .domain = domain, .inner = inner} {
-  job.fault_buffer = add_buffer(i32, {0, 0, 0, 0});
+  job.fault_buffer = add_buffer(i32, std::vector<double>(sizeof(Fault) / 4));
 }
 
 int HostJob::add_buffer(DType dtype, const std::vector<double>& values) {

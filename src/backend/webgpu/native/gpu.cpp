@@ -86,9 +86,8 @@ class NativeMapping final : public Mapping {
           });
         });
     if (data == nullptr) {
-      fail<DeviceError>(
-          "{} could not map a buffer for reading. Free memory, and try again.",
-          gpu_.connection().name);
+      fail<DeviceError>("{} could not map a buffer for reading. Free memory, and try again.",
+                        gpu_.connection().name);
     }
     return {static_cast<const std::byte*>(data), bytes_};
   }
@@ -272,9 +271,10 @@ void NativeGpu::note_when_done(Ticket ticket) {
     const Note note = CallbackData<Note>::take(data);
     raise_to(*note.finished, note.ticket);
   };
-  api_.wgpuQueueOnSubmittedWorkDone(queue(), {.mode = WGPUCallbackMode_AllowSpontaneous,
-                                              .callback = done,
-                                              .userdata1 = CallbackData<Note>::give({finished_, ticket})});
+  api_.wgpuQueueOnSubmittedWorkDone(queue(),
+                                    {.mode = WGPUCallbackMode_AllowSpontaneous,
+                                     .callback = done,
+                                     .userdata1 = CallbackData<Note>::give({finished_, ticket})});
 }
 
 std::unique_ptr<Mapping> NativeGpu::map(WGPUBuffer buffer, uint64_t bytes, Ticket ticket) {
