@@ -216,6 +216,10 @@ export default {
     ]) {
       await fails(call, weft.DTypeError, misplaced);
     }
+    const shader = weft.Shader.wgsl(`
+      @group(0) @binding(0) var<storage, read_write> x: array<f32>;
+      @compute @workgroup_size(1) fn main() { x[0] = 1.0; }`);
+    await fails(() => shader.call([input], 64), weft.DTypeError, /{grid, groups, outputs}/);
     const { signal } = new AbortController();
     await fails(() => weft.loadExported(new Blob(), signal), weft.ValueError, /an AbortSignal/);
     await fails(() => block.to("cpu", "float16"), weft.DTypeError, /a device or a type/);
