@@ -44,7 +44,7 @@ class Program:
         return {k: v for k, v in self.targets.items() if k not in ("shared", "counts")}
 
     def runs_on(self, device):
-        return "float64" not in self.source() or device.supports("float64")
+        return "float64" not in self.script() or device.supports("float64")
 
     def start(self):
         """The statements that give the variables their first values."""

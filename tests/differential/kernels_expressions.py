@@ -73,7 +73,9 @@ class Expressions:
         return x if x.dtype == dtype else cast(x, dtype)
 
     def pair(self, dtype, depth):
-        """Operands that promote to `dtype`. One may be a host number."""
+        """Operands that promote to `dtype`. One may be a host number, or both the same."""
+        if self.chance(0.06):
+            return (self.of(dtype, depth),) * 2
         pairs = [(a, b) for a in self.dtypes for b in self.dtypes if promoted(a, b) == dtype]
         if pairs and self.chance(0.2):
             return tuple(self.of(each, depth) for each in self.pick(pairs))

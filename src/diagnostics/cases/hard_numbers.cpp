@@ -36,6 +36,10 @@ std::vector<Case> hard_number_cases() {
              vector_of(f32, {nan, 0, 1.0 / 3, 4.0 / 3}));
     t.expect(minimum(x.array * inf, 5), vector_of(f32, {-inf, nan, 5, 5}));
     t.expect(isnan((x.array + inf) * 0), vector_of(boolean, {1, 1, 1, 1}));
+    const Array y = t.upload(vector_of(f32, {inf, nan, 0, 2})).array;
+    const Array& same = y;
+    t.expect(y - same, vector_of(f32, {nan, nan, 0, 0}));
+    t.expect(y / same, vector_of(f32, {nan, nan, nan, 1}));
     t.expect((x.array + 1e10) - 1e10, vector_of(f32, {0, 0, 0, 0}));
   });
   cases.emplace_back("a row with nothing to attend to", [](Trial& t) {

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view library = R"(
 fn opaque(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ zero()); }
+fn apart(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | zero()); }
 fn magnitude(x: f32) -> u32 { return bitcast<u32>(x) & 0x7fffffffu; }
 fn ordered(a: f32, b: f32) -> bool { return max(magnitude(a), magnitude(b)) <= 0x7f800000u; }
 fn mul_high(a: u32, b: u32) -> u32 {
@@ -45,6 +46,11 @@ std::string_view symbol(Op op) {
 
 std::string infix(std::string_view a, Op op, std::string_view b) {
   return weft::format("({} {} {})", a, symbol(op), b);
+}
+
+bool is_normal_real(const Instruction& instruction) {
+  return instruction.op == Op::constant &&
+         std::isnormal(std::bit_cast<float>(static_cast<uint32_t>(instruction.literal)));
 }
 
 std::string param(uint64_t word) { return weft::format("params[{}][{}]", word / 4, word % 4); }
@@ -94,8 +100,7 @@ std::string Emitter::constant(const Instruction& instruction) const {
   if (instruction.type == Type::u32) return weft::format("{}u", bits);
   if (instruction.type == Type::i32) return weft::format("i32({})", static_cast<int32_t>(bits));
   if (instruction.type != Type::f32) unsupported(instruction);
-  const auto real = std::bit_cast<float>(bits);
-  if (std::isnormal(real)) return weft::format("{:a}f", real);
+  if (is_normal_real(instruction)) return weft::format("{:a}f", std::bit_cast<float>(bits));
   // Compilers reject a known infinity or NaN, flush a subnormal, and fold `x * 0` and `x + 0`.
   return weft::format("bitcast<f32>({:#x}u ^ zero())", bits);
 }
@@ -140,8 +145,14 @@ std::string Emitter::real_operation(const Instruction& instruction) const {
     case Op::le:
       return weft::format("ordered({}, {}) & {}", a, b,
                           infix(real_operand(first), instruction.op, real_operand(second)));
-    default: return infix(real_operand(first), instruction.op, real_operand(second));
+    case Op::sub:
+    case Op::div:
+      // Compilers fold `x - x` and `x / x`, so the two sides must not look alike.
+      if (is_normal_real(kernel_.code[first]) || is_normal_real(kernel_.code[second])) break;
+      return infix(real_operand(first), instruction.op, weft::format("apart({})", b));
+    default: break;
   }
+  return infix(real_operand(first), instruction.op, real_operand(second));
 }
 
 std::string Emitter::real_operand(Id id) const {
