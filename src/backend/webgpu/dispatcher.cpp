@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/loss.h"
 #include "core/format.h"
 #include "core/rounding.h"
 
@@ -75,6 +76,7 @@ Ticket Dispatcher::flush() {
   queue_.write(params_buffer_.get(), 0, std::as_bytes(std::span(params_)));
   const Ticket ticket = queue_.submit(std::exchange(launches_, {}));
   params_.clear();
+  has_flushed_ = true;
   return ticket;
 }
 
@@ -87,6 +89,16 @@ Ticket Dispatcher::submit(std::span<const Dispatch> dispatches, WGPUQuerySetImpl
   // A call that threw may have left some.
   launches_.clear();
   params_.clear();
+  has_flushed_ = false;
+  try {
+    return launch_all(dispatches, timestamps);
+  } catch (const MemoryError& error) {
+    if (has_flushed_) throw;
+    throw NothingQueued(error.what());
+  }
+}
+
+Ticket Dispatcher::launch_all(std::span<const Dispatch> dispatches, WGPUQuerySetImpl* timestamps) {
   SubmissionBudget budget(device_.info().kind);
   uint32_t timestamp = 0;
   for (const Dispatch& dispatch : dispatches) {

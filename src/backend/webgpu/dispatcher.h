@@ -16,6 +16,7 @@ class Dispatcher {
   Ticket submit(std::span<const Dispatch> dispatches, WGPUQuerySetImpl* timestamps = nullptr);
 
  private:
+  Ticket launch_all(std::span<const Dispatch> dispatches, WGPUQuerySetImpl* timestamps);
   BindGroup bind(const CompiledKernel& kernel, std::span<Buffer* const> buffers);
   BindGroup bind_raw(const CompiledKernel& kernel, const Dispatch& dispatch,
                      uint32_t params_offset);
@@ -34,6 +35,7 @@ class Dispatcher {
   std::vector<Command> launches_;
   std::vector<uint32_t> params_;
   BindGroups::Parts parts_;
+  bool has_flushed_ = false;  ///< In this call of `submit`.
 };
 
 }  // namespace weft::backend::webgpu
