@@ -14,7 +14,8 @@ LAYERS = [
     *("custom", "autograd", "nn", "registry", "diagnostics"),
 ]
 
-# The folders of src/ that each folder may include. Public headers are open to all.
+# The folders of src/ that each folder may include. Public headers are open to all, and a
+# folder's front_end.h is open to the bindings.
 ALLOWED = {f"src/{name}": set(LAYERS[: index + 1]) for index, name in enumerate(LAYERS)} | {
     "src/io": {"core", "io"},
     "src/text": {"core", "io", "text"},
@@ -42,7 +43,8 @@ def layer_of(header: str, includer: Path, root: Path) -> str | None:
 
 
 def fault(folder: str, header: str, layer: str | None, shows_raw_handles: bool) -> str | None:
-    if layer is not None and layer not in ALLOWED[folder]:
+    is_for_bindings = folder == "python" and header.endswith("/front_end.h")
+    if layer is not None and layer not in ALLOWED[folder] and not is_for_bindings:
         return f"{folder} may not include src/{layer}"
     if SYSTEM_HEADER.fullmatch(header) and folder != "src/core":
         return "only src/core calls the operating system"

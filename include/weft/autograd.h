@@ -29,6 +29,7 @@ bool is_differentiating();
 /// code outside Weft, whose results would count as constants.
 void require_no_gradient(std::string_view operation, const Array& x);
 
+/// A function's outputs, and the way back from their gradients.
 struct Vjp {
   std::vector<Array> outputs;
   /// Takes a gradient for each output, or an undefined array to leave one out. Gives one for each

@@ -16,6 +16,7 @@
 
 namespace weft {
 
+/// A label, and its probability.
 struct Prediction {
   std::string label;
   float score = 0;

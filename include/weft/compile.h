@@ -51,6 +51,7 @@ class CompiledFunction {
   std::shared_ptr<State> state_;
 };
 
+/// It traces nothing until the first call.
 inline CompiledFunction compile(CompiledFunction::Function function) {
   return CompiledFunction(std::move(function));
 }

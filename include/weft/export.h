@@ -17,6 +17,10 @@
 
 namespace weft {
 
+namespace exported {
+struct Access;
+}
+
 /// How languages other than C++ hand the outputs to their caller.
 enum class ResultForm : uint8_t { array, tuple, dict };
 
@@ -61,10 +65,12 @@ class ExportedFunction {
   /// Writes the file again.
   void save(const std::filesystem::path& path) const;
 
+ private:
+  friend struct exported::Access;
   struct State;
+
   explicit ExportedFunction(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
- private:
   std::shared_ptr<const State> state_;
 };
 

@@ -34,16 +34,17 @@ class Task {
   /// It tells whether the task is now cancelled.
   bool cancel() const;
 
-  struct State;
-
  protected:
   Task(std::string name, std::function<void()> work, std::optional<Timeout> timeout);
   void finish(std::optional<Timeout> timeout) const;
 
  private:
+  struct State;
+
   std::shared_ptr<State> state_;
 };
 
+/// A task with a result.
 template <class T>
 class Future : public Task {
  public:

@@ -36,6 +36,7 @@ struct GenerateOptions {
 
   /// The text ends just before the first of these to appear.
   std::vector<std::string> stop = {};
+  /// Goes on past the model's end-of-text tokens.
   bool ignore_eos = false;
 
   /// Called as a prompt is read, with counts of tokens. Returning false cancels.
@@ -48,10 +49,12 @@ struct GenerateOptions {
   void validate() const;
 };
 
+/// Why generation ended.
 enum class FinishReason : uint8_t { eos, stop_string, max_tokens, context_full, cancelled };
 
 std::string_view to_string(FinishReason reason);
 
+/// What was generated, how, and how fast.
 struct Generation {
   std::vector<int32_t> prompt_tokens;
   std::vector<int32_t> tokens;  ///< The continuation, with the token that ended it.

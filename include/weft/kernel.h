@@ -56,9 +56,9 @@ class Kernel {
   std::string wgsl(const kernel::Arguments& arguments) const;
   std::vector<uint32_t> spirv(const kernel::Arguments& arguments) const;
 
+ private:
   struct Definition;
 
- private:
   template <class... Types>
   static Kernel typed(std::string name, std::function<void(Types...)> function,
                       kernel::LaunchRule rule) {

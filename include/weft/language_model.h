@@ -47,6 +47,7 @@ struct LoadedLanguageModel;
 /// A causal language model on a device. Copies share the weights, and threads may share a model.
 class LanguageModel {
  public:
+  /// The tokens that `forward` gives logits for.
   enum class Positions : uint8_t { all, last };
 
   /// From a local folder or a Hugging Face name. A config that Weft cannot follow exactly is
@@ -56,6 +57,7 @@ class LanguageModel {
   const ModelInfo& info() const;
   const Device& device() const;
   bool has_tokenizer() const;
+  /// Raises if the model was loaded without one.
   const Tokenizer& tokenizer() const;
 
   /// Appends `ids`, of shape (tokens,), to the cache. The result is lazy: the f32 logits of the

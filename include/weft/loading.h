@@ -24,6 +24,7 @@ struct LoadProgress {
 /// Weights in fewer bits; see docs/quantize.md.
 enum class Quantization : uint8_t { int8, int4 };
 std::string_view to_string(Quantization quantization);
+/// Reads "int8" and "int4".
 Quantization parse_quantization(std::string_view name);
 
 struct LoadOptions {

@@ -31,6 +31,7 @@ Schedule linear_decay(int64_t steps, double end = 0);
 Schedule cosine_decay(int64_t steps, double end = 0);
 /// Multiplies by `gamma` after every `step_size` steps.
 Schedule step_decay(int64_t step_size, double gamma = 0.1);
+/// Multiplies by `gamma` after every step.
 Schedule exponential_decay(double gamma);
 
 /// Parameters that share a learning rate and a weight decay: by default the optimizer's.

@@ -12,8 +12,4 @@ namespace weft {
 std::string to_string(const Array& x);
 std::ostream& operator<<(std::ostream& stream, const Array& x);
 
-/// `x` without the middle of each axis that is longer than `2 * count + 1`. One element is left in
-/// the place of the middle, so a printer that keeps `count` at each end shows the two alike.
-Array edge_items(const Array& x, int64_t count);
-
 }  // namespace weft

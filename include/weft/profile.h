@@ -34,6 +34,7 @@ class Profile {
   Profile& operator=(const Profile&) = delete;
   ~Profile() { stop(); }
 
+  /// Ends the recording, and keeps what it holds.
   void stop();
 
   /// The most time first.

@@ -20,7 +20,18 @@ Key fold_in(Key key, uint64_t index);
 /// Restarts the process's own sequence of keys, which the functions without a key draw from.
 /// Until this is called, it differs from run to run.
 void seed(uint64_t seed);
+/// Draws from the process's sequence.
 Key next_key();
+
+/// Where the process's own sequence of keys stands.
+struct State {
+  uint64_t seed = 0;
+  uint64_t drawn = 0;
+};
+
+State get_state();
+/// The keys that followed that state come again.
+void set_state(State state);
 
 /// Uniform u32 words.
 Array bits(Key key, const Shape& shape, const Device& device = {});

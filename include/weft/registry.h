@@ -29,6 +29,7 @@ void add(std::string_view name, const Operation& operation);
 /// Raises ValueError unless the name is taken. Only later look-ups see the change: pipelines keep
 /// what they were built with, and Weft's own functions and models never use the registry.
 void replace(std::string_view name, const Operation& operation);
+/// Raises ValueError unless the name is taken.
 void remove(std::string_view name);
 /// Brings back a built-in one that was replaced or removed.
 void restore(std::string_view name);

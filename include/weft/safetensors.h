@@ -23,6 +23,7 @@ void save_safetensors(const std::filesystem::path& path, const NamedArrays& arra
 /// The arrays, sorted by name. `path` may also be a folder with model.safetensors or its shards.
 NamedArrays load_safetensors(const std::filesystem::path& path, const Device& device = {});
 
+/// The header's `__metadata__`. No array is read.
 Metadata safetensors_metadata(const std::filesystem::path& path);
 
 }  // namespace weft

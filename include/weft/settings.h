@@ -24,6 +24,13 @@ using LogSink = std::function<void(LogLevel level, std::string_view message)>;
 /// goes to stderr.
 void set_log_sink(LogSink sink);
 
+using KernelPrintSink = std::function<void(std::string_view line)>;
+
+/// Sends the lines that kernels print to `sink`, without their line breaks, in place of stdout; an
+/// empty one restores stdout. It is called on the thread that runs the kernel, and must not use
+/// Weft. What it throws ends the run.
+void set_kernel_print_sink(KernelPrintSink sink);
+
 /// The threads that share the CPU's work, the caller's included. By default `WEFT_THREADS`, else
 /// the cores that the process may use.
 size_t thread_count();

@@ -32,6 +32,7 @@ struct Encoding {
   std::vector<int32_t> type_ids;  ///< For each id, the text of a pair that it belongs to.
 };
 
+/// One turn of a conversation.
 struct Message {
   std::string role;  ///< "system", "user" or "assistant".
   std::string content;

@@ -9,7 +9,7 @@
 #include "binding.h"
 #include "core/format.h"
 #include "core/interrupt.h"
-#include "ops/lost_device.h"
+#include "ops/front_end.h"
 
 namespace weft::python {
 namespace {
@@ -109,8 +109,7 @@ void bind_device(nb::module_& module) {
            "Opens a device by its id (\"cpu\", \"vulkan:1\"), its back end or a part of its name, "
            "or else the default device.\n\n"
            "The same query gives the same device, until that is lost. With `memory_cap`, in bytes, "
-           "it is a new "
-           "instance with memory of its own.")
+           "it is a new instance with memory of its own.")
       .def_static(
           "best", [] { return opened(Device::best); }, "The best real GPU, else the CPU.")
       .def_static(

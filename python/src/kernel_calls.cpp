@@ -3,7 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "kernel_values.h"
-#include "weft/kernel_print.h"
+#include "weft/settings.h"
 
 namespace weft::python {
 namespace {

@@ -1,6 +1,7 @@
 // Memory, threads and blocks in kernels. weft/_kernel builds Python's control flow on the blocks.
 
 #include "core/format.h"
+#include "custom/front_end.h"
 #include "kernel_values.h"
 
 namespace weft::python {

@@ -3,6 +3,7 @@
 #include "kernel_values.h"
 
 #include "core/format.h"
+#include "custom/front_end.h"
 
 namespace weft::python {
 namespace {
@@ -64,23 +65,25 @@ template <class Number>
 void bind_number(nb::class_<Number>& type) {
   for (const KernelOperator each : kernel_arithmetic) {
     const auto apply = [each](const Number& a, const Arg& b) {
-      return kernel::call(each.function, {on_this_line(a), b});
+      return kernel::detail::call(each.function, {on_this_line(a), b});
     };
     const auto reflected = [each](const Number& b, const Arg& a) {
-      return kernel::call(each.function, {a, on_this_line(b)});
+      return kernel::detail::call(each.function, {a, on_this_line(b)});
     };
     type.def(weft::format("__{}__", each.method).c_str(), apply, nb::is_operator());
     type.def(weft::format("__r{}__", each.method).c_str(), reflected, nb::is_operator());
   }
   for (const KernelOperator each : kernel_comparisons) {
     const auto compare = [each](const Number& a, nb::handle b) {
-      return kernel::call(each.function, {on_this_line(a), kernel_operand("an operand", b)});
+      return kernel::detail::call(each.function,
+                                  {on_this_line(a), kernel_operand("an operand", b)});
     };
     type.def(each.method, compare, nb::arg().none());
   }
   for (const KernelOperator each : kernel_unary_operators) {
-    type.def(each.method,
-             [each](const Number& x) { return kernel::call(each.function, {on_this_line(x)}); });
+    type.def(each.method, [each](const Number& x) {
+      return kernel::detail::call(each.function, {on_this_line(x)});
+    });
   }
   for (const KernelOperator each : host_conversions) {
     type.def(each.method, [each](const Number&) { refuse_in_kernel(each.function); });
@@ -119,7 +122,7 @@ void bind_kernel_variable(nb::class_<Var>& variable) {
       [](const Var& self, const Arg& value) { self.set(value); }, "What it holds at this point.");
   for (const KernelOperator each : kernel_arithmetic) {
     const auto update = [each](Var& self, const Arg& x) -> Var& {
-      self.set(on_this_line(kernel::call(each.function, {on_this_line(self), x})));
+      self.set(on_this_line(kernel::detail::call(each.function, {on_this_line(self), x})));
       return self;
     };
     variable.def(weft::format("__i{}__", each.method).c_str(), update, nb::rv_policy::none);
@@ -131,7 +134,7 @@ void bind_scalar_functions(nb::module_& lang) {
     const std::string name(function);
     const std::string doc = weft::format("`{}` of one thread's values.", name);
     const auto apply = [name]<class... Args>(const Args&... x) {
-      return kernel::call(name, {x...});
+      return kernel::detail::call(name, {x...});
     };
     if (count == 1) {
       lang.def(name.c_str(), [apply](const Arg& x) { return apply(x); }, doc.c_str());

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "live_array.h"
 #include "module_core.h"
+#include "nn/front_end.h"
 #include "weft/nn/builder.h"
 
 namespace weft::python {
@@ -132,7 +133,7 @@ void bind_making(nb::class_<Core>& core) {
       .def_static(
           "of_layer",
           [](const nb::object& owner, Name kind, const Dict& settings) {
-            auto layer = nn::Layer::bare(kind, to_settings(kind, settings));
+            auto layer = nn::Access::bare_layer(kind, to_settings(kind, settings));
             return Core{std::make_shared<Owned<nn::Layer>>(std::move(layer), owner)};
           },
           "weak_owner"_a, "kind"_a, "settings"_a, "A layer with no members yet.")
@@ -250,7 +251,8 @@ void add_to_builder(nn::ModelBuilder& builder, CoreSelf core) {
     builder.add(core.module);
   } catch (nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
-    const std::string text = builder.describe_next(core->kind()) + nb::str(error.value()).c_str();
+    const std::string text =
+        nn::Access::describe_next(builder, core->kind()) + nb::str(error.value()).c_str();
     nb::raise_from(error, error.matches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError, "%s",
                    text.c_str());
   }
@@ -267,12 +269,13 @@ void bind_builder(nb::module_& module) {
       .def("add_module", add_to_builder)
       .def("add_layer",
            [](Builder& self, Name kind, const Dict& settings) {
-             self.add(kind, to_settings(self.describe_next(kind) + kind, settings));
+             self.add(kind, to_settings(nn::Access::describe_next(self, kind) + kind, settings));
              return Core{self.layers().back().layer};
            })
       .def("add_activation",
            [](Builder& self, Name name, const Dict& settings) {
-             self.activation(name, to_settings(self.describe_next(name) + name, settings));
+             self.activation(name,
+                             to_settings(nn::Access::describe_next(self, name) + name, settings));
              return Core{self.layers().back().layer};
            })
       .def("output_shape", [](const Builder& self) { return self.output_shape(); })

@@ -5,7 +5,7 @@
 #include "binding.h"
 #include "core/format.h"
 #include "host.h"
-#include "weft/print.h"
+#include "ops/front_end.h"
 
 namespace weft::python {
 namespace {
@@ -40,7 +40,7 @@ class NumpyPrinter {
   std::string elements(const char* separator, const std::string& prefix, const char* suffix) const {
     // NumPy shows the last element even when asked for no edges.
     const int64_t edges = std::max<int64_t>(option<int64_t>("edgeitems"), 1);
-    const Array shown = summarized_ ? edge_items(x_, edges) : x_;
+    const Array shown = summarized_ ? ops::edge_items(x_, edges) : x_;
     return nb::cast<std::string>(numpy_.attr("array2string")(
         to_numpy(shown), "separator"_a = separator, "prefix"_a = prefix, "suffix"_a = suffix,
         "threshold"_a = summarized_ ? 0 : x_.size()));

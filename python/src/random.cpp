@@ -6,7 +6,6 @@
 
 #include "binding.h"
 #include "core/format.h"
-#include "weft/random_state.h"
 
 namespace weft::python {
 namespace {

@@ -1,5 +1,6 @@
 #include "custom/access.h"
 #include "custom/code_tracer.h"
+#include "custom/front_end.h"
 
 namespace weft::kernel {
 namespace {

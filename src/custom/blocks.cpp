@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "custom/front_end.h"
 #include "custom/tracer.h"
 
 namespace weft::kernel {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/integer_range.h"
+#include "custom/front_end.h"
 #include "custom/tracer.h"
 
 namespace weft::kernel {
@@ -180,12 +181,11 @@ bool is_number(const Arg& x, double wanted) {
 
 }  // namespace
 
-Expr call(std::string_view name, const Args& arguments) {
+Expr detail::call(std::string_view name, const Args& arguments) {
   // NOLINTNEXTLINE(readability-qualified-auto): only some libraries make this iterator a pointer.
   const auto function = std::ranges::find(function_table, name, &Function::name);
   if (function == function_table.end() || function->arity != std::ssize(arguments)) {
-    fail<TypeError>("kernels have no function {} of {} arguments. See functions().", name,
-                    arguments.size());
+    fail<TypeError>("kernels have no function {} of {} arguments.", name, arguments.size());
   }
   const Tracer::Call tracer(arguments[0].place());
   const Rule rule = function->rule;

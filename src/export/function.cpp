@@ -103,7 +103,7 @@ std::vector<ExportSignature> exported::signatures_of(const Program& program) {
   return signatures;
 }
 
-ExportedFunction exported::make_function(Loaded loaded) {
+ExportedFunction exported::Access::make_function(Loaded loaded) {
   const auto shared = std::make_shared<const Loaded>(std::move(loaded));
   ExportedFunction::State state{shared, signatures_of(shared->program)};
   for (const Graph& graph : shared->program.graphs) {

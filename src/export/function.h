@@ -13,7 +13,9 @@ struct Loaded {
   Device device;
 };
 
-ExportedFunction make_function(Loaded loaded);
+struct Access {
+  static ExportedFunction make_function(Loaded loaded);
+};
 
 }  // namespace exported
 

@@ -91,7 +91,7 @@ ExportedFunction Loader::finish() && {
     fail<IoError>("{} is damaged: it lacks the weight \"{}\". Copy or export it again.", source_,
                   name);
   }
-  return make_function(std::move(loaded_));
+  return Access::make_function(std::move(loaded_));
 }
 
 }  // namespace weft::exported

@@ -5,7 +5,7 @@
 
 #include "core/format.h"
 #include "io/array_files.h"
-#include "weft/random_state.h"
+#include "weft/random.h"
 
 namespace weft::io {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "core/format.h"
 #include "core/number_text.h"
+#include "ops/front_end.h"
 #include "weft/ops.h"
 
 namespace weft {
@@ -92,8 +93,7 @@ class Printer {
 
 }  // namespace
 
-Array edge_items(const Array& x, int64_t count) {
-  if (count < 0) fail<ValueError>("edge_items: the count is {}. Use 0 or more.", count);
+Array ops::edge_items(const Array& x, int64_t count) {
   return count >= x.size() ? x : without_middles(x, count + 1, count);
 }
 

@@ -11,7 +11,6 @@
 #include "ops/nodes.h"
 #include "ops/run_time_key.h"
 #include "ops/trace.h"
-#include "weft/random_state.h"
 
 namespace weft::random {
 namespace {

@@ -12,7 +12,12 @@
 
 namespace weft::registry {
 
-struct Operation::Definition {
+struct Definition {
+  using Body = Operation::Body;
+
+  static const Definition& of(const Operation& operation) { return *operation.definition_; }
+  static Operation make(Definition definition) { return Operation(std::move(definition)); }
+
   std::string name = "function";
   std::string path = {};
   Object origin = {};

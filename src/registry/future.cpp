@@ -88,9 +88,9 @@ class Workers {
     return *workers;
   }
 
-  void submit(std::shared_ptr<Task::State> task) {
+  void submit(const std::string& name, std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
-    if (threads_ < max_workers && threads_ <= busy_ + queue_.size()) add_thread(task->name);
+    if (threads_ < max_workers && threads_ <= busy_ + queue_.size()) add_thread(name);
     queue_.push_back(std::move(task));
     is_paused_ = false;
     changed_.notify_all();
@@ -123,12 +123,12 @@ class Workers {
     std::unique_lock lock(mutex_);
     while (
         changed_.wait_for(lock, idle_lifetime, [this] { return !is_paused_ && !queue_.empty(); })) {
-      std::shared_ptr<Task::State> task = std::move(queue_.front());
+      std::function<void()> task = std::move(queue_.front());
       queue_.pop_front();
       ++busy_;
       lock.unlock();
-      task->run();
-      task.reset();
+      task();
+      task = nullptr;
       lock.lock();
       --busy_;
       if (is_paused_) changed_.notify_all();
@@ -138,7 +138,7 @@ class Workers {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<std::shared_ptr<Task::State>> queue_;
+  std::deque<std::function<void()>> queue_;
   size_t threads_ = 0;
   size_t busy_ = 0;
   bool is_paused_ = false;
@@ -176,7 +176,7 @@ Task::Task(std::string name, std::function<void()> work, std::optional<Timeout> 
   if (std::this_thread::get_id() == first_thread) {
     thread_local const PauseAtExit pause_at_exit;
   }
-  Workers::instance().submit(state_);
+  Workers::instance().submit(state_->name, [state = state_] { state->run(); });
 }
 
 bool Task::ready() const { return wait(Timeout::zero()); }

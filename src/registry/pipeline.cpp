@@ -24,7 +24,7 @@ Value resolved(const Value& value, const Results& results) {
 
 bool is_traceable(const Step& step) {
   // A step that names a device may move values through the host.
-  return step.operation.definition().is_traceable &&
+  return Definition::of(step.operation).is_traceable &&
          std::ranges::none_of(step.arguments, &Value::get_if<Device>);
 }
 
@@ -33,10 +33,10 @@ Step Step::on(const Device& device) const {
   naming_errors(step_place(label), [&] {
     naming_errors(operation.name(), [&] {
       place(operation.signature(), placed.arguments, device);
-      if (!operation.definition().instantiate) return;
-      Operation::Definition layer = operation.definition();
+      if (!Definition::of(operation).instantiate) return;
+      Definition layer = Definition::of(operation);
       layer.body = layer.instantiate(placed.arguments, device);
-      placed.operation = Operation(std::move(layer));
+      placed.operation = Definition::make(std::move(layer));
     });
   });
   return placed;
@@ -194,11 +194,11 @@ registry::Operation Pipeline::operation() const {
     const auto device = arrays.empty() ? std::nullopt : std::optional(arrays.front().device());
     return state->prepare(inputs, device)->build_graph(inputs);
   };
-  return registry::Operation(registry::Operation::Definition{
-      .name = "Pipeline",
-      .signature = recipe.signature,
-      .body = body,
-      .is_traceable = std::ranges::all_of(recipe.steps, registry::is_traceable)});
+  return registry::Definition::make(
+      {.name = "Pipeline",
+       .signature = recipe.signature,
+       .body = body,
+       .is_traceable = std::ranges::all_of(recipe.steps, registry::is_traceable)});
 }
 
 std::string to_string(const Pipeline& pipeline) {

@@ -49,11 +49,11 @@ Value picked(const Value& results, int64_t position) {
 
 Operation pick_operation(const Signature& source) {
   const Operation pick("results, position: int", picked);
-  Operation::Definition definition = pick.definition();
+  Definition definition = Definition::of(pick);
   definition.name = "pick";
   definition.is_traceable = true;
   if (source.result == std::vector{Kind::arrays}) definition.signature.result = {Kind::array};
-  return Operation(std::move(definition));
+  return Definition::make(std::move(definition));
 }
 
 }  // namespace
@@ -122,7 +122,7 @@ struct PipelineBuilder::State {
 
   /// Builds a layer once, which checks its settings, and fixes its weights for every device.
   void settle_weights(Step& step) const {
-    if (!step.operation.definition().instantiate) return;
+    if (!registry::Definition::of(step.operation).instantiate) return;
     const ops::Untraced untraced;
     const Value input = step.arguments.front();
     step.arguments = step.on(home_of(step)).arguments;

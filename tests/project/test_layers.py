@@ -8,7 +8,8 @@ CHECKER = Path(__file__).parents[2] / "scripts" / "check_layers.py"
 
 
 def check(root, path, line):
-    for name in ["src/core/os.h", "src/graph/node.h", "src/plan/plan.h", "src/text/bpe.h", path]:
+    headers = ["core/os.h", "graph/node.h", "plan/plan.h", "text/bpe.h", "ops/front_end.h"]
+    for name in [*(f"src/{header}" for header in headers), path]:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(f"\n{line}\n" if name == path else "")
     return subprocess.run([sys.executable, CHECKER, root], capture_output=True, text=True)
@@ -20,6 +21,7 @@ def check(root, path, line):
         ("src/plan/a.cpp", '#include "graph/node.h"'),
         ("src/models/a.cpp", '#include "text/bpe.h"'),
         ("src/models/a.cpp", '#include "weft/array.h"'),
+        ("python/src/a.cpp", '#include "ops/front_end.h"'),
         ("src/core/a.cpp", "#include <unistd.h>"),
         ("include/weft/a.h", "#include <string_view>"),
         ("include/weft/interop/a.h", "#include <vulkan/vulkan.h>"),
@@ -38,6 +40,8 @@ def test_allowed_include_passes(tmp_path, path, line):
         ("src/backend/cpu/a.h", "#  include <graph/node.h>"),
         ("src/models/a.cpp", '#include "graph/node.h"'),
         ("cli/a.cpp", '#include "src/plan/plan.h"'),
+        ("cli/a.cpp", '#include "ops/front_end.h"'),
+        ("python/src/a.cpp", '#include "plan/plan.h"'),
         ("src/io/a.cpp", "#include <sys/mman.h>"),
         ("include/weft/a.h", '#include "core/os.h"'),
         ("include/weft/interop/a.h", '#include "core/os.h"'),

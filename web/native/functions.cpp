@@ -22,7 +22,7 @@ Value describe_functions(Values& /*arguments*/) {
   for (const registry::Operation& function : builtin_functions()) {
     NamedValues row = describe(function.signature());
     row.emplace_back("path", function.path());
-    row.emplace_back("readsValues", !function.definition().is_traceable);
+    row.emplace_back("readsValues", !registry::Definition::of(function).is_traceable);
     rows.emplace_back(std::move(row));
   }
   return rows;

@@ -1,6 +1,7 @@
 // Users' kernels: `map` over the kernel language's values, and raw WGSL.
 
 #include "core/format.h"
+#include "custom/front_end.h"
 #include "native/bridge.h"
 #include "weft/kernel.h"
 #include "weft/shader.h"
@@ -94,7 +95,9 @@ const Natives kernel_natives{
     {"kernel.map", map_arrays},
     {"kernel.describe", describe_kernel_functions},
     {"kernel.call",
-     [](Values& a) { return expr_handle(kernel::call(a[0].as<std::string>(), args_of(a[1]))); }},
+     [](Values& a) {
+       return expr_handle(kernel::detail::call(a[0].as<std::string>(), args_of(a[1])));
+     }},
     {"kernel.cast", [](Values& a) { return expr_handle(cast(arg_of(a[0]), a[1].as<DType>())); }},
     {"kernel.bitcast",
      [](Values& a) { return expr_handle(bitcast(arg_of(a[0]), a[1].as<DType>())); }},

@@ -8,7 +8,7 @@
 #include "core/format.h"
 #include "io/array_files.h"
 #include "native/conversions.h"
-#include "weft/random_state.h"
+#include "weft/random.h"
 
 namespace weft::web {
 namespace {

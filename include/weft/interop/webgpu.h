@@ -1,8 +1,8 @@
 #pragma once
 
 // Sharing a WebGPU device and its buffers with an application that uses wgpu-native 27.
-// docs/sharing-a-device.md has the rules. These functions raise DeviceError for a device of another back
-// end.
+// docs/sharing-a-device.md has the rules. These functions raise DeviceError for a device of another
+// back end.
 
 #include <cstdint>
 #include <functional>

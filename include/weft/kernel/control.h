@@ -29,16 +29,4 @@ void continue_loop(Place at = std::source_location::current());
 /// Ends this thread's work. A `return` would only leave the host's lambda.
 void exit_thread(Place at = std::source_location::current());
 
-// The same blocks without callbacks, for front ends. Each `begin` needs its `end_block`, unless an
-// exception ends the trace.
-
-void begin_when(const Arg& condition);
-/// Ends the block of a `begin_when`, and begins that of the other threads.
-void begin_otherwise(Place at = std::source_location::current());
-/// Gives the counter.
-Expr begin_loop(const Arg& first, const Arg& limit, const Arg& step);
-/// A loop that only `break_loop` or `exit_thread` ends.
-void begin_endless_loop(Place at = std::source_location::current());
-void end_block(Place at = std::source_location::current());
-
 }  // namespace weft::kernel

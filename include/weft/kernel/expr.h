@@ -117,10 +117,10 @@ class Var {
   Expr slot_;
 };
 
-/// A function of the language by its name, for front ends. The first argument gives the line.
-Expr call(std::string_view function, const Args& arguments);
-/// The names that `call` takes, each with its number of arguments.
-std::vector<std::pair<std::string_view, int>> functions();
+namespace detail {
+/// A function of the language by its name. The first argument gives the line.
+Expr call(std::string_view name, const Args& arguments);
+}  // namespace detail
 
 /// As `astype`: floats saturate as integers, and 16-bit floats round.
 Expr cast(const Arg& x, DType dtype);

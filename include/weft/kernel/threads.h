@@ -13,9 +13,11 @@ struct Coordinates {
   Expr z;
 };
 
+/// In the whole grid.
 Coordinates global_id(Place at = std::source_location::current());
 /// In its group.
 Coordinates local_id(Place at = std::source_location::current());
+/// The group's place in the grid.
 Coordinates group_id(Place at = std::source_location::current());
 Coordinates group_count(Place at = std::source_location::current());
 /// `group_count` times `group_size`.

@@ -76,10 +76,11 @@ class ModelBuilder {
   /// The model holds the builder's own layers, not copies.
   Sequential build() const;
 
+ private:
+  friend struct Access;
+
   /// How an error in the next layer starts: "ModelBuilder: layer 2 (Linear), on an input of...".
   std::string describe_next(std::string_view kind) const;
-
- private:
   Layer infer(std::string_view kind, const Settings& settings) const;
   /// Runs `work`, and puts `describe_next` in front of its errors.
   void explaining(std::string_view kind, const std::function<void()>& work) const;

@@ -31,8 +31,6 @@ class Layer : public Module {
   /// Settings that are left out take their defaults.
   explicit Layer(std::string_view kind, const Settings& settings = {},
                  const Placement& placement = {});
-  /// One with no members yet, for restoring a copy.
-  static Layer bare(std::string_view kind, const Settings& settings);
 
   Array forward(const Array& x) const override;
   /// The settings that differ from their defaults.
@@ -44,10 +42,14 @@ class Layer : public Module {
   Layer clone() const;
 
  private:
+  friend struct Access;
+
   Layer(const LayerKind& kind, const Settings& settings);
 
   const LayerKind* kind_;
 };
+
+namespace detail {
 
 /// A name as a template's argument, which lets layers with the same arguments share a class.
 template <size_t size>
@@ -58,9 +60,14 @@ struct LayerName {
   char text[size] = {};
 };
 
+Settings pool_settings(const Sizes& kernel_size, const MaxPoolOptions& options);
+Settings pool_settings(const Sizes& kernel_size, const AvgPoolOptions& options);
+
+}  // namespace detail
+
 // Activations and shapes
 
-template <LayerName name>
+template <detail::LayerName name>
 struct PlainLayer : Layer {
   PlainLayer() : Layer(name.text) {}
 };
@@ -93,7 +100,7 @@ struct Softplus : Layer {
       : Layer("Softplus", {{"beta", beta}, {"threshold", threshold}}) {}
 };
 
-template <LayerName name>
+template <detail::LayerName name>
 struct SoftmaxLayer : Layer {
   explicit SoftmaxLayer(std::optional<int> dim = {}) : Layer(name.text, {{"dim", dim}}) {}
 };
@@ -144,6 +151,7 @@ struct ConvLayerOptions {
   /// "zeros", "reflect", "replicate" or "circular".
   std::string padding_mode = "zeros";
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 
@@ -155,10 +163,11 @@ struct ConvTransposeLayerOptions {
   bool bias = true;
   Sizes dilation = 1;
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 
-template <LayerName name, class Options>
+template <detail::LayerName name, class Options>
 struct ConvLayer : Layer {
   ConvLayer(int64_t in_channels, int64_t out_channels, const Sizes& kernel_size,
             const Options& options = {}, const Placement& placement = {})
@@ -179,20 +188,17 @@ Array conv_transpose_to_size(const Module& layer, const Array& x, const Shape& o
 
 // Pooling
 
-Settings pool_settings(const Sizes& kernel_size, const MaxPoolOptions& options);
-Settings pool_settings(const Sizes& kernel_size, const AvgPoolOptions& options);
-
-template <LayerName name, class Options>
+template <detail::LayerName name, class Options>
 struct PoolLayer : Layer {
   explicit PoolLayer(const Sizes& kernel_size, const Options& options = {})
-      : Layer(name.text, pool_settings(kernel_size, options)) {}
+      : Layer(name.text, detail::pool_settings(kernel_size, options)) {}
 };
 using MaxPool1d = PoolLayer<"MaxPool1d", MaxPoolOptions>;
 using MaxPool2d = PoolLayer<"MaxPool2d", MaxPoolOptions>;
 using AvgPool1d = PoolLayer<"AvgPool1d", AvgPoolOptions>;
 using AvgPool2d = PoolLayer<"AvgPool2d", AvgPoolOptions>;
 
-template <LayerName name>
+template <detail::LayerName name>
 struct AdaptivePoolLayer : Layer {
   explicit AdaptivePoolLayer(const Sizes& output_size)
       : Layer(name.text, {{"output_size", output_size}}) {}
@@ -202,7 +208,7 @@ using AdaptiveAvgPool2d = AdaptivePoolLayer<"AdaptiveAvgPool2d">;
 using AdaptiveMaxPool1d = AdaptivePoolLayer<"AdaptiveMaxPool1d">;
 using AdaptiveMaxPool2d = AdaptivePoolLayer<"AdaptiveMaxPool2d">;
 
-template <LayerName name>
+template <detail::LayerName name>
 struct GlobalPoolLayer : Layer {
   explicit GlobalPoolLayer(bool keepdims = false) : Layer(name.text, {{"keepdims", keepdims}}) {}
 };
@@ -219,10 +225,11 @@ struct ChannelNormOptions {
   std::optional<bool> affine = {};
   std::optional<bool> track_running_stats = {};
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 
-template <LayerName name>
+template <detail::LayerName name>
 struct ChannelNormLayer : Layer {
   explicit ChannelNormLayer(int64_t num_features, const ChannelNormOptions& options = {},
                             const Placement& placement = {})

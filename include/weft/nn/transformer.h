@@ -23,6 +23,7 @@ struct AttentionMasks {
   bool is_causal = false;
 };
 
+/// Which weights a call gives: none, their mean over the heads, or those of each head.
 enum class AttentionWeights : uint8_t { none, averaged, by_head };
 
 /// What Weft adds to PyTorch's arguments.
@@ -34,6 +35,7 @@ struct HeadOptions {
   /// Whether to use the fused kernel, which stores no weights.
   bool flash = true;
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 
@@ -47,6 +49,7 @@ struct MultiheadAttentionOptions {
   bool batch_first = false;
   HeadOptions heads = {};
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 
@@ -81,6 +84,7 @@ struct TransformerOptions {
   bool bias = true;
   HeadOptions heads = {};
 
+  /// `settings`, and these options after them.
   Settings with(Settings settings) const;
 };
 

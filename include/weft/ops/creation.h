@@ -51,6 +51,7 @@ Array triu(const Array& x, int64_t k = 0);
 Array astype(const Array& x, DType dtype);
 /// On `device`, which need not have the type of `x`.
 Array astype(const Array& x, DType dtype, const Device& device);
+/// The type that arithmetic on arrays of the two types gives.
 DType result_type(DType a, DType b);
 /// The type of an array of type `a` after arithmetic with the host number `b`.
 DType result_type(DType a, Scalar b);

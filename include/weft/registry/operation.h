@@ -42,13 +42,14 @@ Value apply(const Function& function, Values& arguments) {
 
 }  // namespace detail
 
+struct Definition;
+
 /// What a name stands for: a function with a signature. It never changes, copies are cheap, and
 /// threads may share one.
 class Operation {
  public:
   /// It gets a value for each parameter.
   using Body = std::function<Value(Values& arguments)>;
-  struct Definition;
 
   Operation(Signature signature, Body body);
   /// A function whose parameters are types of `Value::as`, one for each in `signature`.
@@ -67,7 +68,6 @@ class Operation {
   Operation(std::shared_ptr<Module> module) : Operation(of_module(std::move(module))) {}
   /// It takes the kernel's parameters but the Outs, and gives one array or a list.
   Operation(const Kernel& kernel);
-  explicit Operation(Definition definition);
 
   /// The same under another name, for messages. Another language may note what it was made from.
   Operation labelled(std::string name, Object origin = {}) const;
@@ -78,7 +78,6 @@ class Operation {
   /// Where a built-in one is in Python's `weft`: "sum", "nn.functional.relu". Else it is empty.
   const std::string& path() const;
   const Signature& signature() const;
-  const Definition& definition() const { return *definition_; }
 
   /// With a `device`, the arrays are moved to it first. The result is lazy. Raises ValueError if
   /// the function assigns to an argument, since the caller would not see it.
@@ -88,6 +87,10 @@ class Operation {
   Value run(Values& arguments) const;
 
  private:
+  friend struct Definition;
+
+  explicit Operation(Definition definition);
+
   template <class Result, class... Parameters>
   static Operation typed(std::optional<std::string_view> signature,
                          std::function<Result(Parameters...)> function) {

@@ -6,7 +6,7 @@
 
 #include "backend/cpu/workgroup.h"
 #include "core/format.h"
-#include "weft/kernel_print.h"
+#include "weft/settings.h"
 
 namespace weft::backend::cpu {
 namespace {

@@ -210,11 +210,11 @@ ModelBuilder& ModelBuilder::conv2d(int64_t out_channels, const Sizes& kernel_siz
 }
 
 ModelBuilder& ModelBuilder::max_pool(const Sizes& kernel_size, const MaxPoolOptions& options) {
-  return add("MaxPool", pool_settings(kernel_size, options));
+  return add("MaxPool", detail::pool_settings(kernel_size, options));
 }
 
 ModelBuilder& ModelBuilder::avg_pool(const Sizes& kernel_size, const AvgPoolOptions& options) {
-  return add("AvgPool", pool_settings(kernel_size, options));
+  return add("AvgPool", detail::pool_settings(kernel_size, options));
 }
 
 ModelBuilder& ModelBuilder::adaptive_avg_pool(const Sizes& output_size) {

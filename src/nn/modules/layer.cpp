@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "nn/front_end.h"
 #include "nn/modules/kinds.h"
 #include "weft/nn/init.h"
 
@@ -55,7 +56,7 @@ Layer::Layer(std::string_view kind, const Settings& settings, const Placement& p
   reset_parameters();
 }
 
-Layer Layer::bare(std::string_view kind, const Settings& settings) {
+Layer Access::bare_layer(std::string_view kind, const Settings& settings) {
   return {kind_named(kind), settings};
 }
 

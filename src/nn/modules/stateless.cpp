@@ -76,7 +76,7 @@ Settings upsample_settings(const InterpolateOptions& options) {
 Upsample::Upsample(const InterpolateOptions& options)
     : Layer("Upsample", upsample_settings(options)) {}
 
-Settings pool_settings(const Sizes& kernel_size, const MaxPoolOptions& options) {
+Settings detail::pool_settings(const Sizes& kernel_size, const MaxPoolOptions& options) {
   return {{"kernel_size", kernel_size},
           {"stride", options.stride},
           {"padding", options.padding},
@@ -84,7 +84,7 @@ Settings pool_settings(const Sizes& kernel_size, const MaxPoolOptions& options) 
           {"ceil_mode", options.ceil_mode}};
 }
 
-Settings pool_settings(const Sizes& kernel_size, const AvgPoolOptions& options) {
+Settings detail::pool_settings(const Sizes& kernel_size, const AvgPoolOptions& options) {
   return {{"kernel_size", kernel_size},
           {"stride", options.stride},
           {"padding", options.padding},
@@ -95,8 +95,8 @@ Settings pool_settings(const Sizes& kernel_size, const AvgPoolOptions& options) 
 
 LayerKinds stateless_kinds() {
   const Settings kernel = {{"kernel_size", required}};
-  const Settings maximum = merged(pool_settings(1, MaxPoolOptions()), kernel);
-  const Settings average = merged(pool_settings(1, AvgPoolOptions()), kernel);
+  const Settings maximum = merged(detail::pool_settings(1, MaxPoolOptions()), kernel);
+  const Settings average = merged(detail::pool_settings(1, AvgPoolOptions()), kernel);
   const Settings adaptive = {{"output_size", required}};
   return {
       {"Identity", {}, [](Self, Input x) { return x; }},

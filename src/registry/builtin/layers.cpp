@@ -102,12 +102,12 @@ Operation layer_operation(const nn::LayerKind& kind) {
   const auto build_and_run = [instantiate](Values& arguments) {
     return instantiate(arguments, arguments.front().array().device())(arguments);
   };
-  return Operation(Operation::Definition{.name = std::string(kind.name),
-                                         .path = "nn." + std::string(kind.name),
-                                         .signature = layer_signature(kind),
-                                         .body = build_and_run,
-                                         .is_traceable = true,
-                                         .instantiate = instantiate});
+  return Definition::make({.name = std::string(kind.name),
+                           .path = "nn." + std::string(kind.name),
+                           .signature = layer_signature(kind),
+                           .body = build_and_run,
+                           .is_traceable = true,
+                           .instantiate = instantiate});
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ void Table::begin_module(std::string_view module, bool is_flat) {
 
 void Table::add(std::string_view name, std::string_view signature, size_t parameters,
                 Erased function, Value (*unpack)(Erased, Values&)) {
-  Operation::Definition row{
+  Definition row{
       .path = std::string(module_).append(name),
       .signature = Signature::parse(signature),
       .body = [function, unpack](Values& arguments) { return unpack(function, arguments); },
@@ -26,13 +26,13 @@ void Table::add(std::string_view name, std::string_view signature, size_t parame
   if (row.signature.parameters.size() != parameters) {
     fail<Error>("{}: its row's signature and function disagree. This is a bug in Weft.", name);
   }
-  operations_.emplace_back(std::move(row));
+  operations_.push_back(Definition::make(std::move(row)));
 }
 
 void Table::untraceable() {
-  Operation::Definition row = operations_.back().definition();
+  Definition row = Definition::of(operations_.back());
   row.is_traceable = false;
-  operations_.back() = Operation(std::move(row));
+  operations_.back() = Definition::make(std::move(row));
 }
 
 std::vector<Operation> Table::finish() { return std::move(operations_); }
