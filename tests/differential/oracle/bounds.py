@@ -183,6 +183,17 @@ def flushed(x):
     return Bounds(x.dtype, low, np.where(subnormal & (x.high <= 0), 0.0, x.high))
 
 
+def chosen(result, *sources):
+    """Values picked by comparing. Zeros tie, and so do subnormal numbers that are read as 0."""
+    if not result.is_float:
+        return result
+    least = tiny(working(result.dtype))
+    sizes = (np.abs(end) for x in sources for end in (x.low, x.high))
+    reach = least * any(((size > 0) & (size < least)).any() for size in sizes)
+    low = np.where(np.abs(result.low) < least, -reach, result.low)
+    return Bounds(result.dtype, low, np.where(np.abs(result.high) < least, reach, result.high))
+
+
 def settled(x):
     """Adds the rounding to the type, which a fused step may skip."""
     types = {x.dtype, working(x.dtype)} - {"float64"}

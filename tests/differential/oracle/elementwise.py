@@ -9,6 +9,7 @@ from .bounds import (
     FLOATS,
     Bounds,
     Undefined,
+    chosen,
     epsilon,
     exactly,
     hull,
@@ -106,7 +107,8 @@ def comparison(function):
 def extreme(function):
     def apply(a, b):
         dtype = promoted(a, b)
-        return over_corners(function, dtype, conform(a, dtype), conform(b, dtype)).either_zero()
+        a, b = conform(a, dtype), conform(b, dtype)
+        return chosen(over_corners(function, dtype, a, b), a, b)
 
     return apply
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from .bounds import exactly
+from .bounds import chosen, exactly
 from .types import astype
 
 
 def extreme_of(function):
     def apply(x, axis, keepdims=False):
-        result = x.moved(lambda end: function(end, axis, keepdims=keepdims)).either_zero()
+        result = chosen(x.moved(lambda end: function(end, axis, keepdims=keepdims)), x)
         return result.unknown_where(np.any(x.unknown, axis, keepdims=keepdims))
 
     return apply
@@ -42,7 +42,7 @@ def argmin(x, axis, keepdims=False):
 
 
 def sort(x, axis, descending=False):
-    result = x.moved(lambda end: np.sort(end, axis)).either_zero()
+    result = chosen(x.moved(lambda end: np.sort(end, axis)), x)
     result = result.unknown_where(x.unknown.any(axis, keepdims=True))
     return result.moved(lambda end: np.flip(end, axis)) if descending else result
 

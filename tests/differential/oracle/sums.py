@@ -46,7 +46,8 @@ def summed(x, add_up, count):
     if not x.is_float:
         doubt = add_up(x.inexact.astype(np.int64)) > 0
         return exactly(x.dtype, add_up(x.low).astype(x.dtype)).unknown_where(doubt)
-    total = hull(x.dtype, [add_up(x.low), add_up(x.high)])
+    wide = np.longdouble if x.dtype == "float64" else np.float64
+    total = hull(x.dtype, [np.float64(add_up(end.astype(wide))) for end in (x.low, x.high)])
     return with_rounding(total, add_up(magnitudes(x)), count, is_whole(x))
 
 
