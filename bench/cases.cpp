@@ -116,9 +116,11 @@ bool matches(const Case& one, const std::string& name) {
 }
 
 [[noreturn]] void raise_unknown(const std::string& name) {
-  std::string known;
-  for (const Case& one : cases) known += format("{}{}", known.empty() ? "" : ", ", one.name);
-  fail<ValueError>("bench: there is no case \"{}\". The cases are {}, and device.", name, known);
+  std::vector<std::string> known;
+  known.reserve(cases.size());
+  for (const Case& one : cases) known.emplace_back(one.name);
+  fail<ValueError>("bench: there is no case \"{}\". The cases are {}, and device.", name,
+                   join(known));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ void answer(Chat& chat, const LoadedModel& loaded, const std::string& message,
 
 }  // namespace
 
-int run_chat(const ChatArguments& arguments) try {
+int run_chat(const ChatArguments& arguments) {
   arguments.options.validate();
   catch_interrupt();
   try_template(arguments);
@@ -65,8 +65,6 @@ int run_chat(const ChatArguments& arguments) try {
     }
   }
   return 0;
-} catch (const Cancelled&) {
-  return interrupted_status;
 }
 
 }  // namespace weft::cli

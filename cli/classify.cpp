@@ -49,7 +49,7 @@ void print_table(const std::vector<std::string>& inputs, const Classifier::Resul
 
 }  // namespace
 
-int run_classify(const ClassifyArguments& arguments) try {
+int run_classify(const ClassifyArguments& arguments) {
   const BatchArguments& batch = arguments.batch;
   if (arguments.top_k < 1) {
     fail<ValueError>("--top-k is {}, but must be at least 1.", arguments.top_k);
@@ -74,8 +74,6 @@ int run_classify(const ClassifyArguments& arguments) try {
     print_table(inputs, results);
   }
   return 0;
-} catch (const Cancelled&) {
-  return interrupted_status;
 }
 
 }  // namespace weft::cli

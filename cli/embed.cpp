@@ -25,7 +25,7 @@ void print_row(const std::vector<float>& row) {
 
 }  // namespace
 
-int run_embed(const EmbedArguments& arguments) try {
+int run_embed(const EmbedArguments& arguments) {
   const BatchArguments& batch = arguments.batch;
   if (arguments.output) check_npy_output(*arguments.output);
   const std::vector<std::string> texts = gather_inputs(batch);
@@ -47,8 +47,6 @@ int run_embed(const EmbedArguments& arguments) try {
     for (const auto& row : split_rows(values, width)) print_row(row);
   }
   return 0;
-} catch (const Cancelled&) {
-  return interrupted_status;
 }
 
 }  // namespace weft::cli

@@ -78,7 +78,7 @@ void print_generation(const LoadedModel& loaded, GenerateOptions options, bool j
   }
 }
 
-int run_generate(const GenerateArguments& arguments) try {
+int run_generate(const GenerateArguments& arguments) {
   arguments.options.validate();
   catch_interrupt();
   const LoadedModel loaded = load_language_model(arguments.model);
@@ -86,8 +86,6 @@ int run_generate(const GenerateArguments& arguments) try {
     return generate(loaded.model, arguments.prompt, std::move(options));
   });
   return interrupted() ? interrupted_status : 0;
-} catch (const Cancelled&) {
-  return interrupted_status;
 }
 
 }  // namespace weft::cli

@@ -18,11 +18,21 @@ namespace {
 
 constexpr int usage_status = 2;
 
-/// CLI11 alone would take "" for no choice, and so for the default device.
+/// CLI11 alone would take "" for an option that was left out.
+CLI::Option* add_text(CLI::App& command, const std::string& name,
+                      std::optional<std::string>& target, const std::string& help) {
+  const auto read = [&target](const std::string& text) { target = text; };
+  return command.add_option_function<std::string>(name, read, help);
+}
+
+void add_path(CLI::App& command, const std::string& name, std::optional<std::string>& target,
+              const std::string& help) {
+  add_text(command, name, target, help)->type_name("FILE");
+}
+
 void add_device_option(CLI::App& command, std::optional<std::string>& device) {
-  command.add_option_function<std::string>(
-      "--device", [&device](const std::string& query) { device = query; },
-      "cpu, vulkan[:N] or webgpu[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
+  add_text(command, "--device", device,
+           "cpu, vulkan[:N] or webgpu[:N]. Default: WEFT_DEVICE, else the best GPU, else cpu");
 }
 
 /// CLI11 alone would read "010" as octal and "" as 0.
@@ -50,11 +60,9 @@ void add_real(CLI::App& command, const std::string& name, std::optional<double>&
 void add_model(CLI::App& command, ModelArguments& model) {
   command.add_option("MODEL", model.name, "A folder or a Hugging Face name")->required();
   add_device_option(command, model.device);
-  command.add_option("--dtype", model.dtype, "f32, f16 or bf16. Default: the checkpoint's");
-  command
-      .add_option_function<std::string>(
-          "--quantize", [&model](const std::string& name) { model.quantize = name; },
-          "int8 or int4: smaller and faster weights, a little less exact")
+  add_text(command, "--dtype", model.dtype, "f32, f16 or bf16. Default: the checkpoint's");
+  add_text(command, "--quantize", model.quantize,
+           "int8 or int4: smaller and faster weights, a little less exact")
       ->default_str(model.quantize.value_or(""));
 }
 
@@ -89,9 +97,8 @@ CLI::App* add_generate(CLI::App& app, GenerateArguments& arguments) {
 CLI::App* add_chat(CLI::App& app, ChatArguments& arguments) {
   CLI::App* command = app.add_subcommand("chat", "Talk with a language model, one turn a line");
   add_model(*command, arguments.model);
-  command->add_option_function<std::string>(
-      "--system", [&arguments](const std::string& text) { arguments.system = text; },
-      "The system message. Default: the template's own, if it has one");
+  add_text(*command, "--system", arguments.system,
+           "The system message. Default: the template's own, if it has one");
   add_sampling(*command, arguments.options);
   command->add_flag("--json", arguments.json, "Print each reply as a line of JSON");
   return command;
@@ -103,15 +110,6 @@ CLI::App* add_quantize(CLI::App& app, QuantizeArguments& arguments) {
   command->add_option("FOLDER", arguments.folder, "A new folder for the result")->required();
   command->add_flag("--json", arguments.json, "Print JSON");
   return command;
-}
-
-/// CLI11 alone would take "" for an option that was left out.
-void add_path(CLI::App& command, const std::string& name, std::optional<std::string>& target,
-              const std::string& help) {
-  command
-      .add_option_function<std::string>(
-          name, [&target](const std::string& path) { target = path; }, help)
-      ->type_name("FILE");
 }
 
 void add_batch(CLI::App& command, BatchArguments& arguments, const std::string& name,
@@ -157,8 +155,8 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
 
 CLI::App* add_devices(CLI::App& app, DevicesArguments& arguments) {
   CLI::App* command = app.add_subcommand("devices", "List the devices, best first");
-  command->add_option("DEVICE", arguments.device,
-                      "Show all about one: an id, an index or a part of a name");
+  add_text(*command, "DEVICE", arguments.device,
+           "Show all about one: an id, an index or a part of a name");
   command->add_flag("-v,--verbose", arguments.verbose, "Show all about each");
   command->add_option("--want", arguments.wanted, "Features to look for, such as f16,subgroups")
       ->delimiter(',')
@@ -193,14 +191,18 @@ CLI::App* add_selftest(CLI::App& app, SelftestArguments& arguments) {
   return command;
 }
 
-/// They may stand before the command's name or after it.
-void add_profile_options(CLI::App& app, ProfileArguments& arguments) {
+/// The program itself too, which has options of its own.
+std::vector<CLI::App*> all_commands(CLI::App& app) {
   std::vector<CLI::App*> commands = app.get_subcommands({});
   commands.push_back(&app);
-  for (CLI::App* command : commands) {
+  return commands;
+}
+
+/// They may stand before the command's name or after it.
+void add_profile_options(CLI::App& app, ProfileArguments& arguments) {
+  for (CLI::App* command : all_commands(app)) {
     command->add_flag("--profile", arguments.table, "Print time and bandwidth by kernel to stderr");
-    command->add_option("--trace", arguments.trace, "Write a trace of the kernels, for Perfetto")
-        ->type_name("FILE");
+    add_path(*command, "--trace", arguments.trace, "Write a trace of the kernels, for Perfetto");
   }
 }
 
@@ -208,7 +210,7 @@ void add_profile_options(CLI::App& app, ProfileArguments& arguments) {
 /// they pass through it behind a mark, which each option takes off. So does all that follows "--".
 void parse_verbatim(CLI::App& app, int argc, char** argv) {
   static constexpr char mark = '\x01';
-  for (CLI::App* command : app.get_subcommands({})) {
+  for (CLI::App* command : all_commands(app)) {
     for (CLI::Option* option : command->get_options()) {
       option->transform(
           [](const std::string& word) { return word.substr(word[0] == mark ? 1 : 0); });
@@ -225,32 +227,39 @@ void parse_verbatim(CLI::App& app, int argc, char** argv) {
   app.parse(std::vector(words.rbegin(), words.rend()));
 }
 
+struct Command {
+  const CLI::App* parser;
+  std::function<int()> run;
+};
+
+template <class Arguments>
+Command add_command(CLI::App& app, CLI::App* (*add)(CLI::App&, Arguments&),
+                    int (*run)(const Arguments&)) {
+  const auto arguments = std::make_shared<Arguments>();
+  return {add(app, *arguments), [arguments, run] { return run(*arguments); }};
+}
+
+int run_command(const Command& command) {
+  try {
+    return command.run();
+  } catch (const Cancelled&) {
+    return interrupted_status;
+  }
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Arrays and language models on any GPU.", "weft");
   argv = app.ensure_utf8(argv);
   app.set_version_flag("--version", "weft " WEFT_VERSION);
   app.require_subcommand(0, 1);
 
-  GenerateArguments generate_arguments;
-  BenchArguments bench_arguments;
-  DevicesArguments devices_arguments;
-  const CLI::App* generate = add_generate(app, generate_arguments);
-  ChatArguments chat_arguments;
-  const CLI::App* chat = add_chat(app, chat_arguments);
-  QuantizeArguments quantize_arguments;
-  const CLI::App* quantize = add_quantize(app, quantize_arguments);
-  EmbedArguments embed_arguments;
-  const CLI::App* embed = add_embed(app, embed_arguments);
-  ClassifyArguments classify_arguments;
-  const CLI::App* classify = add_classify(app, classify_arguments);
-  RunArguments run_arguments;
-  const CLI::App* run_file = add_run(app, run_arguments);
-  const CLI::App* devices = add_devices(app, devices_arguments);
-  const CLI::App* bench = add_bench(app, bench_arguments);
-  TuneArguments tune_arguments;
-  const CLI::App* tune = add_tune(app, tune_arguments);
-  SelftestArguments selftest_arguments;
-  const CLI::App* selftest = add_selftest(app, selftest_arguments);
+  const std::array commands{
+      add_command(app, add_generate, run_generate), add_command(app, add_chat, run_chat),
+      add_command(app, add_quantize, run_quantize), add_command(app, add_embed, run_embed),
+      add_command(app, add_classify, run_classify), add_command(app, add_run, run_exported),
+      add_command(app, add_devices, run_devices),   add_command(app, add_bench, run_bench),
+      add_command(app, add_tune, run_tune),         add_command(app, add_selftest, run_selftest),
+  };
   ProfileArguments profile_arguments;
   add_profile_options(app, profile_arguments);
 
@@ -265,20 +274,12 @@ int run(int argc, char** argv) {
     print_error(std::string(error.what()) + ". See --help.");
     return usage_status;
   }
-  return run_profiled(profile_arguments, [&] {
-    if (generate->parsed()) return run_generate(generate_arguments);
-    if (chat->parsed()) return run_chat(chat_arguments);
-    if (quantize->parsed()) return run_quantize(quantize_arguments);
-    if (embed->parsed()) return run_embed(embed_arguments);
-    if (classify->parsed()) return run_classify(classify_arguments);
-    if (run_file->parsed()) return run_exported(run_arguments);
-    if (devices->parsed()) return run_devices(devices_arguments);
-    if (bench->parsed()) return run_bench(bench_arguments);
-    if (tune->parsed()) return run_tune(tune_arguments);
-    if (selftest->parsed()) return run_selftest(selftest_arguments);
-    std::fputs(app.help().c_str(), stderr);
-    return usage_status;
-  });
+  for (const Command& command : commands) {
+    if (!command.parser->parsed()) continue;
+    return run_profiled(profile_arguments, [&] { return run_command(command); });
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return usage_status;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace weft::cli {
 
-int run_quantize(const QuantizeArguments& arguments) try {
+int run_quantize(const QuantizeArguments& arguments) {
   catch_interrupt();
   ProgressLine line;
   const ModelInfo info =
@@ -23,8 +23,6 @@ int run_quantize(const QuantizeArguments& arguments) try {
                        arguments.folder));
   }
   return 0;
-} catch (const Cancelled&) {
-  return interrupted_status;
 }
 
 }  // namespace weft::cli

@@ -6,7 +6,6 @@
 #include "io/npy.h"
 #include "weft/export.h"
 #include "weft/ops/creation.h"
-#include "weft/ops/elementwise.h"
 #include "weft/print.h"
 
 namespace weft::cli {
