@@ -81,9 +81,7 @@ void set_padding(Convolution& conv, const Padding& padding) {
                      *padding.name());
   }
   for (size_t axis = 0; axis < axes; ++axis) {
-    const int64_t length = conv.x.shape()[2 + axis];
-    const int64_t last_start = (length - 1) / conv.window.stride[axis] * conv.window.stride[axis];
-    const int64_t total = std::max<int64_t>(last_start + conv.window.span(axis) - length, 0);
+    const int64_t total = conv.window.same_padding(axis, conv.x.shape()[2 + axis]);
     conv.before[axis] = total / 2;
     conv.after[axis] = total - total / 2;
   }

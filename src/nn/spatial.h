@@ -2,6 +2,7 @@
 
 // What convolution and pooling share: a window that slides over the last axes.
 
+#include <algorithm>
 #include <string_view>
 
 #include "weft/array.h"
@@ -22,6 +23,11 @@ struct Window {
 
   /// The entries of `axis` from the window's first to its last.
   int64_t span(size_t axis) const { return (size[axis] - 1) * dilation[axis] + 1; }
+  /// The entries to add, on both sides together, for a result of ceil(`length` / stride).
+  int64_t same_padding(size_t axis, int64_t length) const {
+    const int64_t last_start = (length - 1) / stride[axis] * stride[axis];
+    return std::max<int64_t>(last_start + span(axis) - length, 0);
+  }
 };
 
 /// The view (leading axes..., positions..., offsets in the window...) of `x`, which is

@@ -118,6 +118,14 @@ def test_embedding(device, rng):
     check(ours.weight, theirs.weight)
 
 
+@pytest.mark.parametrize("index", [-1, 6])
+def test_a_bad_index_scales_no_row_of_an_embedding(cpu, rng, index):
+    ours, theirs = twins(lambda lib: lib.Embedding(6, 4, max_norm=0.01), rng, cpu)
+    with pytest.raises(IndexError):
+        np.asarray(ours(weft.asarray([index], device=cpu)))
+    check(ours.weight, theirs.weight)
+
+
 def test_options_of_forward(cpu, rng):
     x, values = random_array(rng, IMAGE, device=cpu)
     ours, theirs = twins(lambda lib: lib.ConvTranspose2d(4, 2, 3, 2, 1), rng, cpu)

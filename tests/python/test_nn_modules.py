@@ -316,6 +316,41 @@ def test_the_builder_infers_sizes(cpu, rng):
 
 
 @pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("MultiheadAttention", {"num_heads": 2}),
+        ("TransformerEncoderLayer", {"nhead": 2, "dim_feedforward": 3}),
+        ("Softmax", {}),
+        ("LogSoftmax", {}),
+    ],
+)
+def test_the_builder_keeps_the_samples_of_a_batch_apart(cpu, rng, kind, settings):
+    builder = nn.ModelBuilder((1, 5, 4), device=cpu).add(kind, **settings)
+    layer = builder.build().eval()[0]
+
+    def run(x):
+        return np.asarray(layer(x, x, x)[0] if kind == "MultiheadAttention" else layer(x))
+
+    x, _ = random_array(rng, (3, 5, 4), device=cpu)
+    np.testing.assert_allclose(run(x)[:1], run(x[:1]), atol=1e-5)
+
+
+def test_the_builder_refuses_attention_across_the_batch():
+    builder = nn.ModelBuilder((1, 5, 4))
+    block = nn.TransformerEncoderLayer(4, 2, 3)
+    for layer in (block, nn.TransformerEncoder(block, 2)):
+        with pytest.raises(ValueError, match="batch_first=True"):
+            builder.add(layer)
+    assert len(builder.build()) == 0
+
+
+@pytest.mark.parametrize(("mean", "a", "b"), [(0, 6, 8), (7, -2, 2)])
+def test_a_truncated_normal_far_from_its_mean_is_refused(cpu, mean, a, b):
+    with pytest.raises(ValueError, match="deviations from the mean"):
+        nn.init.trunc_normal_(weft.zeros(9, device=cpu), mean, 1, a, b)
+
+
+@pytest.mark.parametrize(
     ("step", "message"),
     [
         (lambda b: b.conv2d(2, 9), r"layer 1 \(Conv2d\), on an input of shape \(1, 4, 6, 6\)"),

@@ -130,7 +130,7 @@ class ModelBuilder:
 
     def transformer(self, nhead: int, **settings: Any) -> Self:
         """A `TransformerEncoderLayer`, with the batch first."""
-        return self.add("TransformerEncoderLayer", nhead=nhead, **{"batch_first": True} | settings)
+        return self.add("TransformerEncoderLayer", nhead=nhead, **settings)
 
     def dropout(self, p: float = 0.5) -> Self:
         """A `Dropout`."""

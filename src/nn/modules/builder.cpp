@@ -60,11 +60,27 @@ const Inference* inference_for(std::string_view kind) {
   return found == inferences.end() ? nullptr : &*found;
 }
 
+bool takes_sequences(const Inference* inference) {
+  return inference != nullptr &&
+         (inference->setting == "embed_dim" || inference->setting == "d_model");
+}
+
+/// Attention would run across the samples of the batch, and the shapes would not show it.
+void require_batch_first(Module& module) {
+  const bool is_stack = module.kind() == "TransformerEncoder";
+  for (const Module* part : is_stack ? module.modules() : std::vector{&module}) {
+    if (!takes_sequences(inference_for(part->Module::kind()))) continue;
+    if (!part->setting<bool>("batch_first")) {
+      fail<ValueError>("The input has its batch first. Give the layer batch_first=True.");
+    }
+  }
+}
+
 /// Layers take an input with no batch too, so they would mistake the batch for something else.
 void require_batch(std::string_view kind, const Shape& input) {
   const Inference* inference = inference_for(kind);
   if (inference == nullptr) return;
-  if (inference->setting == "embed_dim" || inference->setting == "d_model") {
+  if (takes_sequences(inference)) {
     if (input.size() != 3) fail<ValueError>("It needs an input of (batch, length, size).");
   } else if (kind.ends_with("2d")) {
     if (input.size() != 4)
@@ -151,6 +167,9 @@ Layer ModelBuilder::infer(std::string_view kind, const Settings& settings) const
       if (input.size() < 2) fail<ValueError>("It needs an axis besides the batch.");
       inferred.emplace_back(inference->setting, inference->axis < 0 ? input.back() : input[1]);
     }
+    // By PyTorch's defaults, these would work along the batch.
+    if (takes_sequences(inference)) inferred.emplace_back("batch_first", true);
+    if (name.ends_with("Softmax")) inferred.emplace_back("dim", -1);
     if (name == "Linear" && input.size() > 3 &&
         std::ranges::count(settings, "in_features", &Settings::value_type::first) == 0) {
       fail<ValueError>("Flatten the input first, or give in_features to act on its last axis.");
@@ -163,9 +182,7 @@ Layer ModelBuilder::infer(std::string_view kind, const Settings& settings) const
 ModelBuilder& ModelBuilder::activation(std::string_view name, const Settings& settings) {
   std::vector<std::string> names;
   for (const auto& [function, kind] : activations) {
-    if (function == name || kind == name) {
-      return add(kind, kind.ends_with("Softmax") ? merged({{"dim", -1}}, settings) : settings);
-    }
+    if (function == name || kind == name) return add(kind, settings);
     names.emplace_back(function);
   }
   fail<ValueError>("ModelBuilder: layer {}: there is no activation \"{}\". Use one of: {}.",
@@ -177,6 +194,7 @@ ModelBuilder& ModelBuilder::add(const ModulePtr& module) {
   explaining(module->kind(), [&] {
     const std::string kind = module->Module::kind();
     require_batch(kind, output_shape());
+    require_batch_first(*module);
     const DType dtype = kind == "Embedding" ? i64 : placement_.dtype;
     const Array input = blank(output_shape(), {placement_.device, dtype});
     const Rehearsal rehearsal(*module);

@@ -117,6 +117,13 @@ void normal_(const Variable& tensor, double mean, double std) {
 void trunc_normal_(const Variable& tensor, double mean, double std, double a, double b) {
   require_range("trunc_normal_", a, b);
   if (!(std > 0)) fail<ValueError>("trunc_normal_: std is {}. It must be positive.", std);
+  constexpr double farthest = 4;  // beyond it, f32 cannot tell the tail's levels apart
+  if (const double distance = std::max(a - mean, mean - b) / std; distance > farthest && a < b) {
+    fail<ValueError>(
+        "trunc_normal_: [{}, {}] lies more than {} deviations from the mean {}. Give a and b as "
+        "values, not as multiples of std.",
+        a, b, farthest, mean);
+  }
   constexpr double below_one = 1 - 0x1p-24;  // the inverse of 1 is infinite
   const double scale = std * std::numbers::sqrt2;
   const double low = std::erf((a - mean) / scale);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "nn/dropout.h"
 #include "nn/front_end.h"
 #include "nn/modules/kinds.h"
 #include "weft/nn/init.h"
@@ -110,10 +111,7 @@ void require_multiple(const Module& self, std::string_view whole, std::string_vi
 }
 
 void require_probability(const Module& self, std::string_view name) {
-  const auto p = self.setting<double>(name);
-  if (!(p >= 0 && p <= 1)) {
-    fail<ValueError>("{}: {} is {}. Give a probability from 0 to 1.", self.kind(), name, p);
-  }
+  check_probability(self.kind(), name, self.setting<double>(name));
 }
 
 size_t spatial_axes(const Module& self) { return self.Module::kind().ends_with("1d") ? 1 : 2; }

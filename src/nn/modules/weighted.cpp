@@ -63,11 +63,8 @@ void reset_embedding(const Module& self) {
 
 Array run_embedding(const Module& self, const Array& indices) {
   if (const auto max_norm = self.optional_setting<double>("max_norm")) {
-    // Clipped, so that a bad index fails this lookup and does not spoil the weight.
-    const Array weight = self.get("weight");
-    const Array rows = clip(indices, 0, weight.shape(0) - 1);
-    self.set("weight",
-             embedding_renorm(rows, weight, *max_norm, self.setting<double>("norm_type")));
+    const auto norm_type = self.setting<double>("norm_type");
+    self.set("weight", embedding_renorm(indices, self.get("weight"), *max_norm, norm_type));
   }
   return embedding(indices, self.get("weight"), self.optional_setting<int64_t>("padding_idx"));
 }
@@ -129,8 +126,7 @@ std::vector<int64_t> pad_widths(const Module& self, const Array& x) {
     int64_t total = name ? 0 : 2 * sizes_setting(self, "padding", 0)[axis];
     if (name == "same") {
       const int64_t length = x.shape(static_cast<int>(axis) - static_cast<int>(axes));
-      const int64_t last_start = (length - 1) / window.stride[axis] * window.stride[axis];
-      total = std::max<int64_t>(last_start + window.span(axis) - length, 0);
+      total = window.same_padding(axis, length);
     }
     widths.insert(widths.end(), {total / 2, total - total / 2});
   }
