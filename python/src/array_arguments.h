@@ -20,4 +20,15 @@ inline std::vector<Array> arrays_in(std::string_view operation, const nb::args& 
   return arrays;
 }
 
+/// None stands for a gradient that is left out.
+using ArraysWithGaps = std::vector<std::optional<Array>>;
+
+/// Each gap becomes an undefined array.
+inline std::vector<Array> with_gaps(const ArraysWithGaps& arrays) {
+  std::vector<Array> result;
+  result.reserve(arrays.size());
+  for (const std::optional<Array>& each : arrays) result.push_back(each.value_or(Array()));
+  return result;
+}
+
 }  // namespace weft::python

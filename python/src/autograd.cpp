@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "array_arguments.h"
 #include "binding.h"
 #include "weft/autocast.h"
 
@@ -13,17 +14,10 @@ namespace weft::python {
 namespace {
 
 using Arrays = std::vector<Array>;
-using ArraysWithGaps = std::vector<std::optional<Array>>;
 using Callback = nb::typed<nb::callable, Arrays(Arrays)>;
 using BackwardCallback = nb::typed<nb::callable, ArraysWithGaps(Arrays, Arrays, Arrays)>;
 
 Arrays listed(std::span<const Array> arrays) { return {arrays.begin(), arrays.end()}; }
-
-Arrays with_gaps(const ArraysWithGaps& arrays) {
-  Arrays result(arrays.size());
-  std::ranges::transform(arrays, result.begin(), [](const auto& x) { return x.value_or(Array()); });
-  return result;
-}
 
 /// Differentiation keeps the GIL, so these may hold Python objects.
 ArrayFunction array_function(const Callback& function) {

@@ -59,6 +59,12 @@ Array to_array(nb::handle object, std::optional<DType> dtype = {},
 /// The name of the object's type, for messages.
 std::string type_name(nb::handle object);
 
+/// A class that another file has bound, for adding methods to.
+template <class T>
+nb::class_<T> bound_class() {
+  return nb::borrow<nb::class_<T>>(nb::type<T>());
+}
+
 /// Lets other Python threads run, and Ctrl-C end a wait, while it lives. Copy arrays before it is
 /// made: another thread may assign to the Python objects that hold them.
 class WithoutGil {

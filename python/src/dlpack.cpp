@@ -115,7 +115,7 @@ Array from_dlpack(nb::handle x, const std::optional<Device>& device, std::option
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
-  nb::borrow<nb::class_<Array>>(nb::type<Array>())
+  bound_class<Array>()
       .def("__dlpack__", export_array, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __dlpack__(self, *, stream: typing.Any = None, "

@@ -34,9 +34,7 @@ Array upload(std::span<const std::byte> bytes, DType held, const Shape& shape, D
   const WithoutGil released;
   // Another library's true may be any byte but 0.
   if (held == dtype && dtype != boolean) return from_bytes(bytes, shape, dtype, device);
-  std::vector<std::byte> converted(bytes.size() / itemsize(held) * itemsize(dtype));
-  convert_elements(bytes, held, converted.data(), dtype);
-  return from_bytes(converted, shape, dtype, device);
+  return from_bytes(converted_elements(bytes, held, dtype), shape, dtype, device);
 }
 
 nb::object asarray(nb::handle object, std::optional<DType> dtype,

@@ -100,7 +100,7 @@ void assign(nb::handle self, nb::handle key, nb::handle value) {
 }
 
 void bind_items() {
-  nb::borrow<nb::class_<Array>>(nb::type<Array>())
+  bound_class<Array>()
       .def(
           "__getitem__",
           [](const Array& self, nb::handle key) { return get_item(self, to_index(key)); },

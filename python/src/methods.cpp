@@ -140,7 +140,7 @@ void bind_others(nb::class_<Array>& array) {
 }  // namespace
 
 void bind_array_methods(nb::module_& /*module*/) {
-  auto array = nb::borrow<nb::class_<Array>>(nb::type<Array>());
+  auto array = bound_class<Array>();
   bind_conversions(array);
   bind_views(array);
   bind_reductions(array);

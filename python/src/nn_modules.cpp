@@ -7,7 +7,8 @@
 #include "live_array.h"
 #include "module_core.h"
 #include "nn/front_end.h"
-#include "weft/nn/builder.h"
+#include "nn_settings.h"
+#include "weft/nn/transformer.h"
 
 namespace weft::python {
 namespace {
@@ -44,65 +45,6 @@ class Owned : public Base {
   nb::object owner_;
 };
 
-std::optional<nn::Setting> as_sequence_setting(nb::handle sequence) {
-  std::vector<int64_t> integers;
-  std::vector<double> numbers;
-  for (const nb::handle item : sequence) {
-    const auto integer = item.is_none() ? nn::same_size : as_integer(item);
-    if (!integer && !as_scalar(item)) return std::nullopt;
-    if (integer) integers.push_back(*integer);
-    numbers.push_back(integer ? static_cast<double>(*integer) : double(nb::float_(item)));
-  }
-  return integers.size() == numbers.size() ? nn::Setting(integers) : nn::Setting(numbers);
-}
-
-nn::Setting to_setting(const std::string& kind, const std::string& name, nb::handle value) {
-  if (value.is_none()) return {};
-  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
-  if (const auto scalar = as_scalar(value)) {
-    return std::visit([](auto number) { return nn::Setting(number); }, scalar->value());
-  }
-  if (PySequence_Check(value.ptr()) != 0) {
-    if (auto setting = as_sequence_setting(value)) return *std::move(setting);
-  }
-  fail<TypeError>("{}: {} cannot be a {}.", kind, name, python::type_name(value));
-}
-
-nn::Settings to_settings(const std::string& kind, const nb::dict& values) {
-  nn::Settings settings;
-  for (const auto [key, value] : values) {
-    const auto name = nb::cast<std::string>(key);
-    settings.emplace_back(name, to_setting(kind, name, value));
-  }
-  return settings;
-}
-
-template <class T>
-nb::object from_setting(const T& value) {
-  if constexpr (std::is_same_v<T, std::monostate>) {
-    return nb::none();
-  } else if constexpr (std::is_same_v<T, int64_t>) {
-    return value == nn::same_size ? nb::none() : nb::cast(value);
-  } else if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, std::string>) {
-    return nb::cast(value);
-  } else {
-    nb::list items;
-    for (const auto item : value) items.append(from_setting(item));
-    return nb::tuple(items);
-  }
-}
-
-using Dict = nb::typed<nb::dict, nb::str, nb::any>;
-
-Dict settings_of(const Core& self) {
-  nb::dict values;
-  for (const auto& [name, setting] : self->settings()) {
-    values[name.c_str()] =
-        std::visit([](const auto& x) { return from_setting(x); }, setting.value());
-  }
-  return Dict(values);
-}
-
 template <class T>
 std::vector<std::string> names_in(const nn::Named<T>& named) {
   std::vector<std::string> names;
@@ -113,10 +55,6 @@ std::vector<std::string> names_in(const nn::Named<T>& named) {
 
 std::pair<std::vector<std::string>, std::vector<std::string>> as_pair(nn::IncompatibleKeys keys) {
   return {std::move(keys.missing_keys), std::move(keys.unexpected_keys)};
-}
-
-nn::Placement placement(const std::optional<Device>& device, std::optional<DType> dtype) {
-  return {device, dtype.value_or(f32)};
 }
 
 using CoreSelf = const Core&;
@@ -132,14 +70,14 @@ void bind_making(nb::class_<Core>& core) {
           "weak_owner"_a, "An empty module.")
       .def_static(
           "of_layer",
-          [](const nb::object& owner, Name kind, const Dict& settings) {
+          [](const nb::object& owner, Name kind, const SettingsDict& settings) {
             auto layer = nn::Access::bare_layer(kind, to_settings(kind, settings));
             return Core{std::make_shared<Owned<nn::Layer>>(std::move(layer), owner)};
           },
           "weak_owner"_a, "kind"_a, "settings"_a, "A layer with no members yet.")
       .def_static(
           "build",
-          [](Name kind, const Dict& settings, const std::optional<Device>& device,
+          [](Name kind, const SettingsDict& settings, const std::optional<Device>& device,
              std::optional<DType> dtype) {
             return Core{
                 share(nn::Layer(kind, to_settings(kind, settings), placement(device, dtype)))};
@@ -173,7 +111,7 @@ void bind_members(nb::class_<Core>& core) {
              return variable.get().defined() ? std::optional(variable) : std::nullopt;
            })
       .def("assign", [](CoreSelf self, Name name, const Array& value) { self->set(name, value); })
-      .def("settings", settings_of)
+      .def("settings", [](CoreSelf self) { return to_dict(self->settings()); })
       .def(
           "set_setting",
           [](CoreSelf self, Name name, nb::handle value) {
@@ -246,42 +184,6 @@ void bind_running(nb::class_<Core>& core) {
       });
 }
 
-void add_to_builder(nn::ModelBuilder& builder, CoreSelf core) {
-  try {
-    builder.add(core.module);
-  } catch (nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    const std::string text =
-        nn::Access::describe_next(builder, core->kind()) + nb::str(error.value()).c_str();
-    nb::raise_from(error, error.matches(PyExc_TypeError) ? PyExc_TypeError : PyExc_ValueError, "%s",
-                   text.c_str());
-  }
-}
-
-void bind_builder(nb::module_& module) {
-  using Builder = nn::ModelBuilder;
-  nb::class_<Builder>(module, "Builder", "The C++ side of `ModelBuilder`.")
-      .def(
-          "__init__",
-          [](Builder* self, const Shape& shape, const std::optional<Device>& device,
-             std::optional<DType> dtype) { new (self) Builder(shape, placement(device, dtype)); },
-          "input_shape"_a, "device"_a.none(), "dtype"_a.none())
-      .def("add_module", add_to_builder)
-      .def("add_layer",
-           [](Builder& self, Name kind, const Dict& settings) {
-             self.add(kind, to_settings(nn::Access::describe_next(self, kind) + kind, settings));
-             return Core{self.layers().back().layer};
-           })
-      .def("add_activation",
-           [](Builder& self, Name name, const Dict& settings) {
-             self.activation(name,
-                             to_settings(nn::Access::describe_next(self, name) + name, settings));
-             return Core{self.layers().back().layer};
-           })
-      .def("output_shape", [](const Builder& self) { return self.output_shape(); })
-      .def("summary", &Builder::summary);
-}
-
 }  // namespace
 
 void bind_nn_modules(nb::module_& module) {
@@ -290,7 +192,6 @@ void bind_nn_modules(nb::module_& module) {
   bind_members(core);
   bind_tree(core);
   bind_running(core);
-  bind_builder(module);
 }
 
 }  // namespace weft::python

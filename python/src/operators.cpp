@@ -116,7 +116,7 @@ nb::object numpy_ufunc(nb::handle /*self*/, const nb::args& arguments, const nb:
 }  // namespace
 
 void bind_operators(nb::module_& /*module*/) {
-  auto array = nb::borrow<nb::class_<Array>>(nb::type<Array>());
+  auto array = bound_class<Array>();
   for (const Operator& row : comparisons) define_plain(array, row);
   for (const Operator& row : arithmetic) {
     define_plain(array, row);

@@ -7,6 +7,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
+#include "array_arguments.h"
 #include "binding.h"
 #include "core/format.h"
 #include "module_core.h"
@@ -18,17 +19,9 @@ namespace {
 
 using optim::LossScaler;
 using optim::Optimizer;
-using Gradients = std::vector<std::optional<Array>>;
 using OptionalSchedule = std::optional<nb::typed<nb::callable, nb::any(Array)>>;
 using GroupTuples =
     std::vector<std::tuple<std::vector<Variable>, std::optional<double>, std::optional<double>>>;
-
-std::vector<Array> from_gradients(const Gradients& given) {
-  std::vector<Array> gradients;
-  gradients.reserve(given.size());
-  for (const std::optional<Array>& each : given) gradients.push_back(each.value_or(Array()));
-  return gradients;
-}
 
 std::vector<OptionalArray> to_gradients(const std::vector<Array>& given) {
   return {given.begin(), given.end()};
@@ -80,7 +73,7 @@ void bind_schedules(nb::module_& module) {
 void bind_optimizers(nb::module_& module) {
   nb::class_<Optimizer>(module, "Optimizer", "The C++ side of an optimizer.")
       .def("step", [](const Optimizer& self,
-                      const Gradients& gradients) { self.step(from_gradients(gradients)); })
+                      const ArraysWithGaps& gradients) { self.step(with_gaps(gradients)); })
       .def("step_count", &Optimizer::step_count)
       .def("current_lr", &Optimizer::current_lr)
       .def("lr", &Optimizer::lr)
@@ -109,12 +102,12 @@ void bind_optimizers(nb::module_& module) {
 }
 
 void bind_gradient_tools(nb::module_& module) {
-  module.def("clip_grad_norm", [](const Gradients& gradients, double max_norm) {
-    const optim::Clipped clipped = optim::clip_grad_norm(from_gradients(gradients), max_norm);
+  module.def("clip_grad_norm", [](const ArraysWithGaps& gradients, double max_norm) {
+    const optim::Clipped clipped = optim::clip_grad_norm(with_gaps(gradients), max_norm);
     return std::pair(to_gradients(clipped.gradients), clipped.norm);
   });
-  module.def("clip_grad_value", [](const Gradients& gradients, double clip_value) {
-    return to_gradients(optim::clip_grad_value(from_gradients(gradients), clip_value));
+  module.def("clip_grad_value", [](const ArraysWithGaps& gradients, double clip_value) {
+    return to_gradients(optim::clip_grad_value(with_gaps(gradients), clip_value));
   });
   nb::class_<LossScaler>(module, "LossScaler", "The C++ side of a loss scaler.")
       .def(
@@ -128,8 +121,8 @@ void bind_gradient_tools(nb::module_& module) {
       .def("amplify", &LossScaler::amplify)
       .def("unscale", &LossScaler::unscale)
       .def("step",
-           [](const LossScaler& self, const Optimizer& optimizer, const Gradients& gradients) {
-             return self.step(optimizer, from_gradients(gradients));
+           [](const LossScaler& self, const Optimizer& optimizer, const ArraysWithGaps& gradients) {
+             return self.step(optimizer, with_gaps(gradients));
            })
       .def("scale", &LossScaler::scale)
       .def("state_dict", &LossScaler::state_dict)

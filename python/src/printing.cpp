@@ -68,7 +68,7 @@ class NumpyPrinter {
 }  // namespace
 
 void bind_printing(nb::module_& /*module*/) {
-  nb::borrow<nb::class_<Array>>(nb::type<Array>())
+  bound_class<Array>()
       .def("__str__", [](const Array& x) { return NumpyPrinter(x).str(); })
       .def("__repr__", [](const Array& x) { return NumpyPrinter(x).repr(); });
 }

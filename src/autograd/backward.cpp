@@ -21,8 +21,7 @@ void check_result(const Tape::Entry& entry, size_t number, const Array& gradient
   if (gradient.shape() == input.shape() && gradient.device() == input.device()) return;
   fail<ValueError>(
       "grad: {} gave a gradient of shape {} on {} for its argument {}, of shape {} on {}. Make "
-      "them "
-      "alike.",
+      "them alike.",
       entry.operation, gradient.shape(), gradient.device().id(), number, input.shape(),
       input.device().id());
 }

@@ -72,8 +72,7 @@ void TensorStream::write(std::span<const std::byte> bytes) {
   const size_t count = bytes.size() / itemsize(current().dtype);
   std::vector<std::byte> converted;
   if (array.dtype() != current().dtype) {
-    converted.resize(count * itemsize(array.dtype()));
-    convert_elements(bytes, current().dtype, converted.data(), array.dtype());
+    converted = converted_elements(bytes, current().dtype, array.dtype());
     bytes = converted;
   }
   ops::write_piece(array, static_cast<uint64_t>(written_) * itemsize(array.dtype()), bytes);

@@ -14,9 +14,8 @@ namespace {
 /// Converts on the host, so the device never holds both types.
 Array upload(const io::StoredTensor& tensor, DType dtype, const Device& device) {
   if (tensor.dtype == dtype) return from_bytes(tensor.bytes, tensor.shape, dtype, device);
-  std::vector<std::byte> converted(static_cast<size_t>(tensor.shape.elements()) * itemsize(dtype));
-  convert_elements(tensor.bytes, tensor.dtype, converted.data(), dtype);
-  return from_bytes(converted, tensor.shape, dtype, device);
+  return from_bytes(converted_elements(tensor.bytes, tensor.dtype, dtype), tensor.shape, dtype,
+                    device);
 }
 
 class Uploader final : public Weights::Source {

@@ -1,6 +1,5 @@
 // Arrays to and from the host, and indexing.
 
-#include <cmath>
 #include <cstring>
 
 #include "core/convert.h"
@@ -12,12 +11,6 @@
 namespace weft::web {
 namespace {
 
-std::vector<std::byte> converted(std::span<const std::byte> bytes, DType from, DType to) {
-  std::vector<std::byte> result(bytes.size() / itemsize(from) * itemsize(to));
-  convert_elements(bytes, from, result.data(), to);
-  return result;
-}
-
 /// Takes the bytes, their type, the shape, the array's type and the device.
 Value from_elements(Values& a) {
   const std::span<const std::byte> bytes = bytes_of(a[0]);
@@ -26,22 +19,30 @@ Value from_elements(Values& a) {
   const auto dtype = a[3].as<DType>();
   const auto device = a[4].as<Device>();
   if (given == dtype) return from_bytes(bytes, shape, dtype, device);
-  return from_bytes(converted(bytes, given, dtype), shape, dtype, device);
+  return from_bytes(converted_elements(bytes, given, dtype), shape, dtype, device);
+}
+
+bool fits(int64_t number, IntegerRange range) { return range.holds(number); }
+bool fits(double number, IntegerRange range) {
+  return number >= -0x1p63 && number < 0x1p63 && range.holds(static_cast<int64_t>(number));
+}
+
+template <class Number>
+void check_each_fits(std::span<const std::byte> bytes, DType dtype) {
+  for (size_t offset = 0; offset < bytes.size(); offset += sizeof(Number)) {
+    Number number = 0;
+    std::memcpy(&number, &bytes[offset], sizeof number);
+    if (fits(number, integer_range(dtype))) continue;
+    fail<OverflowError>("asarray: {} does not fit {}. Choose a wider type.", number, dtype);
+  }
 }
 
 /// As in NumPy, the numbers of a list must fit an integer type, where those of an array are cast.
+/// Takes their bytes, whether they are i64 or f64, and the array's type.
 Value check_numbers_fit(Values& a) {
   const auto dtype = a[2].as<DType>();
-  if (!is_integer(dtype)) return {};
-  const auto [lowest, highest] = integer_range(dtype);
-  const std::vector<std::byte> numbers = converted(bytes_of(a[0]), a[1].as<DType>(), f64);
-  for (size_t offset = 0; offset < numbers.size(); offset += sizeof(double)) {
-    double number = 0;
-    std::memcpy(&number, &numbers[offset], sizeof number);
-    const double whole = std::trunc(number);
-    if (whole >= static_cast<double>(lowest) && whole <= static_cast<double>(highest)) continue;
-    fail<OverflowError>("asarray: {} does not fit {}. Choose a wider type.", number, dtype);
-  }
+  const auto check = a[1].as<DType>() == i64 ? check_each_fits<int64_t> : check_each_fits<double>;
+  if (is_integer(dtype)) check(bytes_of(a[0]), dtype);
   return {};
 }
 
@@ -51,7 +52,7 @@ Value finish_read(Values& a) {
   const auto stored = a[1].as<DType>();
   const auto wanted = a[2].as<DType>();
   if (stored == wanted) return typed_array(bytes, wanted);
-  return typed_array(converted(bytes, stored, wanted), wanted);
+  return typed_array(converted_elements(bytes, stored, wanted), wanted);
 }
 
 Slice slice_of(const NamedValues& fields) {

@@ -11,8 +11,8 @@
 #include <new>
 #include <utility>
 
-#include "core/format.h"
-#include "ops/replay.h"
+#include "native/objects.h"
+#include "weft/error.h"
 
 extern "C" {
 EM_IMPORT(send_none) void js_send_none();
@@ -54,11 +54,6 @@ enum class Outcome : uint8_t {
   cancelled
 };
 
-struct TypedObject {
-  std::shared_ptr<void> object;
-  const std::type_info* type;
-};
-
 struct JsObject {
   explicit JsObject(uint32_t its_number) : number(its_number) {}
   JsObject(const JsObject&) = delete;
@@ -72,17 +67,10 @@ struct JsError {
   Value thrown;
 };
 
-struct Elements {
-  std::string bytes;  ///< Compiled for size, a vector would fill itself a byte at a time.
-  DType dtype;
-};
-
 Values& incoming() {
   static Values values;
   return values;
 }
-
-using NativeFunction = Value (*)(Values&);
 
 std::map<std::string_view, NativeFunction>& native_functions() {
   static std::map<std::string_view, NativeFunction> functions;
@@ -97,19 +85,6 @@ Values take_from(size_t depth) {
 }
 
 Values take_last(size_t count) { return take_from(incoming().size() - count); }
-
-const TypedObject* typed_if(const Value& value, const std::type_info& type) {
-  const auto* object = value.get_if<registry::Object>();
-  if (object == nullptr) return nullptr;
-  const auto* typed = static_cast<const TypedObject*>(object->handle.get());
-  return *typed->type == type ? typed : nullptr;
-}
-
-template <class T>
-const T* object_if(const Value& value) {
-  const TypedObject* typed = typed_if(value, typeid(T));
-  return typed == nullptr ? nullptr : static_cast<const T*>(typed->object.get());
-}
 
 void send_text(std::string_view text) { js_send_text(text.data(), text.size()); }
 void send(const Value& value);
@@ -190,36 +165,9 @@ Natives::Natives(std::initializer_list<Row> rows) {
   for (const Row& row : rows) native_functions()[row.name] = row.function;
 }
 
-Value typed_object(std::shared_ptr<void> object, const std::type_info& type) {
-  return registry::Object{std::make_shared<TypedObject>(std::move(object), &type),
-                          type == typeid(Elements) ? "a typed array" : "an object"};
-}
-
-const std::shared_ptr<void>& object_of(const Value& value, const std::type_info& type) {
-  if (const TypedObject* typed = typed_if(value, type)) return typed->object;
-  fail<TypeError>("{} is not the kind of object that this call takes.", to_string(value));
-}
-
-const Values& list_of(const Value& value) {
-  if (const auto* list = value.get_if<Values>()) return *list;
-  fail<TypeError>("{} was given where a list is needed.", to_string(value));
-}
-
-const NamedValues& dict_of(const Value& value) {
-  if (const auto* dict = value.get_if<NamedValues>()) return *dict;
-  fail<TypeError>("{} was given where a plain object is needed.", to_string(value));
-}
-
-std::span<const std::byte> bytes_of(const Value& value) {
-  if (const auto* text = value.get_if<std::string>()) return std::as_bytes(std::span(*text));
-  if (const auto* elements = object_if<Elements>(value))
-    return std::as_bytes(std::span(elements->bytes));
-  fail<TypeError>("{} was given where bytes are needed.", to_string(value));
-}
-
-Value typed_array(std::span<const std::byte> bytes, DType dtype) {
-  const auto* first = reinterpret_cast<const char*>(bytes.data());
-  return handle(std::make_shared<Elements>(std::string(first, bytes.size()), dtype));
+NativeFunction find_native(std::string_view name) {
+  const auto found = native_functions().find(name);
+  return found == native_functions().end() ? nullptr : found->second;
 }
 
 uint32_t js_number(const Value& object) { return unwrap<JsObject>(object).number; }
@@ -283,8 +231,7 @@ EMSCRIPTEN_KEEPALIVE void push_dict(size_t count) {
 
 /// The function whose name was pushed last, or null.
 EMSCRIPTEN_KEEPALIVE NativeFunction find() {
-  const auto found = native_functions().find(take_last(1)[0].as<std::string>());
-  return found == native_functions().end() ? nullptr : found->second;
+  return find_native(take_last(1)[0].as<std::string>());
 }
 
 /// Its arguments are what lies above `depth`. Sends the result, or what describes the error.
@@ -294,28 +241,4 @@ EMSCRIPTEN_KEEPALIVE Outcome call(NativeFunction function, size_t depth) {
 
 }  // extern "C"
 
-namespace {
-
-struct ReplayedCall {
-  NativeFunction function;
-  Values arguments;
-  ops::Replay replay = {};
-};
-
-Value start_replayed(Values& a) {
-  const NativeFunction function = native_functions().at(a[0].as<std::string>());
-  return handle(std::make_shared<ReplayedCall>(function, list_of(a[1])));
-}
-
-Value attempt_replayed(Values& a) {
-  auto& call = unwrap<ReplayedCall>(a[0]);
-  Values arguments = call.arguments;
-  Value result;
-  call.replay.attempt([&] { result = call.function(arguments); });
-  return result;
-}
-
-const Natives bridge_natives{{"replay.new", start_replayed}, {"replay.attempt", attempt_replayed}};
-
-}  // namespace
 }  // namespace weft::web

@@ -17,14 +17,19 @@ using registry::NamedValues;
 using registry::Value;
 using registry::Values;
 
+using NativeFunction = Value (*)(Values& arguments);
+
 /// Offers functions to JavaScript's `native`, by name, from when the module starts.
 struct Natives {
   struct Row {
     const char* name;
-    Value (*function)(Values& arguments);
+    NativeFunction function;
   };
   Natives(std::initializer_list<Row> rows);
 };
+
+/// Null if none has that name.
+NativeFunction find_native(std::string_view name);
 
 /// A read has not arrived, and a browser cannot wait. JavaScript calls again when one does.
 struct WouldBlock {};

@@ -13,19 +13,11 @@ namespace weft::web {
 namespace {
 
 using nn::Module;
-using registry::Kind;
 
 Module& module_of(const Value& value) { return unwrap<Module>(value); }
 Value module_handle(nn::ModulePtr module) { return handle(std::move(module)); }
 Value variable_handle(const Variable& variable) {
   return handle(std::make_shared<Variable>(variable));
-}
-
-/// The layer checks its settings itself, so these serve mostly as TypeScript's types.
-std::vector<Kind> setting_kinds(const Value& usual) {
-  if (usual.get_if<bool>() != nullptr) return {Kind::boolean};
-  if (usual.get_if<double>() != nullptr) return {Kind::real, Kind::none};
-  return {};
 }
 
 registry::Signature constructor_of(const nn::LayerKind& kind) {
@@ -35,7 +27,7 @@ registry::Signature constructor_of(const nn::LayerKind& kind) {
     registry::Parameter parameter{name};
     if (usual != nn::required) {
       parameter.default_value = registry::value_of(usual);
-      parameter.kinds = setting_kinds(*parameter.default_value);
+      parameter.kinds = registry::kinds_like(*parameter.default_value);
     }
     // In PyTorch its position is that of return_indices, which these layers lack.
     if (name == "ceil_mode" && kind.name.starts_with("MaxPool")) {

@@ -138,10 +138,6 @@ export function asarray(data: ArrayData | NDArray, ...rest: unknown[]): NDArray 
   const [list, ownShape] = flatten(data);
   const [elements, given, usual] = listElements(list);
   if (dtype) native("array.check_numbers_fit", elements, given, dtype);
-  // That check compares doubles, in which the largest int64 rounds up to this number.
-  if ((dtype === "int64" || dtype === "i64") && list.includes(2 ** 63)) {
-    throw new OverflowError("asarray: 2 ** 63 does not fit int64. Choose a float type.");
-  }
   const wanted = dtype ?? typeOfRows(data, ownShape.length) ?? usual;
   return native("array.from_elements", elements, given, shape ?? ownShape, wanted, device);
 }

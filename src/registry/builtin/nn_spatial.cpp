@@ -1,5 +1,6 @@
 // The functions of weft.nn.functional over spatial axes: convolution, pooling and resizing.
 
+#include "registry/builtin/settings.h"
 #include "registry/builtin/table.h"
 #include "weft/nn/convolution.h"
 #include "weft/nn/functional.h"
@@ -44,14 +45,9 @@ Array avg_pooled(const Array& input, const Sizes& kernel_size, MaybeSizes stride
               {stride, padding, ceil_mode, count_include_pad, divisor_override});
 }
 
-/// None keeps an axis as it is.
 Sizes output_sizes(const Value& output_size) {
   const auto* list = output_size.get_if<Values>();
-  if (list == nullptr) return output_size.as<Sizes>();
-  std::vector<int64_t> sizes;
-  for (const Value& size : *list)
-    sizes.push_back(size.empty() ? nn::same_size : size.as<int64_t>());
-  return sizes;
+  return list == nullptr ? output_size.as<Sizes>() : Sizes(sizes_in(*list));
 }
 
 template <auto pool>

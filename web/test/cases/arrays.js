@@ -72,8 +72,8 @@ export default {
   },
 
   async "a number just past int64 is refused"() {
-    await fails(() => asarray([1, 2 ** 63], { dtype: "int64" }), OverflowError, /int64/);
-    await fails(() => asarray(2 ** 63, { dtype: "i64" }), OverflowError, /int64/);
+    await fails(() => asarray([1, 2 ** 63], { dtype: "int64" }), OverflowError, /i64/);
+    await fails(() => asarray(2 ** 63, { dtype: "i64" }), OverflowError, /i64/);
     const ends = asarray([-(2 ** 63), 2 ** 63 - 1024], { dtype: "int64" });
     await holds(ends, [-(2n ** 63n), 2n ** 63n - 1024n]);
     await holds(asarray([2n ** 63n - 1n], { dtype: "int64" }), [2n ** 63n - 1n]);
