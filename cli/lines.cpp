@@ -7,6 +7,7 @@
 #include "core/format.h"
 #include "core/system.h"
 #include "core/utf8.h"
+#include "core/utf8_path.h"
 #include "io/ascii.h"
 #include "io/contents.h"
 
@@ -85,7 +86,8 @@ bool LineReader::is(const std::string& unit, char ascii) const {
 std::vector<std::string> read_lines(const std::string& path) {
   const bool piped = path == "-";
   const std::string source = piped ? "standard input" : '"' + path + '"';
-  const std::unique_ptr<std::FILE, CloseFile> file(piped ? nullptr : os::open_to_read(path));
+  const std::unique_ptr<std::FILE, CloseFile> file(piped ? nullptr
+                                                         : os::open_to_read(utf8_path(path)));
   if (!piped && !file) fail_to_read(source);
   LineReader reader(piped ? stdin : file.get(), source);
   std::vector<std::string> lines;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "core/atomic_file.h"
+#include "core/utf8_path.h"
 
 namespace weft::os {
 
@@ -32,9 +33,9 @@ void override_cache_folder(const fs::path& folder) {
 fs::path cache_folder() {
   const std::scoped_lock lock(cache_override().mutex);
   if (!cache_override().folder.empty()) return cache_override().folder;
-  if (auto folder = environment("WEFT_CACHE")) return *folder;
+  if (auto folder = environment("WEFT_CACHE")) return utf8_path(*folder);
 #if defined(_WIN32)
-  if (auto folder = environment("LOCALAPPDATA")) return fs::path(*folder) / "weft";
+  if (auto folder = environment("LOCALAPPDATA")) return utf8_path(*folder) / "weft";
   return home_folder() / "AppData" / "Local" / "weft";
 #elif defined(__APPLE__)
   return home_folder() / "Library" / "Caches" / "weft";

@@ -9,6 +9,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/utf8_path.h"
 
 namespace weft::os {
 
@@ -51,7 +52,7 @@ fs::path own_folder() {
 }  // namespace
 
 fs::path home_folder() {
-  if (auto home = environment("USERPROFILE")) return *home;
+  if (auto home = environment("USERPROFILE")) return utf8_path(*home);
   fail<IoError>("cannot find the home folder. Set USERPROFILE.");
 }
 
@@ -108,7 +109,7 @@ void MappedFile::release(std::span<const std::byte> part) const {
 }
 
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
-  const fs::path path(name);
+  const fs::path path = utf8_path(name);
   std::error_code ignored;
   // Windows has no search path inside a DLL, so what comes with Weft is looked for beside it.
   fs::path whole = path.has_parent_path() ? fs::absolute(path, ignored) : own_folder() / path;

@@ -18,8 +18,7 @@ std::vector<std::string> environment_entries();
 /// Opens a file to read its bytes, whatever letters its path has. Null leaves the cause in errno.
 std::FILE* open_to_read(const std::filesystem::path& path);
 
-/// Makes the standard streams and narrow paths UTF-8. It affects the whole process, so it is for
-/// `main` to call.
+/// Makes the standard streams UTF-8. It affects the whole process, so it is for `main` to call.
 void use_utf8_streams();
 
 }  // namespace weft::os

@@ -26,12 +26,12 @@ std::string from_wide(const wchar_t* text) {
 }  // namespace
 
 std::optional<std::string> environment(const char* name) {
-  // getenv would give the system's legacy encoding, which may not be the one that a path takes.
+  // getenv would give the system's legacy encoding, and lose the letters that it lacks.
   const std::wstring wide_name = std::filesystem::path(name).wstring();
   std::wstring value(::GetEnvironmentVariableW(wide_name.c_str(), nullptr, 0), L'\0');
   ::GetEnvironmentVariableW(wide_name.c_str(), value.data(), static_cast<DWORD>(value.size()));
   if (value[0] == L'\0') return std::nullopt;
-  return std::filesystem::path(value.c_str()).string();
+  return from_wide(value.c_str());
 }
 
 std::string system_name() {
@@ -53,7 +53,7 @@ std::FILE* open_to_read(const std::filesystem::path& path) {
 }
 
 void use_utf8_streams() {
-  // Microsoft's library then reads narrow paths as UTF-8, as MinGW's always does.
+  // The universal C runtime then reads narrow paths as UTF-8. The older one refuses this.
   std::setlocale(LC_CTYPE, ".UTF8");
   // In text mode, input ends at the byte 0x1a, and UTF-16 loses bytes.
   if (!stdin_is_terminal()) ::_setmode(::_fileno(stdin), _O_BINARY);

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/utf8_path.h"
 #include "io/ascii.h"
 #include "io/files.h"
 #include "io/url.h"
@@ -36,7 +37,8 @@ std::optional<fs::path> path_variable(const char* name) {
   if (!value) return std::nullopt;
   value = expand_variables(*value);
   if (*value == "~") return os::home_folder();
-  return value->starts_with("~/") ? os::home_folder() / value->substr(2) : fs::path(*value);
+  return value->starts_with("~/") ? os::home_folder() / utf8_path(value->substr(2))
+                                  : utf8_path(*value);
 }
 
 bool flag_variable(const char* name) {

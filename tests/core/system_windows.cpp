@@ -16,7 +16,7 @@ TEST_CASE("a variable may name a folder in any letters") {
   CHECK_FALSE(environment("WEFT_CACHE"));
 
   write_file_atomically(folder, {});
-  std::FILE* file = open_to_read(folder.string());
+  std::FILE* file = open_to_read(folder);
   REQUIRE(file != nullptr);
   std::fclose(file);
   std::filesystem::remove(folder);
