@@ -19,6 +19,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 BUILD = Path(os.environ.get("WEFT_BUILD") or Path(__file__).resolve().parents[2] / "build")
@@ -70,7 +71,7 @@ class Campaign:
         self._cases = itertools.islice(cases, options.cases)
 
     def work(self):
-        with Worker(self.options.patience) as worker:
+        with closing(Worker(self.options.patience)) as worker:
             while seeded := self._next():
                 verdict = worker.judge(seeded, self._targets(seeded.number))
                 with self._lock:

@@ -27,7 +27,7 @@ def fuzz_with(fault, folder, *options):
 
 @pytest.mark.parametrize("kind", ["graphs", "kernels"])
 def test_seeded_cases_agree(kind):
-    run = python(FUZZ, "--kind", kind, "--devices", DEVICES, "--cases=180", "--gpu-every=20")
+    run = python(FUZZ, "--kind", kind, "--devices", DEVICES, "--cases=240", "--gpu-every=20")
     assert run.returncode == 0, run.stdout + run.stderr
     for device in DEVICES.split(","):
         assert f"with NumPy: {device} optimised" in run.stdout

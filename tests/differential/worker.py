@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from targets import Target, opened
 
+# A process holds a dozen devices, each with its own caches of kernels and buffers.
+RUNS_PER_PROCESS = 600
+
 
 @dataclass(frozen=True)
 class Seeded:
@@ -72,19 +75,20 @@ class Worker:
     def __init__(self, patience):
         self._patience = patience
         self._process = None
+        self._runs = 0
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
+    def close(self):
         if self._process:
             self._connection.send(None)
             self._process.join(self._patience)
             self._stop()
 
     def judge(self, case, targets):
+        if self._runs > RUNS_PER_PROCESS:
+            self.close()
         if not self._process:
             self._start()
+        self._runs += len(targets)
         self._connection.send((case, targets))
         running = targets[0]
         try:
@@ -107,7 +111,7 @@ class Worker:
         theirs.close()
 
     def _stop(self):
-        process, self._process = self._process, None
+        process, self._process, self._runs = self._process, None, 0
         process.kill()
         process.join()
         self._connection.close()

@@ -176,3 +176,12 @@ def test_errors(cpu):
         weft.bitwise_and(x, x)
     with pytest.raises(TypeError, match="positive: bool"):
         weft.positive(x > 0)
+
+
+@pytest.mark.on_both_gpus
+def test_a_product_with_a_zero_that_the_driver_can_foresee(device):
+    x = weft.asarray(np.array([-2, 3, np.inf, np.nan], np.float32), device=device)
+    flags = x > 0
+    product = np.asarray(x * weft.logical_xor(flags, flags))
+    np.testing.assert_array_equal(product, [0, 0, np.nan, np.nan])
+    assert np.signbit(product[:2]).tolist() == [True, False]

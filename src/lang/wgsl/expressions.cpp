@@ -102,7 +102,8 @@ std::string Emitter::constant(const Instruction& instruction) const {
   if (instruction.type != Type::f32) unsupported(instruction);
   if (is_normal_real(instruction)) return weft::format("{:a}f", std::bit_cast<float>(bits));
   // Compilers reject a known infinity or NaN, flush a subnormal, and fold `x * 0` and `x + 0`.
-  return weft::format("bitcast<f32>({:#x}u ^ zero())", bits);
+  // Without the shift, `opaque` would cancel the disguise of a constant that a select has picked.
+  return weft::format("bitcast<f32>({:#x}u ^ (zero() >> 1u))", bits);
 }
 
 std::string Emitter::integer_operation(const Instruction& instruction) const {
