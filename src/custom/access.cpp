@@ -26,12 +26,25 @@ Args neighbour(Tracer& tracer, const Buffer& buffer, const Args& index, int dist
   return moved;
 }
 
+/// `position`, in the buffer that the array may share with others.
+Expr in_binding(const Tracer::Call& tracer, const Memory& memory, const Expr& position) {
+  if (memory.parameter < 0) return position;
+  CodeTracer& code = CodeTracer::of(tracer, "buffers");
+  if (!code.signature().slots[memory.parameter].is_packed) return position;
+  return position + code.run_time_word(memory.parameter, Word::offset);
+}
+
 /// The memory of a buffer or shared array, with a position in it that is safe to touch: some
-/// drivers make a load even when no thread takes its branch.
-std::pair<lang::Span, lang::Value> address(const Tracer::Call& call, Memory& memory,
-                                           const Location& at) {
+/// drivers make a load even when no thread takes its branch. A select on `at.inside` would not do,
+/// because they fold it away in that branch.
+std::pair<lang::Span, lang::Value> address(const Tracer::Call& call, const Buffer& buffer,
+                                           const Location& at, int count) {
   CodeTracer& tracer = CodeTracer::of(call, "buffers");
-  return {tracer.span(memory), tracer.word(where(at.inside, at.position, 0))};
+  Memory& memory = tracer.memory(buffer);
+  const lang::Value position = tracer.word(at.position);
+  if (tracer.is_true(at.inside)) return {tracer.span(memory), position};
+  const Expr last = in_binding(call, memory, maximum(buffer.size() - count, 0));
+  return {tracer.span(memory), lang::min(position, tracer.word(last))};
 }
 
 /// Calls `use` with each element of a local array that `at` may be, and with whether it is.
@@ -55,7 +68,7 @@ Expr load_one(const Tracer::Call& tracer, const Buffer& buffer, const Args& inde
     });
     return value;
   }
-  const auto [span, position] = address(tracer, memory, at);
+  const auto [span, position] = address(tracer, buffer, at, 1);
   const auto load = [&] { return tracer->add({span.load(position)}, memory.dtype); };
   if (tracer->is_true(at.inside) && !tracer->is_predicated()) return load();
   Var result = value;
@@ -110,7 +123,7 @@ std::vector<Expr> load_many(const Tracer::Call& tracer, const Buffer& buffer, co
   if (tracer->range(whole.inside).known() == 0) return one_by_one();
 
   const DType dtype = buffer.dtype();
-  const auto [span, position] = address(tracer, tracer->memory(buffer), whole);
+  const auto [span, position] = address(tracer, buffer, whole, count);
   std::vector<lang::Value> elements;
   if (tracer->is_true(whole.inside) && !tracer->is_predicated()) {
     elements = span.load(position, count);
@@ -173,10 +186,7 @@ Location locate(const Tracer::Call& tracer, const Buffer& buffer, const Args& in
     const Expr start = at.position * size;
     at = {start + cast(i, i32), at.inside & inside};
   }
-  if (memory.parameter < 0) return at;
-  CodeTracer& code = CodeTracer::of(tracer, "buffers");
-  if (!code.signature().slots[memory.parameter].is_packed) return at;
-  return {at.position + code.run_time_word(memory.parameter, Word::offset), at.inside};
+  return {in_binding(tracer, memory, at.position), at.inside};
 }
 
 Memory& writable(const Tracer::Call& tracer, const Buffer& buffer) {

@@ -31,6 +31,15 @@ def test_a_vectors_index_may_be_a_sum_that_wraps(cpu):
     assert result.tolist() == [0] * 8 + [7] * 4
 
 
+def test_a_vector_far_outside_is_not_touched(device):
+    @weft.kernel(grid=32, group=32, outputs=wl.Output(32, weft.int8))
+    def load(x: In, out: Out):
+        values = x.load_vector_or(wl.cast(0, weft.uint32) - 2, 2, 1)
+        out[wl.local_index()] = wl.cast(values[0], weft.int8)
+
+    assert load(np.zeros(9, np.int64), device=device).tolist() == [1] * 32
+
+
 def test_a_sum_may_stand_in_a_branch_that_is_always_taken(cpu):
     @weft.kernel(grid=4, group=4)
     def total(x: In, out: Out):
