@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
+#include <new>
 #include <vector>
 
 #include "backend/forks.h"
@@ -32,6 +33,15 @@ void run_hooks() {
 }  // namespace
 
 bool process_is_exiting() { return hooks().exiting || drivers_are_inherited(); }
+
+void abandon(const void* object) noexcept {
+  struct Link {
+    const void* object;
+    const Link* next;
+  };
+  static std::atomic<const Link*> latest = nullptr;
+  if (auto* link = new (std::nothrow) Link{object, nullptr}) link->next = latest.exchange(link);
+}
 
 ExitHook::ExitHook(std::function<void()> finish) : finish_(std::move(finish)) {
   const std::scoped_lock lock(hooks().mutex);

@@ -10,6 +10,9 @@ namespace weft::backend {
 /// From the moment that this is true, the driver must not be called.
 bool process_is_exiting();
 
+/// Leaves an object to the end of the process, where a leak checker can still reach it.
+void abandon(const void* object) noexcept;
+
 /// Runs `finish` if the process exits while this object lives.
 class ExitHook {
  public:

@@ -173,7 +173,8 @@ std::shared_ptr<SharedDevice> open(Adapter adapter, const OpenOptions& options) 
   apply(Restrictions(options.restrictions), adapter);
   const std::shared_ptr<VulkanDevice> device(
       new VulkanDevice(std::move(adapter), options.memory_cap), [](const VulkanDevice* closed) {
-        if (!process_is_exiting()) delete closed;
+        if (process_is_exiting()) return abandon(closed);
+        delete closed;
       });
   device->probe();
   return device;

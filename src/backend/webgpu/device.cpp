@@ -30,15 +30,20 @@ Capabilities capabilities_of(const DeviceInfo& info) {
     }
     return most;
   };
-  const lang::Features features{
+  lang::Features features{
       .max_threads = least(
           {limit::max_compute_invocations_per_workgroup, limit::max_compute_workgroup_size_x}),
       .max_shared_bytes = least({limit::max_compute_workgroup_storage_size}),
       .max_groups = least({limit::max_compute_workgroups_per_dimension}),
       .max_buffers = least({limit::max_storage_buffers_per_shader_stage}, max_buffers),
       .subgroup_size = fixed_subgroup_size(info)};
+  features = lang::wgsl::restrict_features(features);
+  // wgpu refuses unpack2x16float on a lavapipe that lacks shader-f16, such as Mesa 22's on Arm.
+  if (info.driver.starts_with("llvmpipe") && !info.has(feature::f16)) {
+    features.half_unpacking = false;
+  }
   // The pool rounds up to a size class, and the whole of that is bound.
-  return {.features = lang::wgsl::restrict_features(features),
+  return {.features = features,
           .max_buffer_bytes = size_class_below(
               least({limit::max_buffer_size, limit::max_storage_buffer_binding_size})),
           .compute_units = info.compute_units.value_or(0)};
@@ -50,7 +55,8 @@ std::shared_ptr<WebGpuDevice> WebGpuDevice::create(std::unique_ptr<Gpu> gpu, Dev
                                                    std::optional<uint64_t> memory_cap) {
   return {new WebGpuDevice(std::move(gpu), std::move(info), memory_cap),
           [](const WebGpuDevice* device) {
-            if (!process_is_exiting()) delete device;
+            if (process_is_exiting()) return abandon(device);
+            delete device;
           }};
 }
 

@@ -1,7 +1,5 @@
 #include "backend/webgpu/native/api.h"
 
-#include <atomic>
-#include <new>
 #include <string>
 #include <utility>
 
@@ -47,15 +45,6 @@ Api::Api(FindFunction finder, std::string_view origin) : find(std::move(finder))
   };
 #define WEFT_LOAD(name) name = reinterpret_cast<decltype(name)>(require(#name));
   WEFT_WGPU_FUNCTIONS(WEFT_LOAD)
-}
-
-void abandon(const void* object) noexcept {
-  struct Link {
-    const void* object;
-    const Link* next;
-  };
-  static std::atomic<const Link*> latest = nullptr;
-  if (auto* link = new (std::nothrow) Link{object, nullptr}) link->next = latest.exchange(link);
 }
 
 }  // namespace weft::backend::webgpu::native

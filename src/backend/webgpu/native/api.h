@@ -58,9 +58,6 @@ struct Api {
 #undef WEFT_DECLARE
 };
 
-/// Leaves an object to the end of the process, where a leak checker can still reach it.
-void abandon(const void* object) noexcept;
-
 /// Takes over one reference to `object`.
 template <class T>
 std::shared_ptr<T> own(T* object, void (*release)(T*)) {
