@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-
 import weft
 from weft import lang as wl
 from weft.lang import In, Out

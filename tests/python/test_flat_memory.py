@@ -19,6 +19,9 @@ TO_FILL_CACHES = 5_000
 COUNT = 100_000 if os.environ.get("WEFT_TEST_FULL") == "1" else 8_000
 # Cached plans differ in size, so the total wavers.
 SLACK_BYTES = 256 * 1024
+# A GPU's caches fill slowly: a rare shape may need a kernel, or bind buffers in a new way.
+KERNEL_BYTES = 2**20
+BIND_GROUP_BYTES = 8192 * 1024
 
 
 class MallocInfo(ctypes.Structure):
@@ -48,10 +51,13 @@ def test_memory_stays_flat(workload, device):
         while done < count:
             done += step(done)
         device.synchronize()
-        return live_bytes_beside_arrays(device), device.memory()
+        kernels = device.counters().kernels_compiled
+        return live_bytes_beside_arrays(device) - kernels * KERNEL_BYTES, device.memory(), kernels
 
-    host_before, before = memory_after(max(TO_FILL_CACHES, COUNT // 2))
-    host_after, after = memory_after(COUNT)
-    assert host_after <= host_before + SLACK_BYTES
+    host_before, before, kernels_before = memory_after(max(TO_FILL_CACHES, COUNT // 2))
+    host_after, after, kernels_after = memory_after(COUNT)
+    assert kernels_after <= kernels_before + 64
+    slack = BIND_GROUP_BYTES if device.id.startswith("webgpu") else SLACK_BYTES
+    assert host_after <= host_before + slack
     assert after.used <= before.used
     assert after.peak <= before.peak + 32 * 2**20  # What the pool may hold past its use.

@@ -5,7 +5,6 @@ The large cases need 24 GiB on the CPU or on a real GPU. `make test-huge` runs t
 
 import numpy as np
 import pytest
-
 import weft
 from weft import lang as wl
 from weft.lang import In, InOut

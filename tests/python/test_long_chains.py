@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-
 import weft
 
 IS_FULL = os.environ.get("WEFT_TEST_FULL") == "1"
