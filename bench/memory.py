@@ -41,7 +41,7 @@ def compiled(device: weft.Device) -> Step:
 
 
 @weft.kernel
-def scale(x: In[weft.float32], y: Out[weft.float32], factor: float) -> None:
+def scale(x: In, y: Out, factor: float) -> None:
     i = wl.global_id().x
     if i < x.size:
         y[i] = factor * x[i]
