@@ -15,7 +15,7 @@ import stubgen
 def made_strict(stub: str) -> str:
     """Fills in the types that nanobind leaves out and a strict check wants."""
     stub = re.sub(r"os\.PathLike(?!\[)", "os.PathLike[str]", stub)
-    return re.sub(r"(\*\*\w+)\) ->", r"\1: object) ->", stub)
+    return re.sub(r"(\*\w+)\) ->", r"\1: object) ->", stub)
 
 
 def main(folder: Path, options: list[str]) -> None:
