@@ -30,10 +30,11 @@ TEST_CASE("vulkan: memory stays under WEFT_MEMORY_LIMIT while work is in flight"
   const ScopedVariable limit("WEFT_MEMORY_LIMIT", "4M");
   for (const Target& gpu : vulkan_targets()) {
     const auto kept = gpu.zeros<uint32_t>(1 << 19);
-    CHECK_THROWS_WITH_AS(
-        gpu.device->allocate(3 << 20),
-        doctest::Contains("vulkan:0 is out of memory: 3.0 MiB asked, 2.0 MiB free of 4.0 MiB"),
-        MemoryError);
+    // A driver that reports no budget puts "at most" between the two.
+    for (const char* part :
+         {"vulkan:0 is out of memory: 3.0 MiB asked", "2.0 MiB free of 4.0 MiB"}) {
+      CHECK_THROWS_WITH_AS(gpu.device->allocate(3 << 20), doctest::Contains(part), MemoryError);
+    }
     const Compiled count = gpu.compile(1, [] {
       lang::Span::buffer(0, u32).atomic(lang::Atomic::add, 0, 1);
       lang::Span::buffer(1, u32).store(0, 1);
