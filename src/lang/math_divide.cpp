@@ -57,7 +57,8 @@ Value divide(Value a, Value b) {
   // GPUs multiply by the reciprocal, which would be subnormal.
   const Value huge = abs(b) > (a.type == Type::f64 ? 0x1p1022 : 0x1p126);
   const Value shrink = select(huge, constant(a.type, 0.25), 1);
-  return (a * shrink) / (b * shrink);
+  // The dividend takes the divisor's sign, since lavapipe folds a known 0 over anything to 0.
+  return (a * copy_sign(shrink, b)) / (abs(b) * shrink);
 }
 
 Division floor_divide(Value a, Value b) {

@@ -179,9 +179,12 @@ def test_errors(cpu):
 
 
 @pytest.mark.on_both_gpus
-def test_a_product_with_a_zero_that_the_driver_can_foresee(device):
+def test_arithmetic_with_a_zero_that_the_driver_can_foresee(device):
     x = weft.asarray(np.array([-2, 3, np.inf, np.nan], np.float32), device=device)
     flags = x > 0
     product = np.asarray(x * weft.logical_xor(flags, flags))
     np.testing.assert_array_equal(product, [0, 0, np.nan, np.nan])
     assert np.signbit(product[:2]).tolist() == [True, False]
+    quotient = np.asarray(weft.logical_xor(flags, flags) / x)
+    np.testing.assert_array_equal(quotient, [0, 0, 0, np.nan])
+    assert np.signbit(quotient[:2]).tolist() == [True, False]
