@@ -10,6 +10,8 @@ namespace {
 
 /// Raise it when a kernel changes so that old timings no longer hold.
 constexpr int version = 1;
+/// Far above any tuning, so that a damaged file is not read into memory as one line.
+constexpr uintmax_t largest_file = uintmax_t{16} << 20;
 
 /// The file's first line. Each further one is a problem, a tab and its winner.
 std::string heading(const DeviceInfo& device) {
@@ -28,8 +30,8 @@ Winners load_winners(const DeviceInfo& device) {
   std::ifstream file;
   try {
     const std::filesystem::path path = path_for(device);
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored)) file.open(path);  // a pipe would block
+    std::error_code error;  // set for all but a regular file: a pipe would block
+    if (std::filesystem::file_size(path, error) <= largest_file && !error) file.open(path);
   } catch (const Error&) {
     return {};  // there is no cache folder
   }

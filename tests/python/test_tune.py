@@ -73,7 +73,8 @@ def test_winners_are_stored_and_a_new_process_uses_them(gpu, folder):
     assert python(SHOW_KERNEL, gpu) != untuned
     assert python(SHOW_KERNEL, gpu, WEFT_DISABLE="tuning") == untuned
 
-    for damaged in f"\0\0\0\n{chosen}", f"{heading}\n\t\t\n{problem}\tno such kernel":
+    oversized = f"{heading}\n{chosen}" + "\0" * 2**24
+    for damaged in f"\0\0\0\n{chosen}", f"{heading}\n\t\t\n{problem}\tno such kernel", oversized:
         file.write_text(damaged)
         assert python(SHOW_KERNEL, gpu) == untuned
 
