@@ -16,7 +16,8 @@ void print(std::string_view text) {
 
 void print_error(std::string_view message) {
   std::string line(message);
-  std::ranges::replace(line, '\n', ' ');
+  // An error may quote a model's files, whose control characters would steer the terminal.
+  std::ranges::replace_if(line, [](unsigned char c) { return c < ' '; }, ' ');
   std::fprintf(stderr, "weft: %s\n", line.c_str());
 }
 
