@@ -156,6 +156,11 @@ def reduce_model(model: Any, protocol: int) -> Reduced:
 def _unpacked(files: dict[str, Any]) -> Iterator[Path]:
     with scratch_folder() as folder:
         for name, data in files.items():
+            if Path(name).anchor or ".." in Path(name).parts:
+                raise pickle.UnpicklingError(
+                    f"this pickle is damaged: its file {name!r} lies outside the model's folder. "
+                    "Pickle the model again."
+                )
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
         yield folder

@@ -60,6 +60,14 @@ def test_kept_pickles_load_and_later_ones_are_refused():
     assert (unversioned.tolist(), unversioned.dtype) == ([1.5], weft.bfloat16)
 
 
+def test_a_damaged_name_writes_nothing_outside_the_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    for name in ("../stray", str(tmp_path / "stray")):
+        with pytest.raises(pickle.UnpicklingError, match="outside the model's folder"):
+            _pickling.restore_tokenizer(1, {name: b"{}"}, alone=False)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_missing_device_raises_unless_another_is_chosen(device):
     stream = pickle.dumps(nn.Linear(2, 2, device="cpu"), 0).replace(b"Vcpu\n", b"Vvulkan:9\n")
     with pytest.raises(weft.DeviceError, match="made on vulkan:9.*unpickle_on"):
