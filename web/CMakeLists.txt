@@ -75,7 +75,8 @@ weft_sources(hot_sources src/kernels/cpu/simd src/backend/cpu/simd_steps)
 # files is not such code: each file that has yet to be fetched throws through it.
 weft_sources(holding_nothing
   src/lang/math_* src/lang/int64 src/lang/element src/lang/bits src/lang/simplify src/lang/check
-  src/lang/memory src/lang/operators src/lang/ir src/lang/wgsl/* src/backend/cpu/lane_*
+  src/lang/dead_code src/lang/memory src/lang/operators src/lang/ir
+  src/lang/wgsl/* src/backend/cpu/lane_*
   src/backend/cpu/*_step* src/kernels/* src/kernels/*/* src/plan/analysis src/plan/describe
   src/plan/domain src/plan/fuser* src/plan/merge src/plan/overlap src/plan/placement src/plan/slice
   src/plan/step* src/plan/tidy_axes src/plan/traffic src/custom/shader/wgsl_*

@@ -3,7 +3,7 @@
 #include "autograd/backward.h"
 #include "autograd/unread_outputs.h"
 #include "core/format.h"
-#include "ops/no_gradient.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 #include "weft/autograd.h"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
-#include <charconv>
 #include <limits>
 #include <new>
 #include <optional>
@@ -11,6 +10,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/parse.h"
 #include "core/rounding.h"
 
 namespace weft::backend {
@@ -35,11 +35,9 @@ std::optional<uint64_t> parse_bytes(std::string_view text) {
     shift = 10 * static_cast<int>(unit + 1);
     text.remove_suffix(1);
   }
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  if (count > std::numeric_limits<uint64_t>::max() >> shift) return std::nullopt;
-  return count << shift;
+  const auto count = parse_integer<uint64_t>(text);
+  if (!count || *count > std::numeric_limits<uint64_t>::max() >> shift) return std::nullopt;
+  return *count << shift;
 }
 
 std::optional<uint64_t> limit_from_environment() {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 
 #include "backend/limits.h"
 #include "core/format.h"
 #include "core/os.h"
+#include "core/parse.h"
 
 namespace weft::backend {
 namespace {
@@ -32,13 +32,9 @@ constexpr auto least_limits = std::to_array<Limit>({
 
 uint64_t parse_limit(std::string_view name, std::string_view text) {
   check_limit_name(name);
-  uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): `end` bounds it.
-  const auto parsed = std::from_chars(text.data(), end, value);
-  if (parsed.ec != std::errc() || parsed.ptr != end) {
-    fail<ValueError>("WEFT_LIMITS: {} is '{}'. Give a whole number.", name, text);
-  }
+  const auto parsed = parse_integer<uint64_t>(text);
+  if (!parsed) fail<ValueError>("WEFT_LIMITS: {} is '{}'. Give a whole number.", name, text);
+  const uint64_t value = *parsed;
   if (name.starts_with("min_") && (!std::has_single_bit(value) || value > 256)) {
     fail<ValueError>("WEFT_LIMITS: {} is {}. Give a power of two, up to 256.", name, value);
   }
@@ -55,11 +51,7 @@ uint64_t parse_limit(std::string_view name, std::string_view text) {
 std::string requested_restrictions() { return os::environment("WEFT_LIMITS").value_or(""); }
 
 Restrictions::Restrictions(std::string_view list) {
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(',', start), list.size());
-    add(list.substr(start, end - start));
-    start = end + 1;
-  }
+  for (const std::string_view entry : parse_list(list)) add(entry);
   if (removes(feature::subgroups)) removed_.emplace(feature::matrix_tiles);
 }
 

@@ -1,11 +1,10 @@
 #include "weft/settings.h"
 
 #include <atomic>
-#include <charconv>
-#include <system_error>
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/parse.h"
 
 namespace weft {
 namespace {
@@ -16,10 +15,8 @@ std::atomic<size_t> chosen_threads = 0;
 size_t default_thread_count() {
   const auto text = os::environment("WEFT_THREADS");
   if (!text) return static_cast<size_t>(os::usable_cores());
-  size_t count = 0;
-  const char* last = text->data() + text->size();
-  const auto [end, error] = std::from_chars(text->data(), last, count);
-  if (error != std::errc() || end != last || count == 0 || count > max_threads) {
+  const size_t count = parse_integer<size_t>(*text).value_or(0);
+  if (count == 0 || count > max_threads) {
     fail<ValueError>("WEFT_THREADS is '{}'. Set it to a number from 1 to {}, or unset it.", *text,
                      max_threads);
   }

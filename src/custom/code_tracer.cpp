@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <mutex>
 
+#include "core/find_or_add.h"
 #include "core/key.h"
 #include "core/lru_cache.h"
 #include "lang/debug.h"
@@ -146,9 +147,7 @@ Program CodeTracer::finish() {
 lang::Span CodeTracer::bind_buffer(int number, DType dtype) {
   std::vector<int> bindings;
   for (kernels::BufferPage page{number, 0}; page.page < signature_.pages[number]; ++page.page) {
-    auto found = std::ranges::find(buffers_, page);
-    if (found == buffers_.end()) found = buffers_.insert(buffers_.end(), page);
-    bindings.push_back(static_cast<int>(found - buffers_.begin()));
+    bindings.push_back(find_or_add(buffers_, page));
   }
   if (buffers_.size() > signature_.features.max_buffers) {
     reject<MemoryError>(

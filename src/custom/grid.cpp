@@ -45,6 +45,14 @@ Launch overlay(const Launch& launch, Launch defaults) {
   return defaults;
 }
 
+Device device_of_call(const Arguments& arguments, const Launch& launch) {
+  if (launch.device) return *launch.device;
+  for (const Argument& argument : arguments) {
+    if (const auto* array = std::get_if<Array>(&argument.value())) return array->device();
+  }
+  return {};
+}
+
 Grid resolve_grid(std::string_view operation, const Launch& launch, int64_t default_threads,
                   const lang::Features& features) {
   if (!launch.grid.empty() && !launch.groups.empty()) {

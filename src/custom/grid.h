@@ -22,6 +22,9 @@ struct Grid {
 /// `launch`, with what it leaves empty taken from `defaults`.
 Launch overlay(const Launch& launch, Launch defaults);
 
+/// The launch's, or else the first array's. The default one is opened only if there is neither.
+Device device_of_call(const Arguments& arguments, const Launch& launch);
+
 /// Checks the launch's sizes, and fills in those that it leaves out.
 Grid resolve_grid(std::string_view operation, const Launch& launch, int64_t default_threads,
                   const lang::Features& features);

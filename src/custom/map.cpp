@@ -1,7 +1,6 @@
 // A function of single elements, recorded as nodes of the graph where it can be.
 
 #include "custom/tracer.h"
-#include "ops/lost_device.h"
 #include "ops/picking.h"
 #include "ops/tape.h"
 
@@ -96,9 +95,7 @@ std::vector<Array> map(const ScalarFunction& function, std::span<const Array> ar
   Shape shape;
   for (const Array& array : arrays) {
     shape = ops::broadcast_shapes("map", shape, array.shape());
-    if (array.device() == arrays[0].device()) continue;
-    fail<ValueError>("map: the arrays are on different devices, {} and {}. Move one with to().",
-                     ops::id_unless_lost(arrays[0].device()), ops::id_unless_lost(array.device()));
+    ops::check_same_device("map", arrays[0], array);
   }
   std::vector<Array> inputs;
   for (const Array& array : arrays) inputs.push_back(ops::broadcast("map", array, shape));

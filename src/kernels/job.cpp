@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/key.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels {
 namespace {
@@ -70,7 +71,7 @@ MatmulAxes matmul_axes(const Job& job) {
     left |= job.terms[term.args[0]].varies;
     right |= job.terms[term.args[1]].varies;
   }
-  const AxisSet outer = all_axes(job) & ~job.inner;
+  const AxisSet outer = outer_axes(job);
   MatmulAxes axes{.batch = outer & left & right,
                   .rows = outer & left & ~right,
                   .columns = outer & right & ~left,

@@ -14,7 +14,6 @@ void add_phrase(Phrase phrase, Value value, Source source) {
 }  // namespace
 
 void enable_checks() { Recorder::current().kernel().checked = true; }
-bool is_checked() { return Recorder::current().kernel().checked; }
 
 void print(std::span<const Piece> pieces, Source source) {
   Recorder::current().require(features().debugging, source,

@@ -17,7 +17,6 @@ struct Piece {
 
 /// Makes the kernel being traced a checked one.
 void enable_checks();
-bool is_checked();
 
 /// Each active thread prints one line.
 void print(std::span<const Piece> pieces, Source source);

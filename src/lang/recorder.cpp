@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "lang/check.h"
+#include "lang/dead_code.h"
 #include "lang/int64.h"
-#include "lang/simplify.h"
 
 namespace weft::lang {
 namespace {

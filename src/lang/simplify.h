@@ -10,7 +10,4 @@ namespace weft::lang {
 /// Float arithmetic is left alone: no identity of it holds for NaN and -0 alike.
 std::optional<Value> simplify(const Instruction& instruction, Source source);
 
-/// Drops the instructions and parameters that no effect or result needs.
-void remove_dead_code(Traced& traced);
-
 }  // namespace weft::lang

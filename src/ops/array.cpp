@@ -4,6 +4,7 @@
 
 #include "core/convert.h"
 #include "core/format.h"
+#include "ops/arguments.h"
 #include "ops/gradient.h"
 #include "ops/internals.h"
 #include "ops/replay.h"
@@ -36,13 +37,7 @@ const Shape& Array::shape() const { return Internals::node(*this)->shape; }
 DType Array::dtype() const { return Internals::node(*this)->dtype; }
 Device Array::device() const { return Internals::device(Internals::node(*this)->engine); }
 
-int64_t Array::shape(int axis) const {
-  if (axis < -ndim() || axis >= ndim()) {
-    fail<ValueError>("shape: an array of shape {} has no axis {}. Use one from {} to {}.", shape(),
-                     axis, -ndim(), ndim() - 1);
-  }
-  return shape()[axis < 0 ? axis + ndim() : axis];
-}
+int64_t Array::shape(int axis) const { return shape()[ops::check_axis("shape", axis, shape())]; }
 
 Array Array::to(const Device& device) const {
   if (device == this->device()) return *this;

@@ -1,7 +1,7 @@
 #include "backend/cpu/device.h"
 #include "core/format.h"
+#include "ops/gradient.h"
 #include "ops/interop.h"
-#include "ops/no_gradient.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
 

@@ -3,6 +3,7 @@
 #include "backend/forks.h"
 #include "backend/loss.h"
 #include "backend/sizing.h"
+#include "core/format.h"
 #include "core/interrupt.h"
 #include "core/log.h"
 #include "ops/internals.h"
@@ -21,6 +22,11 @@ bool ops::is_lost(const Device& device) { return Internals::engine(device).devic
 const std::string& ops::id_unless_lost(const Device& device) {
   if (is_lost(device)) backend::fail_lost(device.id(), "use an earlier array", "an earlier fault");
   return device.id();
+}
+
+void ops::fail_for_two_devices(std::string_view operation, const Device& a, const Device& b) {
+  fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
+                   operation, id_unless_lost(a), id_unless_lost(b));
 }
 
 bool Device::is_available() const {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/format.h"
-#include "ops/no_gradient.h"
 #include "ops/nodes.h"
 #include "ops/tape.h"
 

@@ -35,6 +35,9 @@ inline bool needs_gradient(std::initializer_list<Array> inputs) {
   return needs_gradient({inputs.begin(), inputs.size()});
 }
 
+/// Raises if a gradient will be asked of `x`, whose values `operation` takes out of Weft's sight.
+void require_no_gradient(std::string_view operation, const Array& x);
+
 /// `results`, which were computed from `inputs` in the usual way, with `rule` for their gradient.
 std::vector<Array> with_gradients(std::string_view operation, std::vector<Array> inputs,
                                   std::vector<Array> results, GradientRule rule,

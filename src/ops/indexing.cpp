@@ -14,9 +14,7 @@ void check_indices(std::string_view operation, const Array& indices) {
 
 void check_same_device(std::string_view operation, const Array& x, const Operand& other) {
   if (!other.array() || other.array()->device() == x.device()) return;
-  fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
-                   operation, ops::id_unless_lost(x.device()),
-                   ops::id_unless_lost(other.array()->device()));
+  fail_for_two_devices(operation, x.device(), other.array()->device());
 }
 
 Array narrow_indices(const Array& indices) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "weft/device.h"
 
@@ -12,5 +13,8 @@ bool is_lost(const Device& device);
 /// The id, for an error about arrays on different devices. It raises if the device was lost: that
 /// is the better explanation, since its successor has the same id.
 const std::string& id_unless_lost(const Device& device);
+
+[[noreturn]] void fail_for_two_devices(std::string_view operation, const Device& a,
+                                       const Device& b);
 
 }  // namespace weft::ops

@@ -104,9 +104,7 @@ void add_inputs(std::string_view operation, std::span<const Array> inputs,
   nodes.reserve(nodes.size() + inputs.size());
   for (const Array& input : inputs) {
     if (nodes.emplace_back(Internals::node(input))->engine == engine) continue;
-    fail<ValueError>("{}: the arrays are on different devices, {} and {}. Move one with to().",
-                     operation, id_unless_lost(Internals::device(engine)),
-                     id_unless_lost(input.device()));
+    fail_for_two_devices(operation, Internals::device(engine), input.device());
   }
 }
 

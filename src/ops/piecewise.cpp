@@ -1,8 +1,5 @@
 #include "ops/piecewise.h"
 
-#include <algorithm>
-
-#include "kernels/pages.h"
 #include "ops/internals.h"
 #include "plan/engine.h"
 
@@ -18,16 +15,10 @@ Array allocate(const Shape& shape, DType dtype, const Device& device) {
 }
 
 void write_piece(const Array& array, uint64_t offset, std::span<const std::byte> bytes) {
+  if (bytes.empty()) return;
   const graph::Node& node = *Internals::node(array);
-  backend::Device& device = node.engine->device();
-  const uint64_t page = kernels::page_bytes(device.capabilities());
-  while (!bytes.empty()) {
-    const plan::Pages& pages = std::get<graph::Data>(node.primitive).storage->pages;
-    const auto count = static_cast<size_t>(std::min<uint64_t>(bytes.size(), page - offset % page));
-    device.write(*pages[offset / page], offset % page, bytes.first(count));
-    bytes = bytes.subspan(count);
-    offset += count;
-  }
+  const plan::Pages& pages = std::get<graph::Data>(node.primitive).storage->pages;
+  plan::write_pages(node.engine->device(), pages, offset, bytes);
 }
 
 }  // namespace weft::ops

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/format.h"
+#include "ops/gradient.h"
 #include "ops/nodes.h"
 
 namespace weft::ops {
@@ -19,9 +20,7 @@ constexpr int64_t large_target = 1 << 14;
 Array stored_first_if_that_pays(std::string_view operation, const Array& values, const Array& x) {
   const bool may_read_target = Internals::node(x).use_count() > 1;
   if (!may_read_target || x.size() < large_target || values.size() > x.size() / 4) return values;
-  const Array flat = flattened(operation, values);
-  return reshaped(operation, make(operation, graph::Concat{0}, flat.shape(), flat.dtype(), {flat}),
-                  values.shape());
+  return reshaped(operation, stored(operation, flattened(operation, values)), values.shape());
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "plan/domain.h"
 
-#include <algorithm>
+#include "core/find_or_add.h"
 
 namespace weft::plan {
 
@@ -13,9 +13,7 @@ Domain::Handle Domain::add(graph::Layout layout) {
   for (size_t axis = 0; axis < shape_.size(); ++axis) {
     if (shape_[axis] == 1) layout.strides[axis] = 0;
   }
-  auto found = std::ranges::find(layouts_, layout);
-  if (found == layouts_.end()) found = layouts_.insert(layouts_.end(), layout);
-  return static_cast<Handle>(found - layouts_.begin());
+  return find_or_add(layouts_, layout);
 }
 
 AxisSet Domain::moving(Handle handle) const {

@@ -60,7 +60,7 @@ std::shared_ptr<Storage> Engine::upload(std::span<const std::byte> bytes) try {
   backend::require_own_driver(device_->info());
   const Blocking blocking;
   auto storage = std::make_shared<Storage>(Storage{allocate_pages(*device_, bytes.size())});
-  write_pages(*device_, storage->pages, bytes);
+  write_pages(*device_, storage->pages, 0, bytes);
   bytes_uploaded_ += bytes.size();
   return storage;
 } catch (const std::bad_alloc&) {

@@ -18,7 +18,7 @@ constexpr size_t max_jobs = 4;
 /// The nodes that a matvec reads to make its short operand; empty for any other step.
 std::set<int> matvec_inputs(const Step& step) {
   std::set<int> nodes;
-  if (step.opaque || step.jobs[0].kind != Job::Kind::matvec) return nodes;
+  if (!step.runs(Job::Kind::matvec)) return nodes;
   const std::vector<Term>& terms = step.jobs[0].terms;
   std::vector<bool> needed(terms.size());
   for (size_t i = terms.size(); i-- > 0;) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/parse.h"
 
 namespace weft::plan {
 namespace {
@@ -40,17 +40,12 @@ void disable(Options& options, std::string_view name) {
 
 Options Options::from_environment() {
   Options options;
-  options.check = os::environment("WEFT_VALIDATE").value_or("0") != "0";
+  options.check = parse_switch(os::environment("WEFT_VALIDATE"));
   const std::string list = os::environment("WEFT_DISABLE").value_or("");
-  for (size_t start = 0; start < list.size();) {
-    const size_t end = std::min(list.find(',', start), list.size());
-    disable(options, std::string_view(list).substr(start, end - start));
-    start = end + 1;
-  }
+  for (const std::string_view name : parse_list(list)) disable(options, name);
   if (const auto text = os::environment("WEFT_CANDIDATE")) {
-    const char* end = text->data() + text->size();
-    const auto parsed = std::from_chars(text->data(), end, options.candidate.emplace());
-    if (parsed.ec != std::errc() || parsed.ptr != end) {
+    options.candidate = parse_integer<size_t>(*text);
+    if (!options.candidate) {
       fail<ValueError>("WEFT_CANDIDATE is '{}'. Give a number from 0 up, or unset it.", *text);
     }
   }

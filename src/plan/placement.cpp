@@ -11,21 +11,6 @@ namespace {
 
 constexpr size_t forever = std::numeric_limits<size_t>::max();
 
-uint64_t cost_of(const Step& step) {
-  if (step.opaque) {
-    const auto [x, y, z] = step.opaque->groups;
-    const lang::Kernel& kernel = step.opaque->code->kernel();
-    return uint64_t{x} * y * z * kernel.threads * std::max<size_t>(kernel.code.size(), 64);
-  }
-  uint64_t cost = 0;
-  for (const kernels::Job& job : step.jobs) {
-    auto points = static_cast<uint64_t>(job.domain.elements());
-    if (job.kind == kernels::Job::Kind::attention) points /= job.domain.back();
-    cost += points * (job.kind == kernels::Job::Kind::matmul ? 2 : 4 * job.terms.size());
-  }
-  return cost;
-}
-
 /// Values get whole buffers, not ranges of one, because WebGPU cannot read and write one buffer in
 /// a dispatch.
 class Placer {
@@ -150,8 +135,7 @@ class Placer {
 
   void add_dispatch(const kernels::Launch& launch, const Step& step,
                     const std::vector<Plan::Binding>& bindings) {
-    Plan::Dispatch dispatch{
-        .groups = launch.groups, .params = launch.params, .cost = cost_of(step)};
+    Plan::Dispatch dispatch{.groups = launch.groups, .params = launch.params, .cost = step.cost()};
     for (const auto& [buffer, page] : launch.buffers) {
       dispatch.bindings.emplace_back(bindings[buffer]).page = page;
     }

@@ -50,10 +50,10 @@ std::pair<Analysis, std::vector<Step>> fuse(const Snapshot& graph, const FusionL
 
 /// Whether the step fills all of one node with all of another, in the same order.
 bool is_whole_copy(const Step& step, const Snapshot& graph) {
-  if (step.opaque) return false;
+  if (!step.runs(kernels::Job::Kind::elementwise)) return false;
   const kernels::Job& job = step.jobs[0];
-  if (job.kind != kernels::Job::Kind::elementwise || job.terms.size() != 1) return false;
-  if (job.terms[0].kind != kernels::Term::Kind::load || job.domain.size() != 1) return false;
+  if (job.terms.size() != 1 || job.terms[0].kind != kernels::Term::Kind::load) return false;
+  if (job.domain.size() != 1) return false;
   bool whole = true;
   kernels::for_each_access(job, [&](const kernels::Access& access) {
     whole &= access.index < 0 && access.offset == 0 &&
@@ -71,14 +71,16 @@ void drop_last_copies(std::vector<Step>& steps, const Snapshot& graph,
   for (size_t i = 0; i < steps.size(); ++i) {
     for (const int node : steps[i].reads()) last_read[node] = i;
   }
+  std::vector<Step> kept;
   for (size_t i = 0; i < steps.size(); ++i) {
-    if (!is_whole_copy(steps[i], graph)) continue;
-    const int source = steps[i].reads()[0];
-    if (survives[source] || last_read[source] != i) continue;
-    identities[steps[i].writes()[0]] = identities[source];
-    steps[i].jobs.clear();
+    const int source = is_whole_copy(steps[i], graph) ? steps[i].reads()[0] : -1;
+    if (source >= 0 && !survives[source] && last_read[source] == i) {
+      identities[steps[i].writes()[0]] = identities[source];
+    } else {
+      kept.push_back(std::move(steps[i]));
+    }
   }
-  std::erase_if(steps, [](const Step& step) { return step.jobs.empty() && !step.opaque; });
+  steps = std::move(kept);
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "plan/run.h"
 
-#include <algorithm>
 #include <functional>
 
 #include "backend/loss.h"
-#include "core/format.h"
 #include "core/interrupt.h"
+#include "plan/fault_flow.h"
 #include "plan/storage.h"
 
 namespace weft::plan {
@@ -58,37 +57,6 @@ void submit(const Plan& plan, const Snapshot& graph, const Buffers& buffers,
   }
 }
 
-/// A read that is not started until somebody waits for it.
-class PostponedRead final : public backend::Readback {
- public:
-  using Start = std::function<std::shared_ptr<backend::Readback>()>;
-
-  explicit PostponedRead(Start start) : start_(std::move(start)) {}
-
-  bool ready() override { return false; }
-  std::span<const std::byte> wait() override {
-    if (!read_) read_ = start_();
-    return read_->wait();
-  }
-
- private:
-  Start start_;
-  std::shared_ptr<backend::Readback> read_;
-};
-
-/// The work is queued and may have updated data in place, so an error must not undo the run.
-std::shared_ptr<backend::Readback> read_fault(const Snapshot& graph, backend::Device& device,
-                                              const std::shared_ptr<backend::Buffer>& buffer) {
-  const auto start = [&device, owner = graph[0].engine, buffer] {
-    return device.read(*buffer, 0, sizeof(kernels::Fault));
-  };
-  try {
-    return start();
-  } catch (const Error&) {
-    return std::make_shared<PostponedRead>(start);
-  }
-}
-
 /// The data that node `number` overwrites, if it is an update in place.
 const graph::Data* updated_data(const Plan& plan, const Snapshot& graph, int number) {
   const bool updates = graph.as<graph::Scatter>(number) || graph.as<graph::Result>(number);
@@ -105,71 +73,11 @@ bool updates_data(const Plan& plan, const Snapshot& graph) {
 /// A run that stopped part way leaves what it updates in place neither old nor new, and a second
 /// run would update it twice.
 void mark_updated_data_lost(const Plan& plan, const Snapshot& graph) {
-  const auto raise = []() -> std::shared_ptr<backend::Readback> {
-    fail<DeviceError>(
-        "eval: an earlier error interrupted an update in place, and the values that this result "
-        "needs were lost. Make the updated array again.");
-  };
   for (int number = 0; number < graph.size(); ++number) {
     const graph::Data* data = updated_data(plan, graph, number);
-    if (data == nullptr) continue;
-    data->storage->faults = {std::make_shared<FaultRecord>(std::make_shared<PostponedRead>(raise))};
+    if (data != nullptr) data->storage->faults = {record_of_lost_values()};
   }
 }
-
-/// Which fault records each node depends on, as one bit a record. The last bit stands for all the
-/// records from there on.
-class FaultFlow {
- public:
-  FaultFlow(const Snapshot& graph, const std::shared_ptr<FaultRecord>& own)
-      : own_(own), bits_(graph.size()) {
-    const uint64_t own_bit = own ? bit_for(own) : 0;
-    for (int number = 0; number < graph.size(); ++number) {
-      for (const graph::NodePtr& input : graph[number].inputs)
-        bits_[number] |= bits_[input->number];
-      if (const auto* data = graph.as<graph::Data>(number)) {
-        for (const auto& record : data->storage->faults) bits_[number] |= bit_for(record);
-      } else if (graph.as<graph::Gather>(number) || graph.as<graph::Scatter>(number) ||
-                 graph.as<graph::Attention>(number) || graph.as<graph::Call>(number)) {
-        bits_[number] |= own_bit;
-      }
-    }
-  }
-
-  /// Clean records are dropped, and one failure is enough, so the list stays short.
-  FaultRecords of(int node) const {
-    FaultRecords records;
-    for (size_t i = 0; i < records_.size(); ++i) {
-      if ((bits_[node] & bit(i)) == 0) continue;
-      if (states_[i] == FaultRecord::State::failed) return {records_[i]};
-      records.push_back(records_[i]);
-    }
-    // The run's own record is the first here, and a cause should be raised before its effects.
-    if (!records.empty() && records[0] == own_) {
-      std::ranges::rotate(records, records.begin() + 1);
-    }
-    return records;
-  }
-
- private:
-  static uint64_t bit(size_t index) { return uint64_t{1} << std::min<size_t>(index, 63); }
-
-  uint64_t bit_for(const std::shared_ptr<FaultRecord>& record) {
-    auto found = std::ranges::find(records_, record);
-    if (found == records_.end()) {
-      const FaultRecord::State state = record->state();
-      if (state == FaultRecord::State::clean) return 0;
-      states_.push_back(state);
-      found = records_.insert(records_.end(), record);
-    }
-    return bit(static_cast<size_t>(found - records_.begin()));
-  }
-
-  std::shared_ptr<FaultRecord> own_;
-  std::vector<uint64_t> bits_;
-  FaultRecords records_;
-  std::vector<FaultRecord::State> states_;
-};
 
 Storages results_of(const Plan& plan, const Buffers& buffers, const FaultFlow& faults) {
   Storages storages;
@@ -211,9 +119,7 @@ void queue_plan(const Plan& plan, const Snapshot& graph, backend::Device& device
   }
   try {
     submit(plan, graph, buffers, device, profiler);
-    const auto record = fault_buffer
-                            ? std::make_shared<FaultRecord>(read_fault(graph, device, fault_buffer))
-                            : nullptr;
+    const auto record = fault_buffer ? read_fault(device, fault_buffer, graph[0].engine) : nullptr;
     take_results(results_of(plan, buffers, FaultFlow(graph, record)));
   } catch (const backend::NothingQueued&) {
     throw;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/format.h"
+#include "kernels/job_queries.h"
 #include "kernels/lower.h"
 #include "kernels/pages.h"
 #include "plan/steps.h"
@@ -16,10 +17,17 @@ using kernels::Job;
 /// Cuts at a multiple of this keep the parts' accesses as aligned as the whole's.
 constexpr int64_t aligned_cut = 128;
 
+/// None for an opaque call, which was made to fit as it was traced.
+size_t bindings_of(const Step& step, uint64_t page) {
+  const bool may_need_scratch = step.runs(Job::Kind::reduce) || step.runs(Job::Kind::attention) ||
+                                step.runs(Job::Kind::sort) || step.runs(Job::Kind::scan);
+  return kernels::bindings_needed(step.jobs, page) + (may_need_scratch ? 1 : 0);
+}
+
 AxisSet cuttable_axes(const Job& job) {
   using Terms = kernels::AttentionTerms;
   if (job.kind == Job::Kind::attention) return 1U << Terms::batch | 1U << Terms::head;
-  return job.kind == Job::Kind::sort ? 0 : kernels::all_axes(job) & ~job.inner;
+  return job.kind == Job::Kind::sort ? 0 : kernels::outer_axes(job);
 }
 
 std::array<Job, 2> halve(const Job& job, size_t axis) {
@@ -61,24 +69,17 @@ std::vector<Step> slice_to_fit(std::vector<Step> steps, const FusionLimits& limi
   while (!steps.empty()) {
     Step step = std::move(steps.back());
     steps.pop_back();
-    if (step.opaque) {
-      fitting.push_back(std::move(step));
-      continue;
-    }
-    const Job& job = step.jobs[0];
-    const bool may_need_scratch = job.kind == Job::Kind::reduce || job.kind >= Job::Kind::attention;
-    const size_t needed =
-        kernels::bindings_needed(step.jobs, limits.page_bytes) + (may_need_scratch ? 1 : 0);
+    const size_t needed = bindings_of(step, limits.page_bytes);
     if (needed <= limits.max_buffers) {
       fitting.push_back(std::move(step));
       continue;
     }
+    const Job& job = step.jobs[0];
     const int axis = widest_axis(job, limits.page_bytes);
     if (axis < 0) {
       fail<MemoryError>(
           "{} over {}: one sum, sort or lookup here spans {} buffers of {}, and the device binds "
-          "{} "
-          "at a time. Work on the array in pieces, or in a narrower type.",
+          "{} at a time. Work on the array in pieces, or in a narrower type.",
           kernels::to_string(job.kind), job.domain, needed, format_bytes(limits.page_bytes),
           limits.max_buffers);
     }

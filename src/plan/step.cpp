@@ -2,19 +2,27 @@
 
 #include <algorithm>
 
+#include "core/find_or_add.h"
+
 namespace weft::plan {
-namespace {
-
-int find_or_add(std::vector<int>& list, int value) {
-  auto found = std::ranges::find(list, value);
-  if (found == list.end()) found = list.insert(list.end(), value);
-  return static_cast<int>(found - list.begin());
-}
-
-}  // namespace
 
 int Step::buffer_for(int node) { return find_or_add(buffers, node); }
 int Step::scalar_for(int node) { return find_or_add(scalars, node); }
+
+uint64_t Step::cost() const {
+  if (opaque) {
+    const auto [x, y, z] = opaque->groups;
+    const lang::Kernel& kernel = opaque->code->kernel();
+    return uint64_t{x} * y * z * kernel.threads * std::max<size_t>(kernel.code.size(), 64);
+  }
+  uint64_t total = 0;
+  for (const kernels::Job& job : jobs) {
+    auto points = static_cast<uint64_t>(job.domain.elements());
+    if (job.kind == kernels::Job::Kind::attention) points /= job.domain.back();
+    total += points * (job.kind == kernels::Job::Kind::matmul ? 2 : 4 * job.terms.size());
+  }
+  return total;
+}
 
 std::vector<int> Step::reads() const {
   std::vector<int> nodes;

@@ -1,51 +1,12 @@
 #include "plan/storage.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backend/loss.h"
-#include "core/format.h"
 #include "core/interrupt.h"
-#include "kernels/fault_sites.h"
 #include "kernels/pages.h"
 
 namespace weft::plan {
-
-void FaultRecord::receive() {
-  std::memcpy(static_cast<void*>(&fault_), readback_->wait().data(), sizeof fault_);
-  readback_.reset();
-}
-
-FaultRecord::State FaultRecord::state() {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock) return State::unknown;
-  try {
-    if (readback_ && readback_->ready()) receive();
-  } catch (const Error&) {
-    return State::unknown;  // Whoever reads a result asks again, and hears of it.
-  }
-  if (readback_) return State::unknown;
-  return fault_.kind == kernels::Fault::none ? State::clean : State::failed;
-}
-
-void FaultRecord::raise_if_failed() {
-  const std::scoped_lock lock(mutex_);
-  if (readback_) receive();
-  if (fault_.kind == kernels::Fault::none) return;
-  if (fault_.kind == kernels::Fault::custom) throw IndexError(kernels::describe_custom(fault_));
-  if (fault_.kind == kernels::Fault::key_length) {
-    fail<IndexError>(
-        "scaled_dot_product_attention: key_length is {}, and there are {} keys. Pass a length from "
-        "0 to that.",
-        fault_.index, fault_.bound);
-  }
-  fail<IndexError>(
-      "{}: index {} is out of range for an axis of size {}. Check the indices that this result was "
-      "computed from.",
-      fault_.kind == kernels::Fault::load ? "gather (take, embedding or dynamic_slice)"
-                                          : "scatter (put, add_along_axis or update_slice)",
-      fault_.index, fault_.bound);
-}
 
 Pages allocate_pages(backend::Device& device, uint64_t bytes) {
   const uint64_t page = kernels::page_bytes(device.capabilities());
@@ -55,12 +16,14 @@ Pages allocate_pages(backend::Device& device, uint64_t bytes) {
   return pages;
 }
 
-void write_pages(backend::Device& device, const Pages& pages, std::span<const std::byte> bytes) {
+void write_pages(backend::Device& device, const Pages& pages, uint64_t offset,
+                 std::span<const std::byte> bytes) {
   const uint64_t page = kernels::page_bytes(device.capabilities());
-  for (const auto& buffer : pages) {
-    const auto count = static_cast<size_t>(std::min<uint64_t>(page, bytes.size()));
-    device.write(*buffer, 0, bytes.first(count));
+  while (!bytes.empty()) {
+    const auto count = static_cast<size_t>(std::min<uint64_t>(bytes.size(), page - offset % page));
+    device.write(*pages[offset / page], offset % page, bytes.first(count));
     bytes = bytes.subspan(count);
+    offset += count;
   }
 }
 

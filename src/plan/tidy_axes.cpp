@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "kernels/job_queries.h"
+
 namespace weft::plan {
 namespace {
 
@@ -93,7 +95,7 @@ void orient_matmul(Job& job) {
 void tidy_axes(Job& job) {
   drop_unit_axes(job);
   if (const kernels::Access& target = job.stores[0].access; target.index < 0) {
-    sort_axes(job, kernels::all_axes(job) & ~job.inner, Shape(target.strides));
+    sort_axes(job, kernels::outer_axes(job), Shape(target.strides));
   }
   if (job.kind == Job::Kind::matmul) orient_matmul(job);
   merge_neighbours(job);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/job_queries.h"
+
 namespace weft::plan {
 namespace {
 
@@ -15,8 +17,7 @@ using kernels::Term;
 using Touched = std::map<int, int64_t>;
 
 int64_t elements_of(const Access& access, const Job& job) {
-  const kernels::AxisSet indexed = access.index < 0 ? 0 : job.terms[access.index].varies;
-  return kernels::extent(job, kernels::strided_axes(access.strides) | indexed);
+  return kernels::extent(job, kernels::accessed_axes(job, access));
 }
 
 Touched elements_read(const Step& step) {
@@ -89,7 +90,7 @@ Traffic add_up(const Step& step, const Snapshot& graph) {
 }  // namespace
 
 Traffic traffic_of(const Step& step, const Snapshot& graph) {
-  if (step.opaque || step.jobs[0].kind != Job::Kind::attention) return add_up(step, graph);
+  if (!step.runs(Job::Kind::attention)) return add_up(step, graph);
   Step visible = step;
   visible.jobs[0].domain[AttentionTerms::key] = visible_keys(step, graph);
   return add_up(visible, graph);

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdlib>
 
 #include "core/format.h"
+#include "core/parse.h"
 #include "weft/registry/signature.h"
 
 namespace weft::registry {
@@ -15,18 +15,11 @@ constexpr auto kind_names = std::to_array<std::string_view>(
     {"None", "bool", "int", "float", "str", "DType", "Device", "Key", "Array", "list[int]",
      "list[float]", "list[Array]", "list", "dict"});
 
-std::optional<int64_t> whole_number(std::string_view text) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
 /// The point goes into the exponent, because `strtod` expects the locale's own.
 std::optional<double> real_number(std::string_view text) {
   const size_t mark = std::min(text.find('e'), text.size());
   std::string digits(text.substr(0, mark));
-  auto exponent = mark == text.size() ? 0 : whole_number(text.substr(mark + 1));
+  auto exponent = mark == text.size() ? 0 : parse_integer<int64_t>(text.substr(mark + 1));
   if (!exponent || *exponent < INT32_MIN) return std::nullopt;
   if (const size_t point = digits.find('.'); point != std::string::npos) {
     digits.erase(point, 1);
@@ -126,7 +119,7 @@ class SignatureReader {
     const std::string_view text = word("a default");
     if (text == "None") return {};
     if (text == "True" || text == "False") return text == "True";
-    if (const auto integer = whole_number(text)) return *integer;
+    if (const auto integer = parse_integer<int64_t>(text)) return *integer;
     if (const auto real = real_number(text)) return *real;
     refuse("a number, a 'string', a tuple, True, False or None");
   }

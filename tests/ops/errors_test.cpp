@@ -38,6 +38,8 @@ TEST_CASE("a broadcast axis that no kernel can count along is refused") {
 
 TEST_CASE("view errors") {
   const Array x = array({2, 3});
+  CHECK_RAISES(AxisError, x.shape(2), "shape: axis 2 is out of range for shape (2, 3)");
+  CHECK_RAISES(AxisError, array({}).shape(0), "shape () has no axes");
   CHECK_RAISES(ValueError, reshape(x, {4, 2}),
                "reshape: the 6 elements of shape (2, 3) do not fit shape (4, 2)");
   CHECK_RAISES(ValueError, reshape(x, {4, -1}), "do not fit shape (4, -1)");

@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/os.h"
+#include "core/parse.h"
 
 namespace weft::backend::vulkan {
 namespace {
@@ -78,7 +79,7 @@ Instance::Instance() {
   api_.vkGetInstanceProcAddr = open_loader();
   api_.load_global_functions();
   require_version_1_2(api_);
-  const bool validate = os::environment("WEFT_VALIDATE").value_or("0") != "0";
+  const bool validate = parse_switch(os::environment("WEFT_VALIDATE"));
   if (validate) require_validation_layer(api_);
   create(validate);
   api_.load_instance_functions(handle_);

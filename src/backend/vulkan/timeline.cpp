@@ -11,7 +11,7 @@ namespace weft::backend::vulkan {
 namespace {
 
 /// Never destroys it: the only safe end for an object in use that nothing can keep track of.
-void abandon(std::shared_ptr<const void> object) {
+void never_release(std::shared_ptr<const void> object) {
   alignas(decltype(object)) std::array<std::byte, sizeof(object)> nowhere{};
   new (nowhere.data()) std::shared_ptr<const void>(std::move(object));
 }
@@ -98,7 +98,7 @@ void Timeline::retire(std::shared_ptr<const void> object, Ticket last_use) {
   try {
     retired_.emplace_back(last_use, object);
   } catch (const std::bad_alloc&) {
-    abandon(std::move(object));
+    never_release(std::move(object));
   }
 }
 

@@ -70,7 +70,7 @@ void Transfers::write_staged(Allocation& target, uint64_t offset,
     context_.api().vkCmdCopyBuffer(begin_transfer({&target}), staging.buffer, target.buffer, 1,
                                    &region);
     staging.last_use = queue_.next_ticket();
-    filled_bytes_ += (count + 255) / 256 * 256;  // Copy engines are fastest from aligned sources.
+    filled_bytes_ += round_up(count, 256U);  // Copy engines are fastest from aligned sources.
     offset += count;
     bytes = bytes.subspan(count);
   }

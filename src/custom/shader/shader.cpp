@@ -11,6 +11,7 @@
 #include "ops/internals.h"
 #include "ops/nodes.h"
 #include "ops/opaque.h"
+#include "ops/picking.h"
 #include "plan/engine.h"
 
 namespace weft {
@@ -28,14 +29,6 @@ std::shared_ptr<const LoadedShader> load_named(lang::RawShader::Language languag
   } catch (const ValueError& error) {
     fail<ValueError>("shader{}{}: {}", options.name.empty() ? "" : " ", options.name, error.what());
   }
-}
-
-Device device_of_call(const kernel::Arguments& arguments, const kernel::Launch& launch) {
-  if (launch.device) return *launch.device;
-  for (const kernel::Argument& argument : arguments) {
-    if (const auto* array = std::get_if<Array>(&argument.value())) return array->device();
-  }
-  return {};
 }
 
 /// One call, as it is put together.
@@ -73,8 +66,9 @@ class ShaderCall {
         add_words(raw.param, filled[i].words);
       }
     }
-    if (!has_threads) return inputs_.seeds;
-    return ops::call_opaque(operation_, std::move(call_), inputs_, device_);
+    if (has_threads) return ops::call_opaque(operation_, std::move(call_), inputs_, device_);
+    for (Array& seed : inputs_.seeds) seed = ops::unshared(operation_, seed);
+    return inputs_.seeds;
   }
 
  private:
@@ -159,7 +153,7 @@ Shader Shader::with(const kernel::Launch& launch) const {
 
 std::vector<Array> Shader::call(const kernel::Arguments& arguments) const {
   custom::shader::ShaderCall call("shader " + name_, *loaded_,
-                                  custom::shader::device_of_call(arguments, launch_));
+                                  kernel::device_of_call(arguments, launch_));
   call.compile();
   return call.run(arguments, launch_);
 }

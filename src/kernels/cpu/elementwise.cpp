@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/evaluator.h"
 #include "kernels/cpu/lanes.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -22,7 +23,7 @@ struct Traversal {
 /// The axes in the order that writes memory front to back, unless that makes the runs short.
 Shape writing_order(const Job& job) {
   const Access& target = job.stores.front().access;
-  const AxisSet indexed = target.index < 0 ? 0 : job.terms[target.index].varies;
+  const AxisSet indexed = indexed_axes(job, target);
   const auto distance = [&](int64_t axis) {
     return std::abs(target.strides[axis]) +
            (contains(indexed, axis) ? std::abs(target.index_stride) : 0);

@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/operand.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -20,11 +21,6 @@ constexpr int64_t cache_period = 4096;
 constexpr int64_t padding = 16;
 /// Multiplications and additions that take as long as one simple operation on an element.
 constexpr int64_t products_per_operation = 4;
-
-int dot_term(const Job& job) {
-  return static_cast<int>(std::ranges::find(job.terms, Term::Kind::dot, &Term::kind) -
-                          job.terms.begin());
-}
 
 /// The size that cuts `extent` evenly into `pieces`, or fewer.
 int64_t piece_size(int64_t extent, int64_t pieces, int64_t multiple) {
@@ -69,7 +65,7 @@ class Matmul {
         rows_(job, axes.rows),
         columns_(job, axes.columns),
         inner_(job, job.inner),
-        dot_(dot_term(job)),
+        dot_(terms_of_kind(job, Term::Kind::dot)[0]),
         dtype_(job.terms[dot_].dtype),
         left_(job, job.terms[dot_].args[0], rows_, inner_),
         right_(job, job.terms[dot_].args[1], columns_, inner_),

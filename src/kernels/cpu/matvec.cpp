@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/operand.h"
 #include "kernels/cpu/reductions.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -87,9 +88,8 @@ class Matvec {
 
   std::vector<Dot> find_dots(const Job& job) const {
     std::vector<Dot> dots;
-    for (int id = 0; id < std::ssize(job.terms); ++id) {
+    for (const int id : terms_of_kind(job, Term::Kind::dot)) {
       const Term& term = job.terms[id];
-      if (term.kind != Term::Kind::dot) continue;
       dots.push_back({id, term.dtype, Factor(job, term.args[1], columns_, inner_)});
     }
     return dots;

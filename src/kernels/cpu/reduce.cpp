@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/reductions.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -32,9 +33,7 @@ Job with_given_term(Job job, int term) {
 }
 
 bool stores_each_element(const Job& job, const Axes& inner) {
-  const Access& target = job.stores.front().access;
-  const AxisSet indexed = target.index < 0 ? 0 : job.terms[target.index].varies;
-  return ((strided_axes(target.strides) | indexed) & inner.set()) != 0;
+  return (accessed_axes(job, job.stores.front().access) & inner.set()) != 0;
 }
 
 RowWalk choose_walk(const Job& job, const Axes& outer, const Axes& inner) {
@@ -48,7 +47,7 @@ RowWalk choose_walk(const Job& job, const Axes& outer, const Axes& inner) {
 class Reduce {
  public:
   explicit Reduce(const Job& job)
-      : outer_(job, all_axes(job) & ~job.inner),
+      : outer_(job, outer_axes(job)),
         inner_(job, job.inner),
         walk_(choose_walk(job, outer_, inner_)),
         reductions_(job, walk_),

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/cpu/simd.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::cpu {
 namespace {
@@ -24,7 +25,7 @@ std::vector<size_t> passes_needed(const Job& job) {
 Axes strip_axes(const Job& job, RowWalk walk) {
   const Axes inner(job, job.inner);
   if (walk == RowWalk::along) return inner;
-  Shape order = Axes(job, all_axes(job) & ~job.inner).order();
+  Shape order = Axes(job, outer_axes(job)).order();
   if (walk == RowWalk::stacked) {
     for (const int64_t axis : inner.order()) order.push_back(axis);
   }

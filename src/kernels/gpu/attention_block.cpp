@@ -80,14 +80,14 @@ Value AttentionBlock::end_key() const {
 
 Value AttentionBlock::window() const {
   const int64_t keys = std::min<int64_t>(problem_.job.attention.window, 1 << 30);
-  return as_signed(expression_.launcher().shared_param(-1, keys));
+  return as_signed(expression_.launcher().shared_param(window_param, keys));
 }
 
 Value AttentionBlock::scale() const {
   const double unit = has_binary_scores(problem_) ? std::numbers::log2e : 1;
   const auto bits =
       std::bit_cast<uint32_t>(static_cast<float>(problem_.job.attention.scale * unit));
-  return bitcast(expression_.launcher().shared_param(-2, bits), Type::f32);
+  return bitcast(expression_.launcher().shared_param(scale_param, bits), Type::f32);
 }
 
 Value AttentionBlock::weight(Value score, Value maximum) const {

@@ -4,7 +4,7 @@
 // are rows of one problem: row r is query r / group of head r % group.
 
 #include "kernels/gpu/expression.h"
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 

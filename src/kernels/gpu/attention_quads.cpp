@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/gpu/values.h"
+
 namespace weft::kernels::gpu {
 namespace {
 

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "kernels/gpu/attention_splits.h"
+#include "kernels/gpu/team.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 namespace {

@@ -53,7 +53,7 @@ void AttentionSplits::launch(std::string name, uint32_t threads, uint32_t rows, 
 }
 
 Value AttentionSplits::count() const {
-  return count_ == 1 ? word_constant(1) : launcher_.shared_param(-3, count_);
+  return count_ == 1 ? word_constant(1) : launcher_.shared_param(splits_param, count_);
 }
 
 Value AttentionSplits::record_start(const AttentionBlock& block, Value row, Value split) const {

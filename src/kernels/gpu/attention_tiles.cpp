@@ -6,6 +6,8 @@
 
 #include "kernels/gpu/attention_block.h"
 #include "kernels/gpu/matmul_block.h"
+#include "kernels/gpu/team.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 namespace {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/values.h"
+#include "kernels/job_queries.h"
+
 namespace weft::kernels::gpu {
 namespace {
 
@@ -15,14 +18,13 @@ constexpr uint32_t runs_per_group = 32;
 constexpr uint32_t steps_per_round = 8;
 
 uint32_t pick_width(const Job& job, int term, const Launcher& launcher) {
-  const Term* load = main_load(job, job.terms[term].args[0]);
-  const uint32_t widest = load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
-  return run_width(job, all_axes(job) & ~job.inner, launcher.unroll(widest));
+  const uint32_t widest = widest_load(job, job.terms[term].args[0]);
+  return run_width(job, outer_axes(job), launcher.unroll(widest));
 }
 
 Team pick_team(const Job& job, uint32_t width, const Launcher& launcher) {
   const uint32_t threads = launcher.default_threads();
-  const int64_t runs = extent(job, all_axes(job) & ~job.inner) / width;
+  const int64_t runs = extent(job, outer_axes(job)) / width;
   const bool runs_fill_gpu = runs >= launcher.compute_units() * threads * 4;
   if (ColumnWalk::is_window(job) || runs_fill_gpu) return {1, threads};
   const uint32_t size = power_of_two_for(extent(job, job.inner) / 4,
@@ -44,7 +46,7 @@ bool ColumnWalk::is_window(const Job& job) {
 
 bool ColumnWalk::suits(const Job& job, int term) {
   return is_window(job) ||
-         is_closer_along(job, job.terms[term].args[0], all_axes(job) & ~job.inner, job.inner);
+         is_closer_along(job, job.terms[term].args[0], outer_axes(job), job.inner);
 }
 
 ColumnWalk::ColumnWalk(const Job& job, int term, Launcher& launcher)

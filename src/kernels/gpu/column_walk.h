@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/gpu/expression.h"
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/team.h"
 
 namespace weft::kernels::gpu {
 

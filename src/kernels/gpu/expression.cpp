@@ -30,6 +30,11 @@ uint32_t run_width(const Job& job, AxisSet axes, uint32_t limit) {
 
 uint32_t elements_per_access(DType dtype) { return 16 / itemsize(dtype); }
 
+uint32_t widest_load(const Job& job, int term) {
+  const Term* load = main_load(job, term);
+  return load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
+}
+
 bool is_closer_along(const Job& job, int term, AxisSet axes, AxisSet others) {
   const Term* load = main_load(job, term);
   if (axes == 0 || load == nullptr) return false;

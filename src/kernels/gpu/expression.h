@@ -82,6 +82,8 @@ int last_axis(AxisSet axes);
 uint32_t run_width(const Job& job, AxisSet axes, uint32_t limit);
 /// Elements in 16 bytes, the widest access.
 uint32_t elements_per_access(DType dtype);
+/// The longest run that pays for the `main_load` of `term`.
+uint32_t widest_load(const Job& job, int term);
 /// Whether the `main_load` of `term` walks memory more closely along the last of `axes` than along
 /// the last of `others`.
 bool is_closer_along(const Job& job, int term, AxisSet axes, AxisSet others);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/find_or_add.h"
 #include "core/format.h"
 
 namespace weft::kernels::gpu {
@@ -92,9 +93,7 @@ Span Launcher::buffer(int number, DType dtype) {
   const PageRange range = pages_.at(number);
   std::vector<int> bindings;
   for (BufferPage page{number, range.first}; page.page <= range.last; ++page.page) {
-    auto found = std::ranges::find(bound, page);
-    if (found == bound.end()) found = bound.insert(bound.end(), page);
-    bindings.push_back(static_cast<int>(found - bound.begin()));
+    bindings.push_back(find_or_add(bound, page));
   }
   // The planner leaves room for one page of scratch, and a large sort needs more.
   if (bound.size() > features().max_buffers) {

@@ -29,6 +29,12 @@ Value round_up_div(Value count, uint32_t divisor);
 /// A grid of at least `groups` groups, within the device's limit along each axis.
 std::array<uint32_t, 3> fold_grid(int64_t groups, uint32_t limit);
 
+/// Meanings for `Launcher::shared_param`. Those from 0 up are an Expression's.
+inline constexpr int window_param = -1;
+inline constexpr int scale_param = -2;
+inline constexpr int splits_param = -3;
+inline constexpr int chunks_param = -4;
+
 /// Collects the launches of one step, and binds what their kernels use.
 class Launcher {
  public:

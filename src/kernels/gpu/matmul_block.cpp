@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/values.h"
+#include "kernels/job_queries.h"
+
 namespace weft::kernels::gpu {
 namespace {
 
@@ -24,7 +28,7 @@ void launch_combine(const MatmulProblem& problem, Launcher& launcher, int64_t sp
   const Job& job = problem.job;
   const uint32_t threads = launcher.default_threads();
   const uint32_t width = run_width(job, problem.axes.columns, 4);
-  const int64_t outputs = extent(job, all_axes(job) & ~job.inner);
+  const int64_t outputs = extent(job, outer_axes(job));
   launcher.launch("matmul_combine", threads, divide_up(outputs / width, threads), [&](Value group) {
     const Expression expression(job, launcher);
     const Span memory = launcher.buffer(partials, sum_dtype(problem));
@@ -61,8 +65,7 @@ const TileShape* find_tiles(const Features& features, DType dtype) {
 }
 
 MatmulProblem::MatmulProblem(const Job& source) : job(source), axes(matmul_axes(source)) {
-  dot = static_cast<int>(std::ranges::find(job.terms, Term::Kind::dot, &Term::kind) -
-                         job.terms.begin());
+  dot = terms_of_kind(job, Term::Kind::dot)[0];
   for (size_t side = 0; side < 2; ++side) {
     const int term = job.terms[dot].args.at(side);
     const AxisSet own = side == 0 ? axes.rows : axes.columns;
@@ -81,8 +84,7 @@ int64_t MatmulProblem::split_depth(const BlockShape& block) const {
 
 void MatmulBlock::launch(const Kernel& kernel, const MatmulProblem& problem, Launcher& launcher) {
   const BlockShape& shape = kernel.shape;
-  const int64_t sums =
-      extent(problem.job, all_axes(problem.job) & ~problem.job.inner) * shape.splits;
+  const int64_t sums = extent(problem.job, outer_axes(problem.job)) * shape.splits;
   const int partials =
       shape.splits > 1 ? launcher.add_scratch(sums * itemsize(sum_dtype(problem))) : -1;
   launcher.launch(

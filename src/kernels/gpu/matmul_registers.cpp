@@ -2,6 +2,8 @@
 // spaced so that neighbouring threads read neighbouring words of shared memory.
 
 #include "kernels/gpu/matmul_block.h"
+#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 namespace {

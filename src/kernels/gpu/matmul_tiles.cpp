@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/gpu/matmul_block.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 namespace {

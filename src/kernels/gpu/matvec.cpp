@@ -9,6 +9,8 @@
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/matvec_layout.h"
 #include "kernels/gpu/staged_input.h"
+#include "kernels/gpu/team.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 namespace {

@@ -6,6 +6,8 @@
 #include "core/format.h"
 #include "kernels/gpu/coded_run.h"
 #include "kernels/gpu/staged_input.h"
+#include "kernels/gpu/team.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -33,14 +35,6 @@ constexpr auto tuned_shapes = std::to_array<MatvecShape>({{32, 4},
                                                           {64, 8, 256},
                                                           {128, 8, 256},
                                                           {256, 4, 256}});
-
-std::vector<int> dot_terms(const Job& job) {
-  std::vector<int> dots;
-  for (int term = 0; term < static_cast<int>(job.terms.size()); ++term) {
-    if (job.terms[term].kind == Term::Kind::dot) dots.push_back(term);
-  }
-  return dots;
-}
 
 std::vector<QuantizedWeights> coded_weights(const Job& job, std::span<const int> dots) {
   const int64_t bytes = job.domain[last_axis(job.inner)];
@@ -100,7 +94,8 @@ MatvecShape usual_shape(std::span<const Job> jobs, const Launcher& launcher) {
 std::string matvec_problem(std::span<const Job> jobs, const MatvecLayout& first) {
   int64_t lines = 0;
   for (const Job& job : jobs)
-    lines += extent(job, matmul_axes(job).columns) * std::ssize(dot_terms(job));
+    lines +=
+        extent(job, matmul_axes(job).columns) * std::ssize(terms_of_kind(job, Term::Kind::dot));
   const std::string_view weights =
       first.coded.empty() ? to_string(first.job.terms[first.job.terms[first.dots[0]].args[1]].dtype)
       : first.halves() == 2 ? "int4"
@@ -135,13 +130,12 @@ MatvecShape choose_shape(std::span<const Job> jobs, Launcher& launcher) {
 MatvecLayout::MatvecLayout(const Job& source, const MatvecShape& shape, const Launcher& launcher)
     : job(source),
       axes(matmul_axes(job)),
-      dots(dot_terms(job)),
+      dots(terms_of_kind(job, Term::Kind::dot)),
       coded(coded_weights(job, dots)),
       threads(std::min(launcher.default_threads(), shape.threads)),
       rows(static_cast<uint32_t>(extent(job, axes.rows))) {
   const int weights = job.terms[dots[0]].args[1];
-  const Term* load = main_load(job, weights);
-  const uint32_t widest = load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
+  const uint32_t widest = widest_load(job, weights);
   across = coded.empty() && is_closer_along(job, weights, axes.columns, job.inner);
   if (across) {
     columns = run_width(job, axes.columns, rows * dots.size() > 4 ? 2 : widest);

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "kernels/gpu/expression.h"
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 

@@ -6,6 +6,9 @@
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/repack.h"
 #include "kernels/gpu/row_walk.h"
+#include "kernels/gpu/team.h"
+#include "kernels/gpu/values.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -30,15 +33,11 @@ class RowKernel {
       : job_(job),
         launcher_(launcher),
         expression_(job, launcher),
-        outer_(all_axes(job) & ~job.inner),
+        outer_(outer_axes(job)),
         rows_(extent(job, outer_)),
-        threads_(launcher.default_threads()) {
-    for (int term = 0; term < static_cast<int>(job.terms.size()); ++term) {
-      if (job.terms[term].kind == Term::Kind::reduce) reductions_.push_back(term);
-    }
-    const Access& result = job.stores[0].access;
-    const AxisSet index_axes = result.index < 0 ? 0 : job.terms[result.index].varies;
-    stores_rows_ = ((strided_axes(result.strides) | index_axes) & job.inner) == 0;
+        threads_(launcher.default_threads()),
+        reductions_(terms_of_kind(job, Term::Kind::reduce)),
+        stores_rows_((accessed_axes(job, job.stores[0].access) & job.inner) == 0) {
     const bool is_plain = stores_rows_ && reductions_.size() == 1;
     if (is_plain && rows_ > 1 && ColumnWalk::suits(job, reductions_[0])) {
       columns_.emplace(job, reductions_[0], launcher);
@@ -82,8 +81,7 @@ class RowKernel {
       const uint32_t size = power_of_two_for(extent(job_, job_.inner) / 4, threads_ / lanes);
       return {.team = {size, threads_ / size}, .unroll = 4};
     }
-    const Term* load = main_load(job_, input);
-    const uint32_t widest = load == nullptr ? 1 : std::min(8U, elements_per_access(load->dtype));
+    const uint32_t widest = widest_load(job_, input);
     const bool rows_fill_gpu = rows_ >= launcher_.compute_units() * groups_per_unit;
     return walk_along(job_, run_width(job_, job_.inner, widest), threads_, rows_fill_gpu ? 4 : 1);
   }
@@ -182,7 +180,7 @@ class RowKernel {
   int64_t rows_;
   uint32_t threads_;
   std::vector<int> reductions_;
-  bool stores_rows_ = false;
+  bool stores_rows_;  ///< One value for each row, not one for each element.
   WalkShape shape_;
   std::optional<ColumnWalk> columns_;
 };
@@ -190,7 +188,7 @@ class RowKernel {
 }  // namespace
 
 void reduce(const Job& job, Launcher& launcher) {
-  const auto repacked = with_repacked_weight(job, last_axis(all_axes(job) & ~job.inner), launcher);
+  const auto repacked = with_repacked_weight(job, last_axis(outer_axes(job)), launcher);
   RowKernel(repacked ? *repacked : job, launcher).launch();
 }
 

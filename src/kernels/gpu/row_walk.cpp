@@ -1,5 +1,8 @@
 #include "kernels/gpu/row_walk.h"
 
+#include "kernels/gpu/values.h"
+#include "kernels/job_queries.h"
+
 namespace weft::kernels::gpu {
 namespace {
 
@@ -77,8 +80,7 @@ Values RowWalk::partial(int term) {
 
 void RowWalk::reduce_all(TeamReducer& reducer) {
   const Job& job = expression_.job();
-  for (int term = 0; term < static_cast<int>(job.terms.size()); ++term) {
-    if (job.terms[term].kind != Term::Kind::reduce) continue;
+  for (const int term : terms_of_kind(job, Term::Kind::reduce)) {
     const Reduction reduction(job, job.terms[term]);
     const Value total =
         reduction.result(reducer.reduce(reduction, {partial(term)}, shape_.team)[0]);

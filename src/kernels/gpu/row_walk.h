@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "kernels/gpu/expression.h"
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/team.h"
 
 namespace weft::kernels::gpu {
 

@@ -5,7 +5,8 @@
 
 #include "kernels/gpu/expression.h"
 #include "kernels/gpu/kernels.h"
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/team.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -92,7 +93,7 @@ class Scanner {
       when(local_index() == 0, [&] { launcher_.buffer(totals, dtype_).store(group, total); });
     });
     const auto index = [this, chunks](Value row, Value chunk) {
-      return row * launcher_.shared_param(-1, chunks) + chunk;
+      return row * launcher_.shared_param(chunks_param, chunks) + chunk;
     };
     const auto reader = [this, index](int buffer) {
       return [this, index, buffer](Value row, Value chunk) {
@@ -118,7 +119,7 @@ void scan(const Job& job, Launcher& launcher) {
   const DType dtype = job.terms[0].dtype;
   const auto point_at = [&](Value row, Value position) {
     Point at = expression.point();
-    expression.place(at, all_axes(job) & ~job.inner, row);
+    expression.place(at, outer_axes(job), row);
     expression.place(at, job.inner, position);
     return at;
   };

@@ -7,6 +7,7 @@
 #include "kernels/gpu/expression.h"
 #include "kernels/gpu/kernels.h"
 #include "kernels/gpu/reduction.h"
+#include "kernels/job_queries.h"
 
 namespace weft::kernels::gpu {
 namespace {
@@ -63,7 +64,7 @@ class Sorter {
 
   Entry entry_at(Value row, Value position) const {
     Point at = expression_.point();
-    expression_.place(at, all_axes(job_) & ~job_.inner, row);
+    expression_.place(at, outer_axes(job_), row);
     expression_.place(at, job_.inner, min(position, length() - 1));
     return {convert(expression_.evaluate(0, at)[0], compute_type(dtype_)), position};
   }

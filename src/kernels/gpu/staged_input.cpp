@@ -1,5 +1,7 @@
 #include "kernels/gpu/staged_input.h"
 
+#include "kernels/gpu/team.h"
+
 namespace weft::kernels::gpu {
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "kernels/gpu/reduction.h"
+#include "kernels/gpu/values.h"
 
 namespace weft::kernels::gpu {
 

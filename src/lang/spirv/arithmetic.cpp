@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/format.h"
+#include "lang/bits.h"
 #include "lang/spirv/emitter.h"
 
 namespace weft::lang::spirv {
@@ -10,9 +11,6 @@ namespace weft::lang::spirv {
 using enum spv::Op;
 
 namespace {
-
-bool is_real(Type type) { return type == Type::f32 || type == Type::f64; }
-bool is_64_bits(Type type) { return type == Type::i64 || type == Type::f64; }
 
 /// The instruction for each kind of argument. Zero where there is none.
 template <class Code>
@@ -23,7 +21,7 @@ struct Variants {
   Code logical{};
 
   Code for_type(Type type) const {
-    if (is_real(type)) return real;
+    if (is_float(type)) return real;
     if (type == Type::boolean) return logical;
     return type == Type::u32 ? unsigned_integer : signed_integer;
   }
@@ -65,9 +63,9 @@ Variants<GLSLstd450> extended_instructions(Op op) {
 }
 
 spv::Op conversion(Type from, Type to) {
-  if (is_real(from) && is_real(to)) return OpFConvert;
-  if (is_real(from)) return to == Type::u32 ? OpConvertFToU : OpConvertFToS;
-  if (is_real(to)) return from == Type::u32 ? OpConvertUToF : OpConvertSToF;
+  if (is_float(from) && is_float(to)) return OpFConvert;
+  if (is_float(from)) return to == Type::u32 ? OpConvertFToU : OpConvertFToS;
+  if (is_float(to)) return from == Type::u32 ? OpConvertUToF : OpConvertSToF;
   return from == Type::u32 ? OpUConvert : OpSConvert;
 }
 
@@ -82,7 +80,7 @@ Ref Emitter::arithmetic(const Instruction& instruction) {
   switch (op) {
     case Op::div:
     case Op::rem:
-      if (!is_real(kind)) return divide_integers(instruction);
+      if (!is_float(kind)) return divide_integers(instruction);
       break;
     case Op::round_even:
       if (kind == Type::f64) return round_f64(argument(instruction, 0));
@@ -100,7 +98,7 @@ Ref Emitter::arithmetic(const Instruction& instruction) {
 
   if (const spv::Op code = core_instructions(op).for_type(kind); code != OpNop) {
     const Ref result = module_.compute(code, type, arguments(instruction));
-    return is_real(instruction.type) ? exact(result) : result;
+    return is_float(instruction.type) ? exact(result) : result;
   }
   if (const GLSLstd450 code = extended_instructions(op).for_type(kind); code != GLSLstd450Bad) {
     const Ref result = module_.extended(code, type, arguments(instruction));
@@ -194,12 +192,12 @@ Ref Emitter::convert(const Instruction& instruction) {
   if (instruction.op == Op::bitcast) return module_.compute(OpBitcast, type, {value});
   const Ref result = module_.compute(conversion(from, instruction.type), type, {value});
   // Drivers would otherwise drop a conversion there and back, with its rounding.
-  return is_real(from) || is_real(instruction.type) ? exact(result) : result;
+  return is_float(from) || is_float(instruction.type) ? exact(result) : result;
 }
 
 Ref Emitter::join(const Instruction& instruction) {
   const Ref type = type_of(instruction.type);
-  if (!is_64_bits(instruction.type)) {
+  if (bit_width(instruction.type) != 64) {
     return module_.compute(OpCompositeConstruct, type, arguments(instruction));
   }
   const Ref pair =
@@ -209,7 +207,7 @@ Ref Emitter::join(const Instruction& instruction) {
 
 Ref Emitter::word(const Instruction& instruction) {
   Ref words = argument(instruction, 0);
-  if (is_64_bits(argument_type(instruction, 0))) {
+  if (bit_width(argument_type(instruction, 0)) == 64) {
     words = module_.compute(OpBitcast, type_of(Type::words2), {words});
   }
   return module_.compute(OpCompositeExtract, module_.uint_type(), {words, instruction.literal});

@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "core/log.h"
 #include "core/os.h"
+#include "core/parse.h"
 
 namespace weft::backend::webgpu {
 namespace native {
@@ -28,7 +29,7 @@ std::shared_ptr<WGPUInstanceImpl> create_instance(const Api& api) {
   WGPUInstanceExtras extras{.chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
                             .backends = backends,
                             .flags = WGPUInstanceFlag_DiscardHalLabels};
-  if (os::environment("WEFT_VALIDATE").value_or("0") != "0") {
+  if (parse_switch(os::environment("WEFT_VALIDATE"))) {
     extras.flags = WGPUInstanceFlag_Debug | WGPUInstanceFlag_Validation;
     api.wgpuSetLogLevel(WGPULogLevel_Error);
     api.wgpuSetLogCallback(report_validation, nullptr);
