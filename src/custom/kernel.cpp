@@ -7,6 +7,7 @@
 #include "custom/code_tracer.h"
 #include "lang/spirv/spirv.h"
 #include "lang/wgsl/wgsl.h"
+#include "ops/picking.h"
 
 namespace weft {
 
@@ -78,7 +79,8 @@ std::vector<Array> untouched_results(const BoundCall& call) {
   auto seed = call.inputs.seeds.begin();
   results.reserve(call.results.size());
   for (const auto& result : call.results) {
-    results.push_back(result.is_seeded ? *seed++ : zeros(result.shape, result.dtype, call.device));
+    results.push_back(result.is_seeded ? ops::unshared("kernel", *seed++)
+                                       : zeros(result.shape, result.dtype, call.device));
   }
   return results;
 }

@@ -6,6 +6,7 @@
 #include "core/format.h"
 #include "ops/autocast.h"
 #include "ops/lost_device.h"
+#include "ops/picking.h"
 #include "ops/tape.h"
 #include "ops/trace.h"
 #include "plan/routine.h"
@@ -101,6 +102,7 @@ class TracedFunction {
       if (use.is_written) Internals::place(use.variable).value = use.gets_array ? *next++ : Array();
     }
     results.resize(results_);
+    detach_from_shared_memory(results);
     return results;
   }
 
@@ -135,6 +137,16 @@ class TracedFunction {
       arguments.push_back(argument_for(*input++, use.is_written));
     }
     return true;
+  }
+
+  /// A trace cannot know that an input will be shared memory, so where it passes one through, as
+  /// `copy` does, what comes out would change with that memory.
+  void detach_from_shared_memory(std::span<Array> results) const {
+    for (Array& result : results) result = ops::unshared("compile", result);
+    for (const Use& use : variables_) {
+      Array& value = Internals::place(use.variable).value;
+      if (use.gets_array) value = ops::unshared("compile", value);
+    }
   }
 
   void add_keys(std::vector<Argument>& arguments, bool draws) const {

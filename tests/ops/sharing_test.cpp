@@ -5,8 +5,10 @@
 
 #include <array>
 
+#include "weft/compile.h"
 #include "weft/error.h"
 #include "weft/interop/dlpack.h"
+#include "weft/kernel.h"
 #include "weft/ops.h"
 
 namespace weft {
@@ -90,6 +92,26 @@ TEST_CASE("a tensor is adopted at its byte offset, written, and released once") 
     dlpack::release(legacy);
   }
   CHECK(producer.releases == 1);
+}
+
+TEST_CASE("what passes through a compiled function or an empty grid leaves shared memory") {
+  Producer producer;
+  producer.strides = {3, 1};
+  producer.tensor.dl_tensor.byte_offset = 0;
+  const Array x = dlpack::from_tensor(&producer.tensor);
+  const Variable kept;
+  const CompiledFunction pass([&](std::span<const Array> given) {
+    kept.set(positive(given[0]));
+    return std::vector{positive(given[0]), sum(expand_dims(given[0], 0), 0, false, i32),
+                       positive(x)};
+  });
+  std::vector<Array> results = pass(x);
+  results.push_back(kept.get());
+  const Kernel clear("clear", [](kernel::InOut<int32_t> y) { y[0] = 0; });
+  results.push_back(clear.with({.grid = {0}})(x));
+
+  producer.memory.fill(-1);
+  for (const Array& result : results) CHECK(result.to_vector<int32_t>() == Ints{0, 1, 2, 3, 4, 5});
 }
 
 TEST_CASE("a tensor that is refused is released") {
