@@ -48,7 +48,8 @@ class Divergence {
   [[noreturn]] void reject_collective(Id id) const {
     reject(kernel_.name, kernel_.sources[id],
            "the threads of a group may run this sum or shuffle a different number of times. Give "
-           "them all the same loop, and put a branch inside it.");
+           "them all the same loop, work out its bounds outside any branch, and put a branch "
+           "inside it.");
   }
 
   void visit(Id id) {

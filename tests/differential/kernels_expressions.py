@@ -43,9 +43,13 @@ def apply(op, *args):
 
 
 class Expressions:
-    """By name, `names` has the type of each value, and `arrays` the type and shape of each."""
+    """By name, `names` has the type of each value, and `arrays` the type and shape of each.
 
-    def __init__(self, rng, dtypes, names, arrays):
+    Without `branches`, there is no `and`, `or` or conditional expression.
+    """
+
+    def __init__(self, rng, dtypes, names, arrays, branches=True):
+        self.branches = branches
         self.rng, self.dtypes, self.names, self.arrays = rng, dtypes, names, arrays
 
     def pick(self, choices):
@@ -97,7 +101,7 @@ class Expressions:
 
     def selected(self, dtype, depth):
         args = (self.of("bool", depth), self.of(dtype, depth), self.of(dtype, depth))
-        return Node(self.pick(["where", "choose"]), dtype, args)
+        return Node(self.pick(["where", "choose" if self.branches else "where"]), dtype, args)
 
     def truth(self, _, depth):
         if self.chance(0.6):
@@ -113,7 +117,7 @@ class Expressions:
             return Node(test, "bool", (self.without_nan(x) if test == "signbit" else x,))
         if self.chance(0.2):
             return apply(self.pick(["not", "invert"]), self.of("bool", depth))
-        op = self.pick(["and", "or", "bitwise_and", "bitwise_or", "bitwise_xor"])
+        op = self.pick(["and", "or"] * self.branches + ["bitwise_and", "bitwise_or", "bitwise_xor"])
         return apply(op, self.of("bool", depth), self.of("bool", depth))
 
     def integer(self, dtype, depth):

@@ -28,6 +28,7 @@ class Statements(Expressions):
         self.variables = [name for name in names if name.startswith("v")]
         uniform = {name: names[name] for name in ("scalar", "group") if name in names}
         self.uniform = Expressions(rng, dtypes, uniform, {})
+        self.uniform_in_a_branch = Expressions(rng, dtypes, uniform, {}, branches=False)
         # Atomics of one kind commute.
         self.total = self.pick(ATOMICS[: 3 if self.dtype_of("totals") == "float32" else 6])
 
@@ -151,7 +152,8 @@ class Statements(Expressions):
         counter = COUNTERS[scope.depth]
         if scope.unity > FREE and self.chance(0.4):
             jumps = ("continue",) if scope.unity == SAME_ROUNDS else ()
-            inside, source = scope._replace(jumps=jumps), self.uniform
+            source = self.uniform if scope.unity == SAME_PATH else self.uniform_in_a_branch
+            inside = scope._replace(jumps=jumps)
         else:
             jumps = tuple(sorted({"break", "continue", *scope.jumps}))
             inside, source = Scope(scope.depth, FREE, jumps), self
