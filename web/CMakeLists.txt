@@ -122,7 +122,7 @@ target_compile_options(weft_references PRIVATE -O1)
 weft_unity(weft_references)
 
 weft_sources(suite_sources tests/conformance/* tests/support/table src/diagnostics/cases/*
-  web/test/native/*)
+  src/backend/restrictions web/test/native/*)
 add_executable(conformance EXCLUDE_FROM_ALL ${suite_sources})
 target_include_directories(conformance PRIVATE ${root}/tests)
 target_compile_definitions(conformance PRIVATE
