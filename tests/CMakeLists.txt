@@ -87,6 +87,8 @@ weft_test(models weft_test_support weft_models)
 weft_test(load weft_test_support weft_models)
 target_sources(test_load PRIVATE models/counting_model.cpp)
 weft_test(faults weft_test_support weft_models weft_registry)
+# It replaces operator new, and GCC then takes the matching free for a mismatch.
+target_compile_options(test_faults PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
 target_sources(test_faults PRIVATE models/counting_model.cpp)
 
 if(WEFT_VULKAN AND WEFT_BUILD_PYTHON)

@@ -7,14 +7,17 @@ namespace weft::lang {
 namespace {
 
 Division floor_divide_integers(Value a, Value b) {
-  const Value quotient = select(b == 0, 0, a / b);
-  if (a.type == Type::u32) return {quotient, select(b == 0, 0, a % b)};
+  if (a.type == Type::u32) return {select(b == 0, 0, a / b), select(b == 0, 0, a % b)};
 
+  // Dividing by 0 or -1 is multiplying by it, and leaves no rest.
+  const Value is_product = (b == 0) | (b == -1);
+  const Value divisor = select(is_product, 1, b);
+  const Value dividend = select(is_product, a * b, a);
+  const Value truncated = dividend / divisor;
   // Some drivers get the remainder of negative numbers wrong, so it comes from the quotient.
-  const Value truncated = select(b == -1, -a, quotient);
-  const Value rest = select(b == 0, 0, a - truncated * b);
-  const Value rounded_up = (rest != 0) & ((rest ^ b) < 0);
-  return {select(rounded_up, truncated - 1, truncated), select(rounded_up, rest + b, rest)};
+  const Value rest = dividend - truncated * divisor;
+  const Value rounded_up = ((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0));
+  return {truncated - convert(rounded_up, a.type), select(rounded_up, rest + divisor, rest)};
 }
 
 /// Long division of finite magnitudes with a >= b > 0, one exact step for each bit of the quotient.

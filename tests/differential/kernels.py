@@ -203,6 +203,10 @@ def random_program(rng):
         firsts = [Node("name", dtype, detail=name) for name, dtype in names.items()]
     else:
         targets = random_targets(rng, dtypes, math.prod(group), math.prod(grid))
+        # With a type each, eight arrays and the record of faults are more than some GPUs bind.
+        types = {dtype for name, (dtype, _) in targets.items() if name not in ("shared", "counts")}
+        if len(types) + len({dtype for dtype, _ in inputs.values()}) == 8:
+            targets["cells"] = (targets["totals"][0], targets["cells"][1])
         arrays = {name: (inputs[name][0], inputs[name][1].shape) for name in "xy"}
         firsts = [element_of(name, *array) for name, array in arrays.items()]
         arrays["local"] = local

@@ -81,3 +81,19 @@ def test_a_loop_may_have_a_limit_that_it_never_nears(cpu):
 def test_a_loop_that_counts_beyond_int32_raises(cpu, bounds, dtype, words):
     with pytest.raises(IndexError, match=f"a loop counts in i32, and its {words}"):
         weft.map(count_to_five, *np.array(bounds, dtype)[:, None], device=cpu)
+
+
+def test_a_long_quotient_by_zero_is_zero_whatever_follows(device):
+    """NVIDIA's compiler is easily misled here."""
+
+    @weft.kernel(grid=9, group=9)
+    def parity(x: In, counts: In, out: Out):
+        i = wl.global_id().x
+        quotient = (wl.cast(counts[i], weft.int64) >> 12) // (x[i] & 4)
+        out[i] = (quotient & 1) << (wl.sign(x[i]) % 32)
+
+    x = np.array([1, 63, 8, 7, -2, 5, -103921937, 31, 0])
+    counts = np.array([0, 0, 4096, 16384, -1, -20000, 1, 2**31 - 1, -4096], np.int32)
+    with np.errstate(divide="ignore"):
+        expected = ((counts.astype(np.int64) >> 12) // (x & 4) & 1) << (np.sign(x) % 32)
+    assert parity(x, counts, device=device).tolist() == expected.tolist()
