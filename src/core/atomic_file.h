@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <span>
@@ -12,7 +13,7 @@ namespace weft::os {
 /// after a failure or a kill, sees the old file or the new one. Every fault is an IoError.
 class AtomicFile {
  public:
-  enum class Kind {
+  enum class Kind : uint8_t {
     /// The user's file. A link to it is followed, its permissions hold and are kept, and `commit`
     /// waits for the disk, so that a power cut loses nothing.
     result,

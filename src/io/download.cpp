@@ -6,6 +6,7 @@
 
 #include "core/format.h"
 #include "core/log.h"
+#include "core/parse.h"
 #include "core/writing.h"
 #include "io/files.h"
 #include "io/retries.h"
@@ -65,7 +66,7 @@ std::optional<uint64_t> first_byte_of(const http::Response& response) {
   constexpr std::string_view unit = "bytes ";
   const std::string range = response.header("content-range");
   if (!range.starts_with(unit)) return std::nullopt;
-  return http::parse_count(range.substr(unit.size(), range.find('-') - unit.size()));
+  return parse_integer<uint64_t>(range.substr(unit.size(), range.find('-') - unit.size()));
 }
 
 class Downloader {

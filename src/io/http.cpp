@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <exception>
 
 #include "core/format.h"
@@ -221,14 +220,6 @@ std::string Client::printable(std::string text) const {
   }
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   return text.substr(0, longest);
-}
-
-std::optional<uint64_t> parse_count(std::string_view text) {
-  uint64_t count = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, count);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return count;
 }
 
 }  // namespace weft::io::http

@@ -82,7 +82,4 @@ class Client {
   Credentials credentials_;
 };
 
-/// Nothing unless all of `text` is a decimal number.
-std::optional<uint64_t> parse_count(std::string_view text);
-
 }  // namespace weft::io::http

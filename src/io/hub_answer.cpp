@@ -1,6 +1,7 @@
 #include "io/hub_answer.h"
 
 #include "core/format.h"
+#include "core/parse.h"
 #include "io/ascii.h"
 #include "io/hub_cache.h"
 #include "io/retries.h"
@@ -61,7 +62,7 @@ std::string etag_of(const http::Response& answer, std::string_view url) {
 io::FileFacts facts_of(const http::Response& answer, std::string_view etag) {
   const std::string encoding = answer.header("content-encoding");
   const bool length_is_files = answer.succeeded() && (encoding.empty() || encoding == "identity");
-  io::FileFacts facts{.size = http::parse_count(
+  io::FileFacts facts{.size = parse_integer<uint64_t>(
                           length_is_files ? linked_or(answer, "x-linked-size", "content-length")
                                           : answer.header("x-linked-size"))};
   // The storage's own ETag is a hash of another kind.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -10,7 +11,7 @@
 namespace weft::hub {
 
 /// What the cache alone can tell about one of its files.
-enum class Condition {
+enum class Condition : uint8_t {
   missing,
   damaged,
   suspect,    ///< It fails a checksum that a mirror may have made up.

@@ -9,6 +9,7 @@
 #include "core/format.h"
 #include "core/interrupt.h"
 #include "core/log.h"
+#include "core/parse.h"
 #include "io/ascii.h"
 
 namespace weft::io {
@@ -21,7 +22,7 @@ std::optional<uint64_t> rate_limit_field(std::string header, std::string_view na
   const size_t at = header.find(label);
   if (at == std::string::npos) return std::nullopt;
   const std::string_view rest = std::string_view(header).substr(at + label.size());
-  return http::parse_count(rest.substr(0, rest.find_first_of(";,")));
+  return parse_integer<uint64_t>(rest.substr(0, rest.find_first_of(";,")));
 }
 
 std::optional<uint64_t> seconds_asked_by(const http::Response& response) {
@@ -30,7 +31,7 @@ std::optional<uint64_t> seconds_asked_by(const http::Response& response) {
     if (const auto seconds = rate_limit_field(limit, "t")) return seconds;
   }
   const std::string after = response.header("retry-after");
-  if (const auto seconds = http::parse_count(after)) return seconds;
+  if (const auto seconds = parse_integer<uint64_t>(after)) return seconds;
   const std::time_t date = curl_getdate(after.c_str(), nullptr);
   if (date < 0) return std::nullopt;
   return static_cast<uint64_t>(std::max<std::time_t>(date - std::time(nullptr), 0));

@@ -1,9 +1,9 @@
 // What a training checkpoint holds. safetensors_arrays.cpp takes it to and from the disk.
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/format.h"
+#include "core/parse.h"
 #include "io/array_files.h"
 #include "weft/random.h"
 
@@ -98,11 +98,7 @@ class SavedText {
   }
 
   uint64_t number(const std::string& key) const {
-    const std::string& digits = text(key);
-    uint64_t value = 0;
-    const char* end = digits.data() + digits.size();
-    const auto parsed = std::from_chars(digits.data(), end, value);
-    if (parsed.ec == std::errc() && parsed.ptr == end) return value;
+    if (const auto value = parse_integer<uint64_t>(text(key))) return *value;
     fail<ValueError>("load_checkpoint: {} is damaged: its {} is not a number.", file_, key);
   }
 

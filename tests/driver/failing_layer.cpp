@@ -1,4 +1,4 @@
-// A Vulkan layer that fails a chosen call of the driver's. It lies below Weft and wgpu-native alike.
+// A Vulkan layer that fails a chosen call to the driver, below Weft and wgpu-native alike.
 
 #include <vulkan/vk_layer.h>
 
@@ -70,11 +70,11 @@ VkResult unless_failing(const char* name, bool sees_loss, Handle handle, Argumen
 
 template <class Link>
 Link* link_in(const void* chain, VkStructureType type) {
-  auto* link = static_cast<Link*>(const_cast<void*>(chain));
+  const auto* link = static_cast<const Link*>(chain);
   while (link->sType != type || link->function != VK_LAYER_LINK_INFO) {
-    link = static_cast<Link*>(const_cast<void*>(link->pNext));
+    link = static_cast<const Link*>(link->pNext);
   }
-  return link;
+  return const_cast<Link*>(link);  // Each layer must advance the loader's chain.
 }
 
 VkResult create_instance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,

@@ -6,7 +6,6 @@
 #include <future>
 #include <latch>
 
-
 #include "io/scratch.h"
 #include "models/counting_model.h"
 #include "support/devices.h"

@@ -97,3 +97,16 @@ def test_a_long_quotient_by_zero_is_zero_whatever_follows(device):
     with np.errstate(divide="ignore"):
         expected = ((counts.astype(np.int64) >> 12) // (x & 4) & 1) << (np.sign(x) % 32)
     assert parity(x, counts, device=device).tolist() == expected.tolist()
+
+
+def test_a_long_division_leaves_its_neighbours_alone(device):
+    @weft.map
+    def divide_and_multiply(y, flag):
+        quotient = wl.cast(-4693149775019472073, weft.int64) // y
+        return quotient, (wl.cast(flag, weft.int64) << 2) * (y & 1)
+
+    y = np.array([65, -2147483647, -4907906679654956408, 2, -3034644141282501791, 4, -2])
+    flags = np.array([[False], [True]])
+    quotient, product = divide_and_multiply(*(weft.asarray(x, device=device) for x in (y, flags)))
+    assert quotient.tolist() == [(-4693149775019472073 // y).tolist()] * 2
+    assert product.tolist() == (flags * 4 * (y & 1)).tolist()
