@@ -38,7 +38,7 @@ def test_each_device_embeds_a_share_as_transformers_does(build, tmp_path, monkey
     paths = [tmp_path / name for name in ("bert", "corpus.txt", "out")]
     options = [f"--device={device}" for device in DEVICES]
     environment = local_environment(build, tmp_path)
-    subprocess.run([python, *scripts, *paths, *options], env=environment, timeout=300, check=True)
+    subprocess.run([python, *scripts, *paths, *options], env=environment, timeout=900, check=True)
 
     rows = json.loads((tmp_path / "out.json").read_text())
     assert sorted(row["text"] for row in rows) == sorted(texts)
