@@ -2,7 +2,41 @@
 
 #include <array>
 
+#include "core/utf8.h"
+
 namespace weft {
+namespace {
+
+std::string escaped(std::string_view message) {
+  std::string text;
+  for (const char c : message) {
+    const unsigned byte = static_cast<uint8_t>(c);
+    if ((byte < ' ' && c != '\n' && c != '\t') || byte == 0x7f) {
+      text += weft::format("\\x{:02x}", byte);
+    } else {
+      text += c;
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string presentable(std::string_view message) {
+  // The start names the operation, and the end the way out.
+  constexpr size_t end_bytes = 4096;
+  if (message.size() <= 4 * end_bytes) return escaped(message);
+  size_t from = end_bytes;
+  size_t to = message.size() - end_bytes;
+  for (int i = 0; i < 3 && is_continuation(message[from]); ++i) --from;
+  for (int i = 0; i < 3 && is_continuation(message[to]); ++i) ++to;
+  return weft::format("{}[{} more bytes]{}", escaped(message.substr(0, from)), to - from,
+                      escaped(message.substr(to)));
+}
+
+std::string format_presentable(fmt::string_view pattern, fmt::format_args arguments) {
+  return presentable(weft::vformat(pattern, arguments));
+}
 
 std::string format_bytes(uint64_t bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};

@@ -21,10 +21,16 @@ std::string format(fmt::format_string<Args...> pattern, Args&&... arguments) {
   return weft::vformat(pattern.get(), fmt::make_format_args(arguments...));
 }
 
+/// A message may quote a file's contents. This escapes control characters, which would end a C
+/// string or steer a terminal, and cuts the middle out of a very long text. Lines and tabs stay.
+std::string presentable(std::string_view message);
+
+std::string format_presentable(fmt::string_view pattern, fmt::format_args arguments);
+
 /// Throws `E` with a formatted message.
 template <class E, class... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> pattern, Args&&... arguments) {
-  throw E(weft::vformat(pattern.get(), fmt::make_format_args(arguments...)));
+  throw E(weft::format_presentable(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
 /// "3.2 GiB", "512 B".

@@ -23,8 +23,8 @@ Logger& logger() {
 
 void write_to_stderr(LogLevel level, std::string_view message) {
   if (level == LogLevel::debug && os::environment("WEFT_LOG") != "debug") return;
-  const std::string line =
-      weft::format("weft: {}{}\n", level == LogLevel::warning ? "warning: " : "", message);
+  const std::string line = weft::format(
+      "weft: {}{}\n", level == LogLevel::warning ? "warning: " : "", presentable(message));
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -33,7 +33,7 @@ def test_a_damaged_file(any_weft, llama, file, damage):
     ("changes", "named"),
     [
         ({"model_type": "mamba"}, "mamba"),
-        ({"model_type": "a\x1b[2J\rb"}, '"a [2J b"'),
+        ({"model_type": "a\x1b[2J\r\0\nb"}, r'"a\x1b[2J\x0d\x00 b"'),
         ({"architectures": ["LlamaForSequenceClassification"]}, "LlamaForSequenceClassification"),
         ({"quantization_config": {"quant_method": "awq"}}, "quantization_config"),
         ({"rope_scaling": {"type": "dynamic", "factor": 2.0}}, "dynamic"),
