@@ -4,6 +4,7 @@
 #include "ops/interop.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
+#include "ops/trace.h"
 
 namespace weft {
 namespace {
@@ -47,6 +48,7 @@ void copy_into(Array& destination, const Operand& values) {
   const Array result =
       ops::unshared(copy_into_name, ops::conform(copy_into_name, values, destination.shape(),
                                                  destination.dtype(), destination.device()));
+  if (ops::Trace* trace = ops::Trace::current()) trace->note_destination(destination);
   if (!Internals::node(destination)->external) {
     destination = result;
     return;

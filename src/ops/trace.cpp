@@ -1,7 +1,9 @@
 #include "ops/trace.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "core/format.h"
 #include "core/interrupt.h"
 #include "ops/tape.h"
 #include "plan/routine.h"
@@ -48,6 +50,26 @@ void Trace::write(const Variable& variable, Array value) {
   State& state = variables.try_emplace(&Internals::place(variable), State{variable}).first->second;
   state.was_written = true;
   state.value = std::move(value);
+}
+
+void Trace::note_destination(const Array& destination) {
+  graph::NodePtr node = Internals::node(destination);
+  while (node->symbolic && std::holds_alternative<graph::View>(node->primitive)) {
+    node = node->inputs[0];
+  }
+  refuse_shared_destination(*node);
+  destinations_.push_back(std::move(node));
+}
+
+bool Trace::is_destination(const graph::NodePtr& node) const {
+  return std::ranges::find(destinations_, node) != destinations_.end();
+}
+
+void refuse_shared_destination(const graph::Node& destination) {
+  if (!destination.external) return;
+  fail<ValueError>(
+      "copy_into: a compiled function cannot write shared memory. Return the values, and copy them "
+      "outside it.");
 }
 
 int Trace::find_key(random::Key key) const {

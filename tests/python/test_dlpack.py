@@ -177,6 +177,28 @@ def test_copy_into_writes_shared_memory(rng):
         weft.copy_into(weft.from_dlpack(values), 0)
 
 
+def test_a_compiled_function_refuses_to_write_shared_memory():
+    memory = np.zeros(4, np.float32)
+    shared, own = weft.from_dlpack(memory), weft.zeros(4, device="cpu")
+    variable = weft.Variable(shared)
+    fill = weft.compile(lambda x: weft.copy_into(x, 7))
+    fill(own)
+    assert own.tolist() == [7] * 4
+    for call in (
+        lambda: fill(shared),
+        lambda: fill(shared[::2]),
+        lambda: weft.compile(lambda x: weft.copy_into(x[1:], 7))(shared),
+        weft.compile(lambda: weft.copy_into(shared, 7)),
+        weft.compile(lambda: weft.copy_into(variable.value, 7)),
+        weft.compile(lambda: weft.copy_into(shared[1:], 7)),
+    ):
+        with pytest.raises(ValueError, match="copy_into: a compiled function cannot write shared"):
+            call()
+    assert memory.tolist() == [0] * 4
+    weft.compile(lambda x, y: weft.copy_into(x, y + 1))(own, shared)
+    assert own.tolist() == [1] * 4
+
+
 def test_unaligned_memory_is_shared_too():
     values = np.frombuffer(bytearray(8 * 37 + 1), np.float64, offset=1)
     x = weft.from_dlpack(values)
