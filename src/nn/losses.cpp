@@ -138,10 +138,14 @@ Array cross_entropy(const Array& logits, const Array& target, const CrossEntropy
   }
   const Classes::Labels labels =
       all.labels(target, options.ignore_index, ops::working_type(logits.dtype()));
-  Array losses = surprise(all, logits, labels.classes) * labels.weights;
-  if (smoothing > 0) losses = losses * (1 - smoothing) + all.total(surprises()) * evenly;
-  return reduced(operation, where(labels.counts, losses, 0), options.reduction,
-                 sum(labels.weights));
+  const Array total_weight = sum(labels.weights);
+  const auto counted = [&](const Array& losses) {
+    return reduced(operation, where(labels.counts, losses, 0), options.reduction, total_weight);
+  };
+  const Array loss = counted(surprise(all, logits, labels.classes) * labels.weights);
+  if (smoothing == 0) return loss;
+  // Reduced apart, as in PyTorch, so that labels without weight have a mean of NaN and not inf.
+  return loss * (1 - smoothing) + counted(all.total(surprises())) * evenly;
 }
 
 Array nll_loss(const Array& log_probabilities, const Array& target, const Array& weight,

@@ -100,6 +100,18 @@ def test_a_batch_that_is_all_ignored_has_no_mean_and_no_gradient(device):
     assert gradient.tolist() == [[0] * 3] * 2
 
 
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_smoothed_labels_without_weight(reduction, cpu):
+    arrays = SHARES[2:4], LABELS[2:4], WEIGHTS
+    ours = nn.functional.cross_entropy(
+        *(weft.asarray(x, device=cpu) for x in arrays), reduction=reduction, **SMOOTH
+    )
+    theirs = torch.nn.functional.cross_entropy(
+        *map(torch.from_numpy, arrays), reduction=reduction, **SMOOTH
+    )
+    assert_close(ours, theirs, ulps=16)
+
+
 @pytest.mark.parametrize("layer", [nn.CrossEntropyLoss, nn.NLLLoss])
 def test_a_label_out_of_range_raises(layer, device):
     logits = weft.asarray(SHARES[:2], dtype="float32", device=device)
