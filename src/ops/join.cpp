@@ -32,6 +32,14 @@ Array join_along(std::string_view operation, const std::vector<Array>& arrays, s
   return ops::make(operation, graph::Concat{static_cast<int>(axis)}, shape, dtype, pieces);
 }
 
+/// Each piece takes host memory, even if the array is empty or broadcast and takes none.
+void check_piece_count(std::string_view operation, int64_t count) {
+  constexpr int64_t most = int64_t{1} << 24;
+  if (count <= most) return;
+  fail<ValueError>("{}: {} pieces are more than {}. Reshape or slice the array instead.", operation,
+                   count, most);
+}
+
 }  // namespace
 
 Array concat(const std::vector<Array>& arrays, std::optional<int> axis) {
@@ -69,6 +77,7 @@ Array stack(const std::vector<Array>& arrays, int axis) {
 
 std::vector<Array> unstack(const Array& x, int axis) {
   const int64_t count = x.shape()[ops::check_axis("unstack", axis, x.shape())];
+  check_piece_count("unstack", count);
   std::vector<Array> entries;
   entries.reserve(count);
   for (int64_t i = 0; i < count; ++i) entries.push_back(squeeze(slice(x, axis, i, i + 1), axis));
@@ -83,6 +92,7 @@ std::vector<Array> split(const Array& x, int64_t sections, int axis) {
         "cut at instead.",
         axis, x.shape(), sections);
   }
+  check_piece_count("split", sections);
   std::vector<int64_t> cuts;
   for (int64_t i = 1; i < sections; ++i) cuts.push_back(i * (size / sections));
   return split_at(x, cuts, axis);

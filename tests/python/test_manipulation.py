@@ -156,6 +156,8 @@ def test_broadcast_shapes():
         (lambda x: weft.roll(x, 1, axis=2), np.exceptions.AxisError, "roll: axis 2"),
         (lambda x: weft.split(x, 2, axis=1), ValueError, "split"),
         (lambda x: weft.split(x, 0), ValueError, "split"),
+        (lambda x: weft.split(x[:0], 2**40), ValueError, "split: 1099511627776 pieces"),
+        (lambda x: weft.unstack(weft.broadcast_to(x, (2**40, 2, 3))), ValueError, "unstack: 1099"),
         (lambda x: weft.tile(x, (-1, 2)), ValueError, "tile"),
         (lambda x: weft.pad(x, -1), ValueError, "pad: .*-1"),
         (lambda x: weft.pad(x, 1.5), TypeError, "pad"),
