@@ -8,8 +8,10 @@
 #include "weft/error.h"
 #include "weft/future.h"
 #include "weft/generate.h"
+#include "weft/kernel.h"
 #include "weft/ops.h"
 #include "weft/optim.h"
+#include "weft/pipeline.h"
 
 namespace weft::testing {
 namespace {
@@ -82,6 +84,29 @@ Floats future_read(const Device& device, const Retry& retry) {
   return values;
 }
 
+Floats own_kernel(const Device& device, const Retry& retry) {
+  using namespace kernel;
+  const Kernel saxpy("saxpy", [](const In<float>& x, const InOut<float>& y, const Value<float>& a) {
+    const auto i = global_id().x;
+    when(i < x.size(), [&] { y[i] = a * x[i] + y[i]; });
+  });
+  const Array x = upload({1, 2, 3}, device, retry);
+  Array y = upload({10, 20, 30}, device, retry);
+  for (int i = 0; i < 2; ++i) {
+    retry([&] { y = saxpy(x, y, 2); });
+    retry([&] { eval(y); });
+  }
+  return download(y, retry);
+}
+
+/// The second call replays what the first one traced.
+Floats pipeline_calls(const Device& device, const Retry& retry) {
+  const Pipeline pipeline = PipelineBuilder().step("square").step("cumulative_sum").build();
+  Array x = upload({1, 2}, device, retry);
+  for (int i = 0; i < 2; ++i) retry([&] { x = pipeline(x).as<Array>(); });
+  return download(x, retry);
+}
+
 Floats generation(const Device& device, const Retry& retry) {
   std::optional<LanguageModel> model;
   retry([&] { model = load_counting_model({.device = device}); });
@@ -111,6 +136,8 @@ const std::vector<Workload>& workloads() {
                                          {"compiled variables", compiled_variables, {1, 4, 10, 2}},
                                          {"optimizer steps", optimizer_steps, {5, 10, 2}},
                                          {"a future", future_read, {2, 4, 6}},
+                                         {"a kernel", own_kernel, {14, 28, 42}},
+                                         {"a pipeline", pipeline_calls, {1, 26}},
                                          {"generation", generation, {3, 4, 5}}};
   return all;
 }
