@@ -154,3 +154,18 @@ def test_float16_is_rounded_only_at_the_end(cpu):
 def test_errors(call, message, cpu):
     with pytest.raises(ValueError, match=message):
         call(weft.ones((2, 3), device=cpu))
+
+
+@pytest.mark.parametrize("first", [0.1, 2.0**22], ids=["equal terms", "after a large term"])
+def test_sums_with_correlated_rounding_keep_the_worst_case_bound(device, first):
+    count = 999
+    terms = np.full((9, count), 0.1, np.float32)
+    terms[:, 0] = first
+    x = weft.asarray(terms, device=device)
+    exact = terms[0].sum(dtype=np.float64)
+    for total in (
+        x @ weft.ones((count, 9), device=device),
+        weft.sum(x, axis=1),
+        weft.cumulative_sum(x, axis=1)[:, -1],
+    ):
+        np.testing.assert_allclose(np.asarray(total), exact, rtol=count * 2.0**-23)

@@ -32,10 +32,23 @@ def is_whole(x):
     return not x.inexact.any() and (finite(x.low) % 1 == 0).all()
 
 
+def relative_bound(dtype, count):
+    """In f64, NumPy's own sum has the same error."""
+    return (4 + math.sqrt(count)) * (epsilon(dtype) + epsilon("float64"))
+
+
+def require_uncorrelated(function, operands, size, count):
+    """The bound is not for sums whose rounding errors lean one way. NumPy's f32 shows those."""
+    single = [finite(np.float32(x)) for x in operands]
+    error = finite(np.abs(function(*single) - function(*map(np.float64, single))))
+    if (error > relative_bound("float32", count) / 2 * size + count * tiny("float32")).any():
+        raise Undefined
+
+
 def with_rounding(total, size, count, whole):
-    """`size` is Σ|t| over the finite terms. In f64, NumPy's own sum has the same error."""
+    """`size` is Σ|t| over the finite terms."""
     dtype = working(total.dtype)
-    relative = (4 + math.sqrt(count)) * (epsilon(dtype) + epsilon("float64"))
+    relative = relative_bound(dtype, count)
     error = (relative * size + count * tiny(dtype)) * (size != 0)
     exact = whole & (size < 1 / epsilon(dtype))
     result = settled(widened(total, np.where(exact, 0, error))).either_zero()
@@ -48,7 +61,9 @@ def summed(x, add_up, count):
         return exactly(x.dtype, add_up(x.low).astype(x.dtype)).unknown_where(doubt)
     wide = np.longdouble if x.dtype == "float64" else np.float64
     total = hull(x.dtype, [np.float64(add_up(end.astype(wide))) for end in (x.low, x.high)])
-    return with_rounding(total, add_up(magnitudes(x)), count, is_whole(x))
+    size = add_up(magnitudes(x))
+    require_uncorrelated(add_up, [x.low], size, count)
+    return with_rounding(total, size, count, is_whole(x))
 
 
 def multiplied(x, multiply_up, count):
@@ -87,6 +102,7 @@ def bilinear(function, a, b, count):
     spread = function(a_radius, magnitudes(b)) + function(magnitudes(a), b_radius)
     total = widened(exactly(dtype, function(a_centre, b_centre)), spread)
     size = function(magnitudes(a), magnitudes(b))
+    require_uncorrelated(function, [a_centre, b_centre], size, count)
     result = with_rounding(total, size, count, is_whole(a) and is_whole(b))
     # The sign of an infinite term is in doubt if a factor's bounds reach 0 or only one is infinite.
     infinite = touched(lambda x: np.isinf(x.low) | np.isinf(x.high))
