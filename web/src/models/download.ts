@@ -1,9 +1,9 @@
 /** A model's files from a web server or the Hugging Face hub, by way of the cache. */
 
 import { IoError } from "../errors.js";
-import { CachedFile, type Download } from "./cache.js";
+import { CachedFile, type Contents, type Download, type Identity } from "./cache.js";
 import type { Origin } from "./files.js";
-import { fetchPatiently } from "./retries.js";
+import { fetchPatiently, isBusy } from "./retries.js";
 
 export interface DownloadOptions {
   caches: boolean;
@@ -26,106 +26,137 @@ const partBytes = 32 << 20;
 
 export class Downloads implements Origin {
   readonly label: string;
-  private commit: string | undefined;
-  private readonly used = new Map<string, Download>();
+  #commit: string | undefined;
+  readonly #used = new Map<string, Download>();
+  readonly #address: Address;
+  readonly #options: DownloadOptions;
 
-  constructor(
-    private readonly address: Address,
-    private readonly options: DownloadOptions,
-  ) {
+  constructor(address: Address, options: DownloadOptions) {
+    this.#address = address;
+    this.#options = options;
     this.label = address.label;
   }
 
   source(name: string): string {
-    return this.address.urlOf(name);
+    return this.#address.urlOf(name);
   }
 
   async fetch(name: string): Promise<Blob | null> {
     // All files come from the commit of the first, even if the branch moves on meanwhile.
-    const url = this.address.urlOf(name, this.commit);
-    const download = await (this.options.caches
-      ? this.throughCache(name, url)
-      : this.download(name, url));
-    if (this.used.size === 0) this.commit = download.commit;
-    this.used.set(url, download);
+    const url = this.#address.urlOf(name, this.#commit);
+    const download = await (this.#options.caches
+      ? this.#throughCache(name, url)
+      : this.#download(name, url));
+    if (this.#used.size === 0) this.#commit = download.commit;
+    this.#used.set(url, download);
     return download.blob;
   }
 
   /** Notes the files that the model lacks, so that its next load needs no network. */
   async succeeded(): Promise<void> {
-    if (!this.options.caches) return;
-    for (const [url, download] of this.used) {
+    if (!this.#options.caches) return;
+    for (const [url, download] of this.#used) {
       // The model has loaded, so a cache that has just filled up is no reason to fail.
       if (!download.blob)
-        await new CachedFile(url).finish(this.label, download).catch(() => undefined);
+        await new CachedFile(url).note(this.label, download).catch(() => undefined);
     }
   }
 
   /** The files were refused, so the next load asks the server again. */
   async refused(): Promise<void> {
-    if (!this.options.caches) return;
-    for (const url of this.used.keys()) await new CachedFile(url).remove();
+    if (!this.#options.caches) return;
+    for (const url of this.#used.keys()) await new CachedFile(url).remove();
   }
 
-  private throughCache(name: string, url: string): Promise<Download> {
+  #throughCache(name: string, url: string): Promise<Download> {
     const file = new CachedFile(url);
     return file.exclusively(async () => {
       const cached = await file.read();
-      if (cached) return cached;
+      if (cached && !cached.partOf) return cached;
+      if (!cached) await file.remove();
       try {
-        const download = await this.download(name, url, (part) => file.append(part));
-        if (download.blob) await file.finish(this.label, download);
-        return download;
-      } catch (error) {
-        await file.remove();
-        throw error;
+        return await this.#download(name, url, file, cached);
+      } finally {
+        // Parts with no record cannot be resumed.
+        if (!(await file.record())) await file.remove();
       }
-    }, this.options.signal);
+    }, this.#options.signal);
   }
 
-  private async download(
+  /** `kept` is what an earlier download left in `file`. */
+  async #download(
     name: string,
     url: string,
-    store?: (part: Blob) => Promise<Blob>,
+    file?: CachedFile,
+    kept?: Contents,
   ): Promise<Download> {
-    const { caches, signal = null } = this.options;
-    const { headers = {} } = this.address;
-    // Browsers and Node drop an Authorization header when a redirect leaves the origin.
-    const cache = caches ? "no-store" : "default";
-    const request = fetchPatiently(url, { headers, signal, cache });
-    const response = await this.explained(url, request);
+    const rest = kept && (await this.#requestRest(url, kept));
+    const response = rest ?? (await this.#request(url));
     // A single-page application's server answers any unknown path with its page.
     const isPage = response.headers.get("content-type")?.startsWith("text/html") ?? false;
     if (!response.ok || isPage || !response.body) {
       await response.body?.cancel();
-      if (response.ok || this.address.meansAbsent(response.status, this.used.size === 0))
+      if (response.ok || this.#address.meansAbsent(response.status, this.#used.size === 0)) {
+        await file?.remove();
         return { blob: null };
+      }
       throw new IoError(
         `Downloading ${url} failed: the server answered ${String(response.status)}. Try again later.`,
       );
     }
-    const parts: Blob[] = [];
-    for await (const part of this.receive(name, url, response.body, lengthOf(response))) {
-      parts.push(store ? await store(part) : part);
+    const start = rest?.status === 206 ? kept : undefined;
+    if (!start) await file?.remove();
+    const partOf = start?.partOf ?? { validator: validatorOf(response), total: lengthOf(response) };
+    const commit = commitOf(response);
+    let blob = start?.blob ?? new Blob();
+    const parts = [blob];
+    for await (const part of this.#receive(name, url, response.body, blob.size, partOf.total)) {
+      parts.push(file ? await file.append(part) : part);
+      blob = new Blob(parts);
+      if (partOf.validator && blob.size < partOf.total)
+        await file?.note(this.label, { blob, commit, partOf });
     }
-    return { blob: new Blob(parts), commit: commitOf(response) };
+    if (start && blob.size !== partOf.total) return this.#download(name, url, file);
+    await file?.note(this.label, { blob, commit });
+    return { blob, commit };
   }
 
-  private async *receive(
+  #request(url: string, range?: { Range: string }): Promise<Response> {
+    const { caches, signal = null } = this.#options;
+    // Browsers and Node drop an Authorization header when a redirect leaves the origin.
+    const headers = { ...this.#address.headers, ...range };
+    const cache = caches ? "no-store" : "default";
+    return this.#explained(url, fetchPatiently(url, { headers, signal, cache }));
+  }
+
+  /** Nothing when the whole file has to be asked for. If-Range would need a preflight. */
+  async #requestRest(url: string, { blob, partOf }: Contents): Promise<Response | undefined> {
+    if (!blob || !partOf) return undefined;
+    // Older browsers preflight Range too, and a refusal looks like a fault of the network.
+    const range = { Range: `bytes=${String(blob.size)}-` };
+    const response = await this.#request(url, range).catch(() => undefined);
+    if (!response || response.status === 200 || isBusy(response)) return response;
+    if (continues(response, blob.size, partOf)) return response;
+    await response.body?.cancel();
+    return undefined;
+  }
+
+  async *#receive(
     name: string,
     url: string,
     body: ReadableStream<Uint8Array<ArrayBuffer>>,
+    start: number,
     expected: number,
   ): AsyncGenerator<Blob> {
     const reader = body.getReader();
     let chunks: BlobPart[] = [];
-    let [received, handedOn] = [0, 0];
+    let [received, handedOn] = [start, start];
     try {
       for (;;) {
         // A compressed response is longer than its Content-Length.
         if (received !== expected || received === 0)
-          this.options.report(name, received, received > expected ? 0 : expected);
-        const { value } = await this.explained(url, reader.read());
+          this.#options.report(name, received, received > expected ? 0 : expected);
+        const { value } = await this.#explained(url, reader.read());
         if (!value) break;
         chunks.push(value);
         received += value.length;
@@ -133,18 +164,23 @@ export class Downloads implements Origin {
         yield new Blob(chunks);
         [chunks, handedOn] = [[], received];
       }
+    } catch (error) {
+      // A range of a compressed file cannot be decoded, and another origin may hide the encoding.
+      // Ending short makes the file start again, where it would otherwise fail here for ever.
+      if (start && received === start && error instanceof IoError) return;
+      throw error;
     } finally {
       await reader.cancel().catch(() => undefined);
     }
     yield new Blob(chunks);
-    this.options.report(name, received, received);
+    if (!start || received === expected) this.#options.report(name, received, received);
   }
 
-  private async explained<T>(url: string, transfer: Promise<T>): Promise<T> {
+  async #explained<T>(url: string, transfer: Promise<T>): Promise<T> {
     try {
       return await transfer;
     } catch (error) {
-      this.options.signal?.throwIfAborted();
+      this.#options.signal?.throwIfAborted();
       throw new IoError(
         `Downloading ${url} failed (${String(error)}). ` +
           "Check the connection, and that the server allows requests from this origin.",
@@ -157,6 +193,26 @@ export class Downloads implements Origin {
 /** It goes into later URLs, so anything but a hash is ignored. */
 function commitOf({ headers }: Response): string | undefined {
   return /^\w+$/.exec(headers.get("x-repo-commit") ?? "")?.[0];
+}
+
+/** Empty when nothing that the page can see vouches for the bytes, as a weak ETag does not. */
+function validatorOf({ headers }: Response): string {
+  const values = ["etag", "x-linked-etag", "x-repo-commit", "last-modified"].map((name) =>
+    headers.get(name),
+  );
+  return values.some((value) => value && !value.startsWith("W/")) ? values.join("\n") : "";
+}
+
+/** Whether a response is all the rest of the same version of a file. */
+function continues(response: Response, start: number, { validator, total }: Identity): boolean {
+  const { status, headers } = response;
+  return (
+    status === 206 &&
+    validatorOf(response) === validator &&
+    !headers.has("content-encoding") &&
+    [0, total - start].includes(lengthOf(response)) &&
+    headers.get("content-range") === `bytes ${String(start)}-${String(total - 1)}/${String(total)}`
+  );
 }
 
 /** 0 when it is unknown. */

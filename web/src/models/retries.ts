@@ -7,7 +7,8 @@ const firstPauseMs = 250;
 /** The window of the hub's rate limits. */
 const longestWaitSeconds = 300;
 
-const isBusy = ({ status }: Response): boolean => status === 408 || status === 429 || status >= 500;
+export const isBusy = ({ status }: Response): boolean =>
+  status === 408 || status === 429 || status >= 500;
 
 /** A page sees these headers only if the server exposes them to its origin. */
 function secondsAsked({ headers }: Response): number {

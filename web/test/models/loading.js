@@ -122,7 +122,7 @@ describe("loading", () => {
       (_, response) => response.end("not a checkpoint"),
       /^IoError.*not a safetensors file/,
     ],
-    "a connection that breaks after a stored part": [
+    "a connection that breaks after a part that cannot be resumed": [
       (_, response) => {
         response.writeHead(200, { "Content-Length": 80 << 20 });
         response.write(Buffer.alloc(40 << 20), () => setTimeout(() => response.destroy(), 500));
@@ -153,6 +153,26 @@ describe("loading", () => {
     assert.equal(await storesWeights(), false);
     assert.match(await run({ abortsAt: "loading" }), /^AbortError/);
     assert.equal(await evaluate(() => weft.memory().used), used);
+  });
+
+  test("a load outlasts the clearing of its files", async () => {
+    const result = await evaluate(async (prompt) => {
+      // Holds the load at its first piece of weights until the cache is empty.
+      const { arrayBuffer } = Blob.prototype;
+      let cleared;
+      const onProgress = ({ stage }) => stage === "loading" && (cleared ??= weft.clearCache());
+      Blob.prototype.arrayBuffer = async function () {
+        await cleared;
+        return arrayBuffer.call(this);
+      };
+      try {
+        return await weft.generate("/models/llama", prompt, { maxTokens: 12, onProgress }).finish();
+      } finally {
+        Blob.prototype.arrayBuffer = arrayBuffer;
+      }
+    }, second.prompt);
+    assertContinues(result, second);
+    assert.deepEqual(await evaluate(() => weft.listCache()), []);
   });
 
   test("loading and disposing of a model leaves memory flat", async () => {
