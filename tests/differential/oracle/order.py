@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .bounds import chosen, exactly
+from .bounds import Undefined, chosen, exactly
 from .types import astype
 
 
@@ -61,5 +61,8 @@ def argsort(x, axis, descending=False):
 
 
 def top_k(x, k, axis, largest):
+    # An axis that a mask made may be shorter in a later turn.
+    if k > x.shape[axis]:
+        raise Undefined
     first = (slice(None),) * axis + (slice(k),)
     return sort(x, axis, largest)[first], argsort(x, axis, largest)[first]
