@@ -11,7 +11,9 @@ std::string escaped(std::string_view message) {
   std::string text;
   for (const char c : message) {
     const unsigned byte = static_cast<uint8_t>(c);
-    if ((byte < ' ' && c != '\n' && c != '\t') || byte == 0x7f) {
+    const bool is_c1 = byte >= 0x80 && byte < 0xa0 && text.ends_with('\xc2');
+    if (is_c1) text.pop_back();
+    if ((byte < ' ' && c != '\n' && c != '\t') || byte == 0x7f || is_c1) {
       text += weft::format("\\x{:02x}", byte);
     } else {
       text += c;

@@ -34,7 +34,7 @@ Array join_along(std::string_view operation, const std::vector<Array>& arrays, s
 
 /// Each piece takes host memory, even if the array is empty or broadcast and takes none.
 void check_piece_count(std::string_view operation, int64_t count) {
-  constexpr int64_t most = int64_t{1} << 24;
+  constexpr int64_t most = int64_t{1} << 22;
   if (count <= most) return;
   fail<ValueError>("{}: {} pieces are more than {}. Reshape or slice the array instead.", operation,
                    count, most);

@@ -17,8 +17,8 @@ std::string message_quoting(const std::string& name) {
 
 TEST_CASE("a message escapes control characters, and keeps lines, tabs and accents") {
   using namespace std::string_literals;
-  CHECK(message_quoting("a\0b\x1b[2J\r\x7f\n\té"s) ==
-        "load: \"a\\x00b\\x1b[2J\\x0d\\x7f\n\té\" is unknown. Give another.");
+  CHECK(message_quoting("a\0b\x1b[2J\r\x7f\xc2\x9b\n\té§"s) ==
+        "load: \"a\\x00b\\x1b[2J\\x0d\\x7f\\x9b\n\té§\" is unknown. Give another.");
 }
 
 TEST_CASE("a very long message keeps its ends, and whole characters") {
