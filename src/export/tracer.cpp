@@ -138,8 +138,10 @@ Traced trace_graph(const CompiledFunction::Function& function, std::span<const A
   // NOLINTNEXTLINE(misc-const-correctness): the array functions write to it
   ops::Trace trace;
   std::vector<Array> placeholders;
-  for (const Array& input : inputs)
+  for (const Array& input : inputs) {
     placeholders.push_back(Internals::array(placeholder_like(input)));
+    trace.set_shared(Internals::node(placeholders.back()), Internals::node(input)->external);
+  }
   const std::vector<Array> results = function(placeholders);
   if (results.empty())
     fail<ValueError>("export: the function returns no array. Return its results.");

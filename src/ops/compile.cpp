@@ -48,6 +48,7 @@ class TracedFunction {
     std::vector<Array> symbols;
     for (const Input& argument : arguments) {
       const Input blank = argument.placeholder();
+      trace.set_shared(blank.array, argument.is_shared);
       placeholders.push_back(blank.source);
       symbols.push_back(Internals::array(blank.array));
     }
@@ -57,17 +58,14 @@ class TracedFunction {
 
     for (const auto& [place, state] : trace.variables) {
       const bool gets_array = state.was_written && state.value.defined();
-      variables_.push_back({state.variable, state.was_read, state.signature, state.was_written,
-                            gets_array, trace.is_destination(state.placeholder)});
+      variables_.push_back(
+          {state.variable, state.was_read, state.signature, state.was_written, gets_array});
       if (state.placeholder) placeholders.push_back(state.placeholder);
       if (gets_array) outputs.push_back(Internals::node(state.value));
     }
     for (const Trace::KeyUse& use : trace.key_uses) {
       key_uses_.push_back(use.key);
       placeholders.insert(placeholders.end(), use.halves.begin(), use.halves.end());
-    }
-    for (size_t i = 0; i < arguments.size(); ++i) {
-      if (trace.is_destination(placeholders[i])) destinations_.push_back(i);
     }
     keys_ = trace.keys;
     conditions_ = trace.conditions;
@@ -82,10 +80,6 @@ class TracedFunction {
   bool is_current() const {
     if (device_ && ops::is_lost(*device_)) return false;
     return std::ranges::all_of(conditions_, [](const auto& holds) { return holds(); });
-  }
-
-  void refuse_shared_destinations(std::span<const NodePtr> arguments) const {
-    for (const size_t i : destinations_) ops::refuse_shared_destination(*arguments[i]);
   }
 
   /// Nothing, if a variable has changed its shape, type or device. The call that made the trace has
@@ -120,7 +114,6 @@ class TracedFunction {
     std::string signature;  ///< Empty if it held nothing.
     bool is_written;
     bool gets_array;
-    bool is_destination;
   };
 
   /// Those that are written stay locked, so that no other thread reads what is updated in place.
@@ -132,7 +125,6 @@ class TracedFunction {
       std::unique_lock lock(place.mutex);
       if (use.is_read && place.value.defined() == use.signature.empty()) return false;
       if (!use.signature.empty()) values.push_back(Internals::node(place.value));
-      if (use.is_destination) ops::refuse_shared_destination(*values.back());
       if (use.is_written) locks.push_back(std::move(lock));
     }
     const std::vector<Input> inputs = Input::prepare(values);
@@ -148,8 +140,7 @@ class TracedFunction {
     return true;
   }
 
-  /// A trace cannot know that an input will be shared memory, so where it passes one through, as
-  /// `copy` does, what comes out would change with that memory.
+  /// A trace passes shared memory through, even in `copy`, so what comes out would change with it.
   void detach_from_shared_memory(std::span<Array> results) const {
     for (Array& result : results) result = ops::unshared("compile", result);
     for (const Use& use : variables_) {
@@ -175,7 +166,6 @@ class TracedFunction {
   std::string signature_;
   size_t results_ = 0;
   std::vector<Use> variables_;
-  std::vector<size_t> destinations_;  ///< The arguments that `copy_into` was given.
   std::vector<Trace::RandomKey> keys_;
   std::vector<int> key_uses_;
   std::vector<std::function<bool()>> conditions_;
@@ -233,7 +223,6 @@ std::vector<Array> CompiledFunction::operator()(std::span<const Array> arguments
   };
   State::Entry trace = state_->find(signature.view());
   if (trace && trace->is_current()) {
-    trace->refuse_shared_destinations(nodes);
     if (auto results = trace->run(inputs, true)) return noted(*std::move(results));
   }
   // Only another thread that changes a variable's shape meanwhile makes this go round again.
@@ -241,7 +230,6 @@ std::vector<Array> CompiledFunction::operator()(std::span<const Array> arguments
     const auto made =
         std::make_shared<TracedFunction>(state_->function, inputs, std::string(signature.view()));
     state_->replace(trace, made);
-    made->refuse_shared_destinations(nodes);
     if (auto results = made->run(inputs, false)) return noted(*std::move(results));
     trace = made;
   }

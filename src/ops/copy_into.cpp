@@ -48,7 +48,13 @@ void copy_into(Array& destination, const Operand& values) {
   const Array result =
       ops::unshared(copy_into_name, ops::conform(copy_into_name, values, destination.shape(),
                                                  destination.dtype(), destination.device()));
-  if (ops::Trace* trace = ops::Trace::current()) trace->note_destination(destination);
+  const ops::Trace* trace = ops::Trace::current();
+  if (trace != nullptr && trace->is_shared(Internals::node(destination))) {
+    fail<ValueError>(
+        "{}: a compiled or exported function cannot write shared memory. Return the values, and "
+        "copy them outside it.",
+        copy_into_name);
+  }
   if (!Internals::node(destination)->external) {
     destination = result;
     return;

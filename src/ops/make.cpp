@@ -67,7 +67,7 @@ graph::NodePtr new_node(std::string_view operation, const std::shared_ptr<plan::
   if (Trace* trace = Trace::current()) {
     // Shared memory may differ in every call, so it is read when the compiled function runs.
     node->symbolic |= reads_external(*node);
-    trace->note(*node);
+    trace->note(node);
   }
   return node;
 }

@@ -1,9 +1,7 @@
 #include "ops/trace.h"
 
-#include <algorithm>
 #include <utility>
 
-#include "core/format.h"
 #include "core/interrupt.h"
 #include "ops/tape.h"
 #include "plan/routine.h"
@@ -29,6 +27,20 @@ Trace* Trace::current() { return current_trace; }
 Untraced::Untraced() : hidden_(std::exchange(current_trace, nullptr)) {}
 Untraced::~Untraced() { current_trace = hidden_; }
 
+void Trace::note(const graph::NodePtr& node) {
+  made_.insert(node.get());
+  set_shared(node,
+             std::holds_alternative<graph::View>(node->primitive) && is_shared(node->inputs[0]));
+}
+
+void Trace::set_shared(const graph::NodePtr& node, bool shared) {
+  if (shared) {
+    shared_.insert(node);
+  } else {
+    shared_.erase(node);
+  }
+}
+
 Array Trace::read(const Variable& variable) {
   if (const auto known = variables.find(&Internals::place(variable)); known != variables.end()) {
     return known->second.value;
@@ -40,6 +52,7 @@ Array Trace::read(const Variable& variable) {
     Key key;
     input.describe(key);
     state.signature = key.take();
+    set_shared(blank.array, input.is_shared);
     state.placeholder = blank.source;
     state.value = Internals::array(blank.array);
   }
@@ -50,26 +63,6 @@ void Trace::write(const Variable& variable, Array value) {
   State& state = variables.try_emplace(&Internals::place(variable), State{variable}).first->second;
   state.was_written = true;
   state.value = std::move(value);
-}
-
-void Trace::note_destination(const Array& destination) {
-  graph::NodePtr node = Internals::node(destination);
-  while (node->symbolic && std::holds_alternative<graph::View>(node->primitive)) {
-    node = node->inputs[0];
-  }
-  refuse_shared_destination(*node);
-  destinations_.push_back(std::move(node));
-}
-
-bool Trace::is_destination(const graph::NodePtr& node) const {
-  return std::ranges::find(destinations_, node) != destinations_.end();
-}
-
-void refuse_shared_destination(const graph::Node& destination) {
-  if (!destination.external) return;
-  fail<ValueError>(
-      "copy_into: a compiled function cannot write shared memory. Return the values, and copy them "
-      "outside it.");
 }
 
 int Trace::find_key(random::Key key) const {

@@ -53,15 +53,17 @@ class Trace {
 
   static Trace* current();
 
-  void note(const graph::Node& node) { made_.insert(&node); }
+  void note(const graph::NodePtr& node);
   bool made(const graph::Node& node) const { return made_.contains(&node); }
+
+  /// Whether the node would be external if the function were not being traced.
+  bool is_shared(const graph::NodePtr& node) const {
+    return node->external || shared_.contains(node);
+  }
+  void set_shared(const graph::NodePtr& node, bool shared);
 
   Array read(const Variable& variable);
   void write(const Variable& variable, Array value);
-
-  /// Of `copy_into`. Whether an argument is shared memory shows only in each call.
-  void note_destination(const Array& destination);
-  bool is_destination(const graph::NodePtr& node) const;
 
   void note_drawn_key(random::Key key) { add_key({key}); }
   void note_folded_key(random::Key parent, uint64_t index, random::Key key);
@@ -79,12 +81,9 @@ class Trace {
   void add_key(const RandomKey& key);
 
   std::unordered_set<const graph::Node*> made_;
-  std::vector<graph::NodePtr> destinations_;  ///< In the place of a view, what it shows.
-  std::map<uint64_t, int> key_numbers_;       ///< By their bits.
+  std::unordered_set<graph::NodePtr> shared_;
+  std::map<uint64_t, int> key_numbers_;  ///< By their bits.
 };
-
-/// A traced function has only values for results, so a write to shared memory would be lost.
-void refuse_shared_destination(const graph::Node& destination);
 
 /// What the variable holds, whatever a trace or a tape would make of it.
 Array stored_value(const Variable& variable);

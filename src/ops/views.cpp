@@ -4,6 +4,7 @@
 #include "core/format.h"
 #include "ops/nodes.h"
 #include "ops/picking.h"
+#include "ops/trace.h"
 
 namespace weft {
 namespace ops {
@@ -68,7 +69,14 @@ Array copied(std::string_view operation, const Array& x) {
 }
 
 Array unshared(std::string_view operation, const Array& x) {
-  return Internals::node(x)->external ? copied(operation, x) : x;
+  if (Internals::node(x)->external) return copied(operation, x);
+  Trace* trace = Trace::current();
+  if (trace == nullptr || !trace->is_shared(Internals::node(x))) return x;
+  // Nothing writes the memory while a traced function runs, so a view is as good as a copy.
+  Array own =
+      make(operation, graph::View{graph::dense_layout(x.shape())}, x.shape(), x.dtype(), {x});
+  trace->set_shared(Internals::node(own), false);
+  return own;
 }
 
 }  // namespace ops

@@ -76,7 +76,9 @@ void Routine::prepare(Engine& engine, std::span<const NodePtr> nodes, std::vecto
   }
   if (!pending.empty()) engine.evaluate_locked(pending);
   for (size_t i = 0; i < nodes.size(); ++i) {
-    if (nodes[i]->engine.get() == &engine) inputs[i] = prepare_locked(nodes[i]);
+    if (nodes[i]->engine.get() != &engine) continue;
+    inputs[i] = prepare_locked(nodes[i]);
+    inputs[i].is_shared = nodes[i]->external;
   }
 }
 
@@ -90,7 +92,7 @@ std::vector<Input> Input::prepare(std::span<const NodePtr> nodes) {
 
 void Input::describe(Key& key) const {
   key.add(reinterpret_cast<uintptr_t>(array->engine.get()), array->shape, array->dtype,
-          constant.has_value(), layout.has_value());
+          constant.has_value(), layout.has_value(), is_shared);
   if (layout) key.add(source->shape, layout->strides, layout->offset);
 }
 

@@ -22,6 +22,7 @@ struct Input {
   graph::NodePtr source;                ///< Data, or a constant: `array` or what that views.
   std::optional<graph::Layout> layout;  ///< The view's.
   std::optional<uint64_t> constant;     ///< The constant's bits.
+  bool is_shared = false;               ///< It was given as external memory.
 };
 
 /// A graph that is kept, with its plan, to run again on other inputs. It has nodes of its own, so

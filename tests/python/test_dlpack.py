@@ -177,7 +177,7 @@ def test_copy_into_writes_shared_memory(rng):
         weft.copy_into(weft.from_dlpack(values), 0)
 
 
-def test_a_compiled_function_refuses_to_write_shared_memory():
+def test_a_compiled_function_refuses_to_write_shared_memory(tmp_path):
     memory = np.zeros(4, np.float32)
     shared, own = weft.from_dlpack(memory), weft.zeros(4, device="cpu")
     variable = weft.Variable(shared)
@@ -191,12 +191,31 @@ def test_a_compiled_function_refuses_to_write_shared_memory():
         weft.compile(lambda: weft.copy_into(shared, 7)),
         weft.compile(lambda: weft.copy_into(variable.value, 7)),
         weft.compile(lambda: weft.copy_into(shared[1:], 7)),
+        lambda: weft.export(lambda x: (weft.copy_into(x[1:], 7), x)[1], (shared,), tmp_path / "f"),
     ):
-        with pytest.raises(ValueError, match="copy_into: a compiled function cannot write shared"):
+        with pytest.raises(ValueError, match="copy_into: .* cannot write shared memory"):
             call()
     assert memory.tolist() == [0] * 4
-    weft.compile(lambda x, y: weft.copy_into(x, y + 1))(own, shared)
-    assert own.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [weft.Array.copy, weft.positive, lambda x: x.astype(x.dtype), lambda x: weft.concat([x])],
+)
+def test_a_compiled_function_may_write_its_copies_of_shared_memory(copy):
+    @weft.compile
+    def function(state, x):
+        weft.copy_into(state, x)
+        weft.copy_into(state, state * 2)
+        written = copy(x)
+        weft.copy_into(written, written + 1)
+        return written, copy(x)
+
+    memory, state = np.arange(3, dtype=np.float32), weft.zeros(3, device="cpu")
+    written, copied = function(state, weft.from_dlpack(memory))
+    assert memory.tolist() == [0, 1, 2]
+    memory[:] = 9
+    assert [x.tolist() for x in (state, written, copied)] == [[0, 2, 4], [1, 2, 3], [0, 1, 2]]
 
 
 def test_unaligned_memory_is_shared_too():
