@@ -25,6 +25,7 @@ const passes = [
   "--skip-pass=local-cse",
   "--skip-pass=code-folding",
   "--skip-pass=rse",
+  "-Oz", // A second round finds more.
   "--reorder-functions",
 ];
 const codeSection = 10;
@@ -84,7 +85,7 @@ function similarNeighbours(bodies, fixed) {
       for (const user of phrase.users) user.shared += change / Math.sqrt(phrase.users.length);
     }
   };
-  const likeness = (one) => one.shared / (one.phrases.length + 8);
+  const likeness = (one) => one.shared / (one.phrases.length + 32);
 
   const [order, left] = [[], new Set(functions)];
   for (let oldest = 0, bytes = 0; left.size > 0;) {

@@ -65,7 +65,10 @@ export class Downloads implements Origin {
   /** The files were refused, so the next load asks the server again. */
   async refused(): Promise<void> {
     if (!this.#options.caches) return;
-    for (const url of this.#used.keys()) await new CachedFile(url).remove();
+    for (const url of this.#used.keys()) {
+      const file = new CachedFile(url);
+      if (!(await file.record())?.partOf) await file.remove();
+    }
   }
 
   #throughCache(name: string, url: string): Promise<Download> {
@@ -89,34 +92,47 @@ export class Downloads implements Origin {
     url: string,
     file?: CachedFile,
     kept?: Contents,
+    asksForRest = true,
   ): Promise<Download> {
-    const rest = kept && (await this.#requestRest(url, kept));
+    const rest = kept && asksForRest ? await this.#requestRest(url, kept) : undefined;
     const response = rest ?? (await this.#request(url));
     // A single-page application's server answers any unknown path with its page.
     const isPage = response.headers.get("content-type")?.startsWith("text/html") ?? false;
     if (!response.ok || isPage || !response.body) {
       await response.body?.cancel();
       if (response.ok || this.#address.meansAbsent(response.status, this.#used.size === 0)) {
-        await file?.remove();
+        if (!response.ok) await file?.remove();
         return { blob: null };
       }
       throw new IoError(
         `Downloading ${url} failed: the server answered ${String(response.status)}. Try again later.`,
       );
     }
-    const start = rest?.status === 206 ? kept : undefined;
+    const isRange = rest?.status === 206;
+    const [validator, total] = [validatorOf(response), lengthOf(response)];
+    // The same file from 0 keeps the parts too, as it may break before it has passed them.
+    const isSame = validator === kept?.partOf?.validator && total === kept.partOf.total;
+    const start = isRange || isSame ? kept : undefined;
     if (!start) await file?.remove();
-    const partOf = start?.partOf ?? { validator: validatorOf(response), total: lengthOf(response) };
+    const partOf = start?.partOf ?? { validator, total };
     const commit = commitOf(response);
     let blob = start?.blob ?? new Blob();
     const parts = [blob];
-    for await (const part of this.#receive(name, url, response.body, blob.size, partOf.total)) {
+    const held = blob.size;
+    for await (const part of this.#receive(name, url, response.body, held, isRange, partOf.total)) {
       parts.push(file ? await file.append(part) : part);
       blob = new Blob(parts);
       if (partOf.validator && blob.size < partOf.total)
         await file?.note(this.label, { blob, commit, partOf });
     }
-    if (start && blob.size !== partOf.total) return this.#download(name, url, file);
+    if (start && blob.size !== partOf.total)
+      return this.#download(
+        name,
+        url,
+        file,
+        isRange && blob.size === held ? kept : undefined,
+        false,
+      );
     await file?.note(this.label, { blob, commit });
     return { blob, commit };
   }
@@ -141,16 +157,18 @@ export class Downloads implements Origin {
     return undefined;
   }
 
+  /** Gives what follows the `held` bytes. A body that is no range starts with those. */
   async *#receive(
     name: string,
     url: string,
     body: ReadableStream<Uint8Array<ArrayBuffer>>,
-    start: number,
+    held: number,
+    isRange: boolean,
     expected: number,
   ): AsyncGenerator<Blob> {
     const reader = body.getReader();
     let chunks: BlobPart[] = [];
-    let [received, handedOn] = [start, start];
+    let [received, handedOn] = [isRange ? held : 0, held];
     try {
       for (;;) {
         // A compressed response is longer than its Content-Length.
@@ -158,7 +176,7 @@ export class Downloads implements Origin {
           this.#options.report(name, received, received > expected ? 0 : expected);
         const { value } = await this.#explained(url, reader.read());
         if (!value) break;
-        chunks.push(value);
+        chunks.push(value.subarray(Math.max(held - received, 0)));
         received += value.length;
         if (received - handedOn < partBytes) continue;
         yield new Blob(chunks);
@@ -166,14 +184,14 @@ export class Downloads implements Origin {
       }
     } catch (error) {
       // A range of a compressed file cannot be decoded, and another origin may hide the encoding.
-      // Ending short makes the file start again, where it would otherwise fail here for ever.
-      if (start && received === start && error instanceof IoError) return;
+      // Ending short asks for the whole file, where it would otherwise fail here for ever.
+      if (isRange && received === held && error instanceof IoError) return;
       throw error;
     } finally {
       await reader.cancel().catch(() => undefined);
     }
     yield new Blob(chunks);
-    if (!start || received === expected) this.#options.report(name, received, received);
+    if (!held || received === expected) this.#options.report(name, received, received);
   }
 
   async #explained<T>(url: string, transfer: Promise<T>): Promise<T> {

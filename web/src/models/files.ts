@@ -35,7 +35,7 @@ const comparedBytes = 4 << 20;
 export class ModelFiles {
   /** Whether fetching a file failed, which says nothing against those that did arrive. */
   hasFailed = false;
-  private readonly answers = new Map<string, unknown>();
+  readonly #answers = new Map<string, unknown>();
 
   constructor(private readonly origin: Origin) {}
 
@@ -43,21 +43,21 @@ export class ModelFiles {
     return {
       label: this.origin.label,
       source: (name) => this.origin.source(name),
-      size: (name) => this.blob(name)?.size ?? null,
+      size: (name) => this.#blob(name)?.size ?? null,
       start: (name, count) => {
         const size = Math.max(count, leastStartBytes);
-        return this.answer(["start", name, size], () => this.read(name, 0, size)).subarray(
+        return this.#answer(["start", name, size], () => this.read(name, 0, size)).subarray(
           0,
           count,
         );
       },
-      same: (...places) => this.answer(["same", ...places], () => this.compare(...places)),
+      same: (...places) => this.#answer(["same", ...places], () => this.#compare(...places)),
     };
   }
 
   /** Of a file that C++ has asked about. */
   async read(name: string, offset: number, size: number): Promise<Uint8Array> {
-    const blob = this.blob(name) ?? new Blob();
+    const blob = this.#blob(name) ?? new Blob();
     try {
       return new Uint8Array(await blob.slice(offset, offset + size).arrayBuffer());
     } catch (error) {
@@ -68,19 +68,19 @@ export class ModelFiles {
     }
   }
 
-  private blob(name: string): Blob | null {
-    return this.answer(["blob", name], () => this.origin.fetch(name));
+  #blob(name: string): Blob | null {
+    return this.#answer(["blob", name], () => this.origin.fetch(name));
   }
 
-  private answer<T>(question: unknown[], find: () => Promise<T>): T {
+  #answer<T>(question: unknown[], find: () => Promise<T>): T {
     const key = JSON.stringify(question);
-    if (this.answers.has(key)) return this.answers.get(key) as T;
-    const found = find().then((answer) => this.answers.set(key, answer));
+    if (this.#answers.has(key)) return this.#answers.get(key) as T;
+    const found = find().then((answer) => this.#answers.set(key, answer));
     found.catch(() => (this.hasFailed = true));
     throw new NotYet(found);
   }
 
-  private async compare(
+  async #compare(
     first: string,
     firstOffset: number,
     second: string,

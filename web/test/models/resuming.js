@@ -201,15 +201,34 @@ describe("resuming", () => {
     ),
   };
   for (const [name, ranged] of Object.entries(refusals)) {
-    test(`${name} starts the file again`, async () => {
+    test(`after ${name}, the whole file is asked for`, async () => {
       await plant({});
-      await assertFinishes(serving(changed, tagged, ranged), changed, restarted);
+      await assertFinishes(serving(original, tagged, ranged), original, restarted);
     });
   }
 
   test("a 200 is taken as the whole file", async () => {
-    await plant({});
-    await assertFinishes(sending(200, tagged, changed), changed, ["bytes=40-"]);
+    for (const [bytes, ETag] of [
+      [original, '"1"'],
+      [changed, '"2"'],
+    ]) {
+      await plant({});
+      await assertFinishes(sending(200, { ETag, "Content-Length": 100 }, bytes), bytes, resumed);
+    }
+  });
+
+  test("the parts outlast a poor connection, and a page in the file's place", async () => {
+    const breaking = (status, headers, body) => (_, response) =>
+      response.writeHead(status, headers).write(body, () => response.socket.end());
+    const whole = breaking(200, { ...tagged, "Content-Length": 100 }, original.subarray(0, 10));
+    const page = sending(200, { "Content-Type": "text/html" }, "Back soon");
+    for (const ranged of [(_, response) => response.destroy(), breaking(206, rest, ""), page]) {
+      await plant({});
+      const poor = (request, response) =>
+        (request.headers.range ? ranged : whole)(request, response);
+      assert.match(await load(poor), /^IoError/);
+      await assertFinishes(serving(original, tagged), original, resumed);
+    }
   });
 
   test("a record of another version, or with a damaged part, is not resumed", async () => {
