@@ -55,6 +55,9 @@ def statements(lines: list[str]) -> Iterator[Statement]:
     for line in lines:
         part, comment = code_and_comment(line)
         if not taken and not part:
+            # tsc drops the blank line between a file's own comment and its first declaration's.
+            if line.lstrip().startswith("/**"):
+                above = []
             above = [*above, comment] if line.strip() else []
             continue
         taken.append(line)
