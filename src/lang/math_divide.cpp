@@ -60,8 +60,11 @@ Value divide(Value a, Value b) {
   // GPUs multiply by the reciprocal, which would be subnormal.
   const Value huge = abs(b) > (a.type == Type::f64 ? 0x1p1022 : 0x1p126);
   const Value shrink = select(huge, constant(a.type, 0.25), 1);
-  // The dividend takes the divisor's sign, since lavapipe folds a known 0 over anything to 0.
-  return (a * copy_sign(shrink, b)) / (abs(b) * shrink);
+  // Lavapipe folds a known 0 over anything to 0, and anything over a known 0 to garbage. So the
+  // dividend takes the divisor's sign, and is multiplied by infinity in place of a division by 0.
+  const Value by_zero = b == 0;
+  const Value factor = copy_sign(select(by_zero, infinity(a.type), shrink), b);
+  return (a * factor) / select(by_zero, 1, abs(b) * shrink);
 }
 
 Division floor_divide(Value a, Value b) {

@@ -188,3 +188,13 @@ def test_arithmetic_with_a_zero_that_the_driver_can_foresee(device):
     quotient = np.asarray(weft.logical_xor(flags, flags) / x)
     np.testing.assert_array_equal(quotient, [0, 0, 0, np.nan])
     assert np.signbit(quotient[:2]).tolist() == [True, False]
+
+
+@pytest.mark.on_both_gpus
+def test_division_by_a_zero_that_the_driver_can_foresee(device):
+    x = weft.asarray(np.array([0, 3, -2, np.inf, np.nan], np.float32), device=device)
+    counts = weft.asarray(np.arange(5, dtype=np.int32), device=device)
+    expected = np.array([np.nan, np.inf, -np.inf, np.inf, np.nan])
+    np.testing.assert_array_equal(np.asarray(x / (counts - counts)), expected)
+    np.testing.assert_array_equal(np.asarray(x / -(counts - counts).astype("float32")), -expected)
+    assert np.isnan(np.asarray((counts - counts) / (counts ^ counts))).all()
