@@ -142,7 +142,7 @@ Array cross_entropy(const Array& logits, const Array& target, const CrossEntropy
   const auto counted = [&](const Array& losses) {
     return reduced(operation, where(labels.counts, losses, 0), options.reduction, total_weight);
   };
-  const Array loss = counted(surprise(all, logits, labels.classes) * labels.weights);
+  Array loss = counted(surprise(all, logits, labels.classes) * labels.weights);
   if (smoothing == 0) return loss;
   // Reduced apart, as in PyTorch, so that labels without weight have a mean of NaN and not inf.
   return loss * (1 - smoothing) + counted(all.total(surprises())) * evenly;
