@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import oracle
-from graph_data import values
+from graph_data import Chain, values
 
 INVALID = (oracle.Undefined, ValueError, IndexError, TypeError, OverflowError, ZeroDivisionError)
 FLOATS = ["float32"] * 6 + ["float16", "float16", "bfloat16"]
@@ -22,7 +22,8 @@ SHAPE = re.compile(r"\(([\d, ]*)\), '\w+', \d+ \+ turn")
 
 
 def execute(source, module, functional, names):
-    names = {"device": None, **names, "weft": module, "F": functional, "values": values, "np": np}
+    names = {"device": None, **names, "weft": module, "F": functional, "np": np}
+    names |= {"values": values, "Chain": Chain}
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         exec(source, names)
     return names

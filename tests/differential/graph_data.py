@@ -1,4 +1,4 @@
-"""A graph's inputs. The script of a failing case holds this function."""
+"""What a graph's source uses besides Weft. The script of a failing case holds these."""
 
 import numpy as np
 
@@ -25,3 +25,15 @@ def values(style, shape, dtype, seed):
     share = rng.choice([0.002, 0.05, 0.5]) if style == "extreme" else 0
     special = rng.choice(np.array(edges, host), shape)
     return np.where(rng.random(shape) < share, special, plain.astype(host))
+
+
+class Chain:
+    """A function whose steps the oracle can tell apart."""
+
+    def __init__(self, *steps):
+        self.steps = steps
+
+    def __call__(self, x):
+        for step in self.steps:
+            x = step(x)
+        return x

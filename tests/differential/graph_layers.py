@@ -5,6 +5,7 @@ import re
 
 import graph_moves as moves
 import numpy as np
+import oracle
 from graph_builder import afford
 
 LINEAR = [moves.reshape, moves.view, moves.index, moves.gather, moves.scatter, moves.sliding]
@@ -91,17 +92,17 @@ def gradient(b, name, x):
     """Of a few moves in a row, where each is linear in the result of the last."""
     if x.dtype != "float32" or x.size > 64:
         name = b.shaped([2 + b.below(n) for n in b.pick([(9,), (7, 7), (3, 3, 3)])], "float32")
-    last, formula = name, "x"
+    last, steps = name, []
     for _ in range(1 + b.below(4)):
         b.pick(LINEAR)(b, last, b.arrays[last])
         line = b.lines[-1]
-        step, uses = re.subn(rf"\b{last}\b", formula, line.text.partition(" = ")[2])
+        step, uses = re.subn(rf"\b{last}\b", "x", line.text.partition(" = ")[2])
         is_tame = all(np.all(np.abs(b.arrays[each].high * 1.0) < 1e6) for each in line.names)
-        if uses == 1 and line.dtype == "float32" and is_tame and not NOT_LINEAR.search(step):
-            last, formula = line.name, step
-    afford(100, *b.arrays[last].shape)
+        is_linear = uses == 1 and line.dtype == "float32" and not NOT_LINEAR.search(step)
+        if is_linear and is_tame and oracle.can_probe(b.arrays[last], b.arrays[line.name]):
+            last, steps = line.name, [*steps, f"lambda x: {step}"]
     seed = b.input(b.arrays[last].shape, "float32", "whole")
-    b.make(f"weft.vjp(lambda x: {formula}, {name})[1]({seed})[0]")
+    b.make(f"weft.vjp(Chain({', '.join(steps)}), {name})[1]({seed})[0]")
 
 
 LAYERS = {linears: 2, normalise: 2, decode: 1, spatial: 1.5, attend: 1, gradient: 1.5}

@@ -8,7 +8,7 @@ import numpy as np
 import oracle
 import weft
 from graph_builder import INVALID, Builder, Line, execute
-from graph_data import values
+from graph_data import Chain, values
 from graph_layers import LAYERS
 from graph_moves import MOVES
 
@@ -124,7 +124,8 @@ class Graph:
 
     def script(self):
         show = "for number, result in enumerate(results):\n    print(number, result)"
-        return f"F = weft.nn.functional\n\n{inspect.getsource(values)}\n{self.source}\n{show}"
+        helpers = "\n".join(map(inspect.getsource, [values, Chain]))
+        return f"F = weft.nn.functional\n\n{helpers}\n{self.source}\n{show}"
 
 
 def on_host(array):
