@@ -4,7 +4,7 @@ import numpy as np
 import oracle
 import pytest
 import torch
-from graph_data import Chain
+from graph_data import Chain, values
 from oracle.bounds import exactly
 
 
@@ -34,3 +34,14 @@ def test_a_gradient_through_a_dropped_nan_is_not_called_zero():
     constant = exactly("float32", weights)
     with pytest.raises(oracle.Undefined):
         bounds_of_gradient([lambda x: oracle.matmul(x, constant), lambda x: x[0]], [1])
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_correlated_rounding_is_told_in_any_layout(order):
+    """A plain loop is at 1.45 times the bound here, and so is PyTorch in one of the layouts."""
+    terms = torch.tensor(values("whole", (2, 256), "float32", 900)).log_softmax(1)
+    weights = exactly("float32", np.full((256, 8), -3.0, order=order))
+    with pytest.raises(oracle.Undefined):
+        oracle.matmul(exactly("float32", terms), weights)
+    varied = exactly("float32", values("normal", (2, 256), "float32", 900))
+    assert oracle.matmul(varied, weights).inexact.all()

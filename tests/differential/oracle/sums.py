@@ -38,7 +38,7 @@ def relative_bound(dtype, count):
 
 
 def require_uncorrelated(function, operands, size, count):
-    """The bound is not for sums whose rounding errors lean one way. NumPy's f32 shows those."""
+    """The bound is not for sums whose rounding errors lean one way. A run in f32 shows those."""
     single = [finite(np.float32(x)) for x in operands]
     error = finite(np.abs(function(*single) - function(*map(np.float64, single))))
     if (error > relative_bound("float32", count) / 2 * size + count * tiny("float32")).any():
@@ -171,8 +171,22 @@ def std(x, axis, keepdims=False, correction=0):
     return narrowed(sqrt(var(widest(x), axis, keepdims, correction)), x)
 
 
+def matmul_in_order(a, b):
+    """In f32, one term after another. NumPy's order, and so its error, depends on the layout."""
+    if a.dtype != np.float32:
+        return np.matmul(a, b)
+    total = np.zeros_like(np.matmul(a, b))
+    for k in range(a.shape[-1]):
+        if a.ndim == 1 or b.ndim == 1:
+            total += a[..., k] * (b[k] if b.ndim == 1 else b[..., k, :])
+        else:
+            total += a[..., :, k, None] * b[..., None, k, :]
+    return total
+
+
 def matmul(a, b):
-    return bilinear(np.matmul, a, b, a.shape[-1])
+    exact = not (a.is_float or b.is_float) or (is_whole(a) and is_whole(b))
+    return bilinear(np.matmul if exact else matmul_in_order, a, b, a.shape[-1])
 
 
 def einsum(subscripts, a, b):
