@@ -33,7 +33,8 @@ Value saturate(Value x, DType dtype) {
 Value round_to_odd(Value x, DType dtype) {
   const Value nearest = convert(x, Type::f32);
   const Value back = is_floating(dtype) ? convert(nearest, x.type) : saturate(nearest, dtype);
-  const Value overshot = select(nearest < 0, back<x, back> x);
+  // The sign is that of `x`, since `nearest` may have underflowed to -0.
+  const Value overshot = select(x < 0, (back < x), (back > x));
   const Value truncated = bitcast(nearest, Type::u32) - convert(overshot, Type::u32);
   return bitcast(truncated | convert(back != x, Type::u32), Type::f32);
 }

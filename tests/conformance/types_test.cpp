@@ -59,6 +59,9 @@ Tensor cast_samples(Trial& t, DType dtype) {
     values.insert(values.end(), {nan, inf, 0.5, 0.99, 1.5, 1e19, 1e30, 0x1p-24, 0x1p-25, 0x1.8p-24,
                                  1 + 0x1p-11 + 0x1p-40, 1 + 0x1p-8 + 0x1p-40, 1 + 0x1p-24});
   }
+  if (dtype == f64) {
+    values.insert(values.end(), {1e-50, 1e-300, 1e50});
+  }
   const size_t count = values.size();
   for (size_t i = 0; i < count; ++i) values.push_back(-values[i]);
   return reference::concat({vector_of(dtype, values), t.draw({41}, dtype)}, 0);
