@@ -21,7 +21,8 @@ Division floor_divide_integers(Value a, Value b) {
 }
 
 /// Long division of finite magnitudes with a >= b > 0, one exact step for each bit of the quotient.
-Division long_division(Value a, Value b) {
+/// If it `rounds_up`, the remainder is what `a` falls short by.
+Division long_division(Value a, Value b, Value rounds_up) {
   const Normalized dividend = normalize(a);
   const Normalized divisor = normalize(b);
   const Variable quotient(constant(a.type, 0));
@@ -32,21 +33,24 @@ Division long_division(Value a, Value b) {
     quotient.set(fma(quotient.get(), 2, convert(fits, a.type)));
     rest.set(select(fits, doubled - divisor.fraction, doubled));
   });
-  return {quotient.get(), scale(rest.get(), divisor.exponent)};
+  // Before the rest is scaled: it may then be subnormal, which a GPU can take for 0.
+  const Value steps = rounds_up & (rest.get() != 0);
+  return {quotient.get() + convert(steps, a.type),
+          scale(select(steps, divisor.fraction - rest.get(), rest.get()), divisor.exponent)};
 }
 
 Division floor_divide_floats(Value a, Value b) {
   const Type type = a.type;
   const Value defined = is_finite(a) & !is_nan(b) & (b != 0);
   const Value divides = defined & (abs(a) >= abs(b));
-  const Division division = long_division(select(divides, a, 1), select(divides, b, 1));
-  const Value whole = select(divides, division.quotient, 0);
-  const Value rest = select(divides, division.remainder, abs(a));
-
   const Value negative = sign_bit(a) ^ sign_bit(b);
-  const Value rounded_up = negative & (rest != 0);
-  const Value quotient = select(negative, -select(rounded_up, whole + 1, whole), whole);
-  const Value remainder = copy_sign(select(rounded_up, abs(b) - rest, rest), b);
+  const Division division = long_division(select(divides, a, 1), select(divides, b, 1), negative);
+  const Value steps = negative & (a != 0);
+  const Value whole = select(divides, division.quotient, convert(steps, type));
+  const Value rest = select(divides, division.remainder, select(steps, abs(b) - abs(a), abs(a)));
+
+  const Value quotient = select(negative, -whole, whole);
+  const Value remainder = copy_sign(rest, b);
   return {select(defined, quotient,
                  select(b == 0, a * copy_sign(infinity(type), b), not_a_number(type))),
           select(defined, remainder, not_a_number(type))};
