@@ -22,6 +22,8 @@ export interface Address {
   meansAbsent(status: number, isFirst: boolean): boolean;
 }
 
+type Body = ReadableStream<Uint8Array<ArrayBuffer>>;
+
 const partBytes = 32 << 20;
 
 export class Downloads implements Origin {
@@ -96,18 +98,8 @@ export class Downloads implements Origin {
   ): Promise<Download> {
     const rest = kept && asksForRest ? await this.#requestRest(url, kept) : undefined;
     const response = rest ?? (await this.#request(url));
-    // A single-page application's server answers any unknown path with its page.
-    const isPage = response.headers.get("content-type")?.startsWith("text/html") ?? false;
-    if (!response.ok || isPage || !response.body) {
-      await response.body?.cancel();
-      if (response.ok || this.#address.meansAbsent(response.status, this.#used.size === 0)) {
-        if (!response.ok) await file?.remove();
-        return { blob: null };
-      }
-      throw new IoError(
-        `Downloading ${url} failed: the server answered ${String(response.status)}. Try again later.`,
-      );
-    }
+    const body = await this.#bodyOf(url, response, file);
+    if (!body) return { blob: null };
     const isRange = rest?.status === 206;
     const [validator, total] = [validatorOf(response), lengthOf(response)];
     // The same file from 0 keeps the parts too, as it may break before it has passed them.
@@ -116,25 +108,46 @@ export class Downloads implements Origin {
     if (!start) await file?.remove();
     const partOf = start?.partOf ?? { validator, total };
     const commit = commitOf(response);
-    let blob = start?.blob ?? new Blob();
+    const held = start?.blob ?? new Blob();
+    const parts = this.#receive(name, url, body, held.size, isRange, partOf.total);
+    const blob = await this.#join({ blob: held, commit, partOf }, parts, file);
+    if (start && blob.size !== partOf.total) {
+      const isUntouched = isRange && blob.size === held.size;
+      return this.#download(name, url, file, isUntouched ? kept : undefined, false);
+    }
+    await file?.note(this.label, { blob, commit });
+    return { blob, commit };
+  }
+
+  /** Nothing when the server has no such file. */
+  async #bodyOf(url: string, response: Response, file?: CachedFile): Promise<Body | undefined> {
+    const { ok, status, headers, body } = response;
+    // A single-page application's server answers any unknown path with its page.
+    if (ok && body && !headers.get("content-type")?.startsWith("text/html")) return body;
+    await body?.cancel();
+    if (ok) return undefined;
+    if (!this.#address.meansAbsent(status, this.#used.size === 0))
+      throw new IoError(
+        `Downloading ${url} failed: the server answered ${String(status)}. Try again later.`,
+      );
+    await file?.remove();
+    return undefined;
+  }
+
+  /** Notes each part in the cache, so that a download that breaks goes on from there. */
+  async #join(
+    { blob, commit, partOf }: Download & { blob: Blob; partOf: Identity },
+    rest: AsyncIterable<Blob>,
+    file?: CachedFile,
+  ): Promise<Blob> {
     const parts = [blob];
-    const held = blob.size;
-    for await (const part of this.#receive(name, url, response.body, held, isRange, partOf.total)) {
+    for await (const part of rest) {
       parts.push(file ? await file.append(part) : part);
       blob = new Blob(parts);
       if (partOf.validator && blob.size < partOf.total)
         await file?.note(this.label, { blob, commit, partOf });
     }
-    if (start && blob.size !== partOf.total)
-      return this.#download(
-        name,
-        url,
-        file,
-        isRange && blob.size === held ? kept : undefined,
-        false,
-      );
-    await file?.note(this.label, { blob, commit });
-    return { blob, commit };
+    return blob;
   }
 
   #request(url: string, range?: { Range: string }): Promise<Response> {
@@ -161,7 +174,7 @@ export class Downloads implements Origin {
   async *#receive(
     name: string,
     url: string,
-    body: ReadableStream<Uint8Array<ArrayBuffer>>,
+    body: Body,
     held: number,
     isRange: boolean,
     expected: number,
