@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 import pytest
 
 GPUS = ("vulkan", "webgpu")
+BUILD = Path(os.environ.get("WEFT_BUILD") or Path(__file__).parent.parent / "build").resolve()
+PACKAGE = str(BUILD / "python")
+sys.path.insert(0, PACKAGE)
+# For the tests that start another Python.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
 
 # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -15,7 +21,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(scope="session")
 def build():
     """The folder that holds `weft` and `tests/tools`."""
-    return Path(os.environ.get("WEFT_BUILD") or Path(__file__).parent.parent / "build").resolve()
+    return BUILD
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ def values(style, shape, dtype, seed):
         limits = np.finfo(host)
         plain = rng.integers(-3, 4, shape) if style == "whole" else rng.standard_normal(shape)
         edges = [np.nan, np.inf, -np.inf, -0.0, 0.0, 1, -1, 0.5, 2.5, 100, -3e4, 1e-4]
-        edges += [limits.max, limits.min, limits.tiny, limits.smallest_subnormal]
+        edges += [limits.max, limits.min, limits.tiny, -limits.tiny, limits.smallest_subnormal]
     else:
         limits = np.iinfo(host)
         reach = 3 if style == "whole" else 100

@@ -45,3 +45,11 @@ def test_correlated_rounding_is_told_in_any_layout(order):
         oracle.matmul(exactly("float32", terms), weights)
     varied = exactly("float32", values("normal", (2, 256), "float32", 900))
     assert oracle.matmul(varied, weights).inexact.all()
+
+
+def test_a_convolution_by_a_lone_zero_keeps_nan():
+    x, weight = torch.tensor([[[[np.inf, 1, np.nan]]]]), torch.zeros(1, 1, 1, 1)
+    operands = exactly("float32", x), exactly("float32", weight)
+    with np.errstate(invalid="ignore"):
+        bounds = oracle.conv2d(*operands, None, (1, 1), (0, 0), (1, 1), 1)
+    assert bounds.nan.tolist() == (x * weight).isnan().tolist()

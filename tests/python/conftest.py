@@ -1,19 +1,10 @@
 import os
-import sys
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+import weft
 from chosen_devices import DEVICES
-
-BUILD = Path(os.environ.get("WEFT_BUILD") or Path(__file__).parents[2] / "build").resolve()
-PACKAGE = str(BUILD / "python")
-sys.path.insert(0, PACKAGE)
-# For the tests that start another Python.
-os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [PACKAGE, os.environ.get("PYTHONPATH")]))
-
-import weft  # noqa: E402
 
 
 @pytest.fixture(scope="session", params=DEVICES)

@@ -40,6 +40,8 @@ def vjp(chain, x):
         x = step(x)
 
     def pull_back(gradient):
+        if gradient.shape != x.shape:
+            raise Undefined
         for slopes, shape in reversed(taken):
             gradient = reshape(matmul(slopes, reshape(gradient, -1)), shape)
         return (copy.copy(gradient),)

@@ -84,13 +84,20 @@ def windows(x, size, stride, padding, dilation=(1, 1), fill=0):
     return every[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
 
 
+def convolve_group(patches, weights):
+    """Not `tensordot`, which gives 0 for infinity times a lone weight of 0."""
+    depth = math.prod(weights.shape[1:])
+    places = np.moveaxis(patches, 1, 3)
+    rows = places.reshape(math.prod(places.shape[:3]), depth)
+    return (rows @ weights.reshape(len(weights), depth).T).reshape(*places.shape[:3], len(weights))
+
+
 def conv2d(x, weight, bias, stride, padding, dilation, groups):
     patches = x.moved(lambda end: windows(end, weight.shape[2:], stride, padding, dilation))
 
     def convolve(inputs, weights):
         pairs = zip(np.split(inputs, groups, 1), np.split(weights, groups), strict=True)
-        parts = [np.tensordot(*pair, ((1, 4, 5), (1, 2, 3))) for pair in pairs]
-        return np.moveaxis(np.concatenate(parts, -1), -1, 1)
+        return np.moveaxis(np.concatenate([convolve_group(*pair) for pair in pairs], -1), -1, 1)
 
     product = bilinear(convolve, patches, weight, math.prod(weight.shape[1:]))
     return product if bias is None else add(product, bias[:, None, None])
