@@ -179,12 +179,6 @@ bool uses_int64(const Kernel& kernel) {
   return std::ranges::find(kernel.code, Type::i64, &Instruction::type) != kernel.code.end();
 }
 
-bool divides_int64(const Kernel& kernel) {
-  return std::ranges::any_of(kernel.code, [](const Instruction& each) {
-    return each.type == Type::i64 && (each.op == Op::div || each.op == Op::rem);
-  });
-}
-
 Traced lower_int64(const Traced& traced, Features features) {
   const Kernel& original = traced.kernel;
   features.int64 = true;  // Or finishing would lower a function's arguments and results for ever.

@@ -84,11 +84,7 @@ Value Recorder::append(const Instruction& instruction, Source source) {
 Traced Recorder::finish() {
   remove_dead_code(traced_);
   Kernel& kernel = traced_.kernel;
-  // NVIDIA's driver has got other values wrong in kernels that hold its own 64-bit division. A
-  // function with results runs only on the host.
-  const bool is_at_risk = kernel.results.empty() && divides_int64(kernel);
-  if (is_at_risk || (!features_.int64 && uses_int64(kernel)))
-    return lower_int64(traced_, features_);
+  if (!features_.int64 && uses_int64(kernel)) return lower_int64(traced_, features_);
   for (const Instruction& instruction : kernel.code) {
     if (instruction.op >= Op::subgroup_add) kernel.subgroup_size = features_.subgroup_size;
     if (instruction.memory < 0) continue;

@@ -110,3 +110,24 @@ def test_a_long_division_leaves_its_neighbours_alone(device):
     quotient, product = divide_and_multiply(*(weft.asarray(x, device=device) for x in (y, flags)))
     assert quotient.tolist() == [(-4693149775019472073 // y).tolist()] * 2
     assert product.tolist() == (flags * 4 * (y & 1)).tolist()
+
+
+@pytest.mark.parametrize(
+    ("narrow", "wide"), [("int32", "int64"), ("uint32", "int64"), ("int8", "int32")]
+)
+def test_a_widened_integer_shifts_by_each_constant(device, narrow, wide):
+    """A driver may turn these into a widening multiply, whose factor 2³¹ is then negative."""
+    counts, limits, dtype = np.iinfo(wide).bits, np.iinfo(narrow), getattr(weft, wide)
+    x = np.array([0, 1, 2, 3, limits.max // 3, limits.max, limits.min, limits.min + 1], narrow)
+
+    @weft.kernel(groups=1, group=x.size, outputs=[wl.Output((x.size, counts, 2), dtype)])
+    def shift(x: In, out: Out):
+        i = wl.global_id().x
+        for count in range(counts):
+            shifted = wl.cast(x[i], dtype) << count
+            out[i, count, 0] = shifted
+            out[i, count, 1] = wl.cast((shifted | 8) > 1, dtype)
+
+    shifted = x.astype(wide)[:, None] << np.arange(counts, dtype=wide)
+    expected = np.stack([shifted, (shifted | 8) > 1], -1)
+    assert shift(weft.asarray(x, device=device)).tolist() == expected.tolist()

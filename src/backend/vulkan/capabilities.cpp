@@ -179,7 +179,8 @@ Capabilities capabilities_of(const Report& report) {
                                                   report.features_1_2.storageBuffer8BitAccess &&
                                                   report.features_1_2.shaderInt8,
                                 .half_packing = packs_halves_exactly(report),
-                                .int64 = report.features.shaderInt64 == VK_TRUE,
+                                // NVIDIA's driver miscompiles its own in several ways.
+                                .int64 = false,
                                 .float64 = report.features.shaderFloat64 == VK_TRUE,
                                 .tiles = tiles(report)};
   return {.features = features,
