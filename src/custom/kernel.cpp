@@ -151,6 +151,7 @@ std::string Kernel::wgsl(const kernel::Arguments& arguments) const {
 
 std::vector<uint32_t> Kernel::spirv(const kernel::Arguments& arguments) const {
   kernel::Signature signature = definition_->bind(arguments, launch_).signature;
+  signature.features.int64 = false;  // As on every Vulkan device.
   signature.features.debugging = signature.debug = false;
   return lang::spirv::emit(definition_->program(signature)->code->kernel(), {});
 }

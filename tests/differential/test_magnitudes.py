@@ -8,14 +8,14 @@ import oracle
 import pytest
 import weft
 from chosen_devices import DEVICES
-from graph_builder import FLOATS, INTEGERS, execute
+from graph_builder import INTEGERS, execute
 from graph_moves import BINARY, UNARY
 from graphs import on_host
 from oracle.bounds import rounded, tiny
 
 FLOAT_TYPES = ["float16", "bfloat16", "float32", "float64"]
 CALLS = {
-    "casts": [f"weft.astype(x, {to!r})" for to in sorted({*FLOATS, *INTEGERS})],
+    "casts": [f"weft.astype(x, {to!r})" for to in sorted({*FLOAT_TYPES, *INTEGERS})],
     "unary": [f"weft.{name}(x)" for name in UNARY.split() if "bitwise" not in name]
     + [f"F.{name}(x)" for name in ("relu", "sigmoid", "silu", "gelu")],
     "binary": [
@@ -35,8 +35,17 @@ def magnitudes(dtype):
     return np.concatenate([sizes, -sizes, [np.nan]]).astype(limits.dtype)
 
 
+def integer_magnitudes(dtype):
+    """With the ties of each float type, and their neighbours."""
+    limits = np.iinfo(dtype)
+    powers = [2**exponent for exponent in range(limits.bits)]
+    sizes = [power + (power >> bits) for power in powers for bits in (1, 8, 11, 24, 53, 64)]
+    near = {sign * size + step for size in sizes for sign in (1, -1) for step in (-1, 0, 1)}
+    return np.array(sorted(n for n in near if limits.min <= n <= limits.max), dtype)
+
+
 def operands(dtype, kind):
-    x = magnitudes(dtype)
+    x = magnitudes(dtype) if dtype in FLOAT_TYPES else integer_magnitudes(dtype)
     if kind != "binary":
         return x, x
     rng = np.random.default_rng(0)
@@ -57,6 +66,7 @@ def cases():
         # WebGPU has no f64.
         for dtype in FLOAT_TYPES[: 3 if device.startswith("webgpu") else 4]:
             yield from ((device, dtype, kind) for kind in CALLS)
+        yield from ((device, dtype, "casts") for dtype in ("int32", "uint32", "int64"))
 
 
 @pytest.mark.parametrize(("device", "dtype", "kind"), list(cases()))
@@ -64,6 +74,7 @@ def test_every_magnitude(device, dtype, kind):
     x, y = operands(dtype, kind)
     # NumPy has no bf16 to step in.
     calls = [call for call in CALLS[kind] if dtype != "bfloat16" or "nextafter" not in call]
+    calls = [call for call in calls if "float64" not in call or not device.startswith("webgpu")]
     source = f"x, y = (weft.asarray(each, {dtype!r}, device=device) for each in data)\n"
     source += f"results = [{', '.join(calls)}]"
     expected = execute(source, oracle, oracle, {"data": (x, y)})["results"]

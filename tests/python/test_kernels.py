@@ -211,6 +211,18 @@ def test_a_kernel_shows_its_code(cpu):
     assert saxpy.spirv(x, x)[:4] == (0x07230203).to_bytes(4, "little")
 
 
+def test_spirv_is_shown_without_the_drivers_long_integers(cpu):
+    @weft.kernel(grid=1, group=1)
+    def square(x: In, out: Out):
+        out[0] = x[0] * x[0]
+
+    words = np.frombuffer(square.spirv(weft.asarray([2**40], device=cpu)), np.uint32)
+    declares_capability, shader, int64 = 2 << 16 | 17, 1, 11
+    capabilities = words[1:][words[:-1] == declares_capability]
+    assert shader in capabilities
+    assert int64 not in capabilities
+
+
 def test_print_reaches_stdout(cpu, capsys):
     @weft.kernel(grid=2, group=2)
     def talks(x: In, out: Out):

@@ -247,6 +247,21 @@ def test_spirv_of_other_versions_stripped_or_with_debug_information(glslang, opt
     check_saxpy(weft.Shader.spirv(words), "vulkan")
 
 
+def test_long_integers_follow_the_devices_limits(glslang, monkeypatch):
+    shader = weft.Shader.spirv(
+        glslang(
+            """#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+            layout(binding = 0) buffer X { int64_t x[]; };
+            void main() { x[0] += x[0]; }"""
+        )
+    )
+    assert shader(weft.asarray([2**31], device="vulkan"), groups=1).tolist() == [2**32]
+    monkeypatch.setenv("WEFT_LIMITS", "no_i64")
+    restricted = weft.Device("vulkan", memory_cap=2**20)  # A cap opens it anew.
+    with pytest.raises(weft.DeviceError, match="Int64"):
+        shader(weft.asarray([2**31], device=restricted), groups=1)
+
+
 def test_invalid_spirv_is_refused(glslang):
     module = glslang(SAXPY["vulkan"])
     image = "layout(binding = 0, r32f) uniform image2D picture;"

@@ -32,7 +32,7 @@ std::vector<Offer> capabilities_on_offer(const Adapter& adapter) {
       WEFT_OFFER(Float64, features.float64),
       WEFT_OFFER(Int8, core_1_2.shaderInt8),
       WEFT_OFFER(Int16, report.features.shaderInt16),
-      WEFT_OFFER(Int64, report.features.shaderInt64),
+      WEFT_OFFER(Int64, adapter.info.has(feature::i64)),
       WEFT_OFFER(Int64Atomics, core_1_2.shaderBufferInt64Atomics),
       WEFT_OFFER(AtomicFloat32AddEXT, report.float_atomics.shaderBufferFloat32AtomicAdd),
       WEFT_OFFER(StorageBuffer8BitAccess, core_1_2.storageBuffer8BitAccess),
