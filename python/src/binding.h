@@ -89,6 +89,7 @@ class WithGil {
  private:
   PyThreadState* suspended_;
   PyGILState_STATE state_;
+  bool python_was_running_ = false;
 };
 
 template <class Function>

@@ -24,6 +24,10 @@ std::atomic<bool> python_has_ended = false;
 std::atomic<bool> forked_during_work = false;
 unsigned long main_thread = 0;
 
+[[noreturn]] void park() {
+  while (true) std::this_thread::sleep_for(1h);
+}
+
 /// Python ends a daemon thread that asks for the GIL too late by unwinding its stack, which aborts
 /// the process at the first destructor. The thread is put to sleep instead.
 template <class Acquire>
@@ -31,7 +35,7 @@ void acquire_or_park(const Acquire& acquire) {
   struct Parking {
     bool unwinding = true;
     ~Parking() {
-      while (unwinding) std::this_thread::sleep_for(1h);
+      if (unwinding) park();
     }
   } parking;
   if (python_has_ended) return;
@@ -106,9 +110,12 @@ WithoutGil::~WithoutGil() {
 WithGil::WithGil() : suspended_(suspended), state_() {
   if (suspended_ != nullptr) resume();
   acquire_or_park([this] { state_ = PyGILState_Ensure(); });
+  python_was_running_ = Py_IsInitialized() != 0;
 }
 
 WithGil::~WithGil() {
+  // Python began to exit during a callback, and is unwinding this thread, which has no GIL.
+  if (python_was_running_ && Py_IsInitialized() == 0) park();
   PyGILState_Release(state_);
   if (suspended_ != nullptr) release_gil();
 }

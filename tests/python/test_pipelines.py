@@ -237,16 +237,18 @@ def test_a_wrong_timeout_is_refused(cpu):
         weft.read_async(weft.ones(1, device=cpu), timeout="5")
 
 
-def test_the_process_ends_with_work_in_flight():
-    script = """
-import asyncio, threading, weft
+# With the second step, it is Python's own code that asks for the GIL too late.
+@pytest.mark.parametrize("step", ["(x @ x).sum().item()", "time.sleep(0.001)"])
+def test_the_process_ends_with_work_in_flight(step):
+    script = f"""
+import asyncio, threading, time, weft
 reached = threading.Event()
 
 @weft.registry.add("endless")
 def endless(x):
     while True:
         reached.set()
-        (x @ x).sum().item()
+        {step}
 
 async def main():
     x = weft.ones((64, 64), device="cpu")
